@@ -1,0 +1,1 @@
+"""Branches, builds and gates."""

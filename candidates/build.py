@@ -1,0 +1,80 @@
+"""Building the tool from an export, once."""
+
+import os
+import shlex
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from tooltrial.model.base import digest
+from tooltrial.model.candidate import Export
+from tooltrial.model.config import Config
+from tooltrial.model.errors import BuildError
+from tooltrial.system import places, snapshots
+from tooltrial.system.processes import Finished
+from tooltrial.system.workspace import Workspace, remove
+
+# How package managers reach the network. These reach builds, never attempts.
+NETWORK = (
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
+)
+
+
+@dataclass(frozen=True)
+class Build:
+    """The tool at one commit, ready to run."""
+
+    commit: str
+    folder: Path
+    command: tuple[str, ...]
+    env: dict[str, str]
+    skill: str | None
+
+
+def build(config: Config, export: Export) -> Build:
+    """The build of an export. Its path names neither side nor branch."""
+    tool = config.tool
+    folder = places.builds(config) / digest(export.commit, tool.build, tool.env)
+    done = folder.with_suffix(".done")
+    if not done.exists():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder.with_suffix(".lock")):
+            if not done.exists():
+                remove(folder)
+                snapshots.unpack(export.archive, folder)
+                if tool.build and not (ran := run_in(config, folder, tool.build)).ok:
+                    raise BuildError(f"`{tool.build}` failed on {export.commit[:8]}, {ran.complaint}")
+                done.touch()
+    program, *args = (places.fill(word, config, folder) for word in shlex.split(tool.run))
+    if not (path := shutil.which(program)):
+        raise BuildError(f"{program} is not a program on {export.commit[:8]}. Mend tool.run or tool.build.")
+    skill = folder / tool.skill
+    inside = skill.is_file() and skill.resolve().is_relative_to(folder)
+    return Build(
+        commit=export.commit,
+        folder=folder,
+        command=(path, *args),
+        env=_env(config, folder),
+        skill=skill.read_text(encoding="utf-8-sig", errors="replace") if inside else None,
+    )
+
+
+def run_in(config: Config, folder: Path, command: str) -> Finished:
+    """Run a build or test command. It is candidate code, so it runs in the sandbox."""
+    sandbox = places.sandbox_for(config)
+    with Workspace(sandbox and sandbox.writing(folder)) as space:
+        passed = {name: os.environ[name] for name in (*NETWORK, *config.tool.build_env) if name in os.environ}
+        space.env |= passed | _env(config, folder)
+        space.keep_secret(passed.values())
+        command = places.fill(command, config, folder, shell=True)
+        ran = space.shell(command, seconds=config.tool.build_seconds, cwd=folder)
+        return Finished(
+            ran.exit_code, space.mask(ran.stdout.encode()).decode(), "", ran.seconds, ran.timed_out
+        )
+
+
+def _env(config: Config, folder: Path) -> dict[str, str]:
+    return {name: places.fill(value, config, folder) for name, value in config.tool.env.items()}

@@ -1,0 +1,1 @@
+"""Ready studies and tool presets, as data."""

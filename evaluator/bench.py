@@ -1,0 +1,84 @@
+"""The bench, where the evaluator runs calls of its own: probes, replays and `classify`."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from tooltrial.candidates.build import Build
+from tooltrial.evaluator import shim
+from tooltrial.evaluator.recorder import Recorder
+from tooltrial.model.call import Call
+from tooltrial.model.config import Config
+from tooltrial.model.errors import TooltrialError
+from tooltrial.system import places, snapshots
+from tooltrial.system.workspace import Workspace
+
+
+def fixture(config: Config) -> bytes:
+    """The snapshot that every attempt starts from."""
+    if config.tool.fixture is None:
+        return b""
+    folder = config.folder / config.tool.fixture
+    try:
+        return snapshots.pack(folder)
+    except OSError as error:
+        raise TooltrialError(
+            f"The fixture {folder} cannot be read: {error.strerror}. Mend tool.fixture."
+        ) from None
+    except snapshots.TooLarge:
+        limit = snapshots.LIMIT >> 20
+        raise TooltrialError(
+            f"The fixture {folder} is larger than {limit} MiB, the limit. Trim it."
+        ) from None
+
+
+class Bench:
+    """Runs calls on one build, each in a fresh workspace. Nothing here is charged to an agent."""
+
+    def __init__(
+        self,
+        config: Config,
+        build: Build,
+        start: bytes = b"",
+        stored: Callable[[str], bytes | None] = lambda name: None,
+        backend: Mapping[str, str] | None = None,
+    ) -> None:
+        """`start` is the fixture's snapshot, and `stored` finds those of recorded calls."""
+        self.config, self.build, self.start = config, build, start
+        self.backend = backend or {}
+        self._stored = stored
+        self._made: dict[str, bytes] = {}
+
+    def snapshot(self, name: str | None) -> bytes | None:
+        """A snapshot that a call names in `before` or `after`."""
+        if name is None:
+            return None
+        return self._made[name] if name in self._made else self._stored(name)
+
+    def read_only(self, argv: Sequence[str]) -> bool:
+        return shim.read_only(argv, self.config.tool.read_only, self.config.tool.global_options)
+
+    def run(self, argv: Sequence[str], like: Call | None = None, *, seconds: float = 30) -> Call | None:
+        """Make a call as `like` was made: in its folder as it was before it, with its stdin.
+
+        None if that is not safe or not possible. A call that runs out of time has no exit code.
+        """
+        if self.config.kind != "fixture" and not self.read_only(argv):
+            return None
+        folder = self.snapshot(like.before) if like else self.start
+        like = like or Call(argv=())
+        if folder is None or like.stdin is None or like.cwd.startswith(".."):
+            return None
+        with self.open(folder) as recorder:
+            space = recorder.space
+            command = [str(space.bin / self.config.tool.name), *map(recorder.local, argv)]
+            space.run(command, seconds=seconds, cwd=space.folder / like.cwd, stdin=recorder.local(like.stdin))
+            calls = recorder.calls()
+            self._made |= recorder.snapshots
+        return calls[0] if calls else None
+
+    @contextmanager
+    def open(self, folder: bytes) -> Iterator[Recorder]:
+        """A workspace that holds a snapshot, with the build behind the shim."""
+        with Workspace(places.sandbox_for(self.config)) as space:
+            snapshots.unpack(folder, space.folder)
+            yield Recorder(self.config, self.build, space, self.backend)

@@ -1,0 +1,1 @@
+"""Frozen types for the words of the design and for the config. No I/O."""

@@ -1,0 +1,74 @@
+"""One agent run on one question."""
+
+from collections import Counter
+from typing import Literal
+
+from tooltrial.model.base import Frozen
+from tooltrial.model.call import Call
+from tooltrial.model.transcript import Transcript
+
+Grade = Literal["right", "wrong", "ungraded"]
+UNEXPLAINED = "unexplained"
+
+
+class Summary(Frozen):
+    """As much of an attempt as a verdict needs."""
+
+    id: int = 0
+    question: str
+    complete: bool = True
+    grade: Grade = "ungraded"
+    """An incomplete attempt on a graded question is never right."""
+    calls: int = 0
+    """Zero means that the agent bypassed the tool."""
+    labels: dict[str, int] = {}
+    """Calls by label, `clean` included, and `unexplained` once if the attempt is."""
+    tokens: int = 0
+    cost: float | None = None
+    seconds: float = 0
+
+
+class Attempt(Frozen):
+    id: int = 0
+    """Given by storage."""
+    question: str
+    commit: str = ""
+    agent: str = ""
+    seed: int = 0
+    fingerprint: str = ""
+    """Of the commit, agent, model, prompt, question and data version."""
+    evaluator: str = ""
+    """The fingerprint of what labelled and graded it."""
+    transcript: Transcript = Transcript()
+    calls: tuple[Call, ...] = ()
+    given: int = 0
+    """For a fork: how many of the first calls were made for the agent, not by it."""
+    answer: str | None = None
+    grade: Grade = "ungraded"
+    grade_evidence: str = ""
+    after: str | None = None
+    """The snapshot of the folder as the agent left it."""
+    seconds: float = 0
+    sandboxed: bool = False
+
+    @property
+    def complete(self) -> bool:
+        """The agent finished, and the environment did not get in its way."""
+        return self.transcript.ending == "finished" and all(call.label.name != "E" for call in self.calls)
+
+    @property
+    def summary(self) -> Summary:
+        labels = Counter(call.label.name for call in self.calls)
+        if self.complete and self.grade == "wrong" and set(labels) <= {"clean"}:
+            labels[UNEXPLAINED] = 1
+        return Summary(
+            id=self.id,
+            question=self.question,
+            complete=self.complete,
+            grade="wrong" if self.grade == "right" and not self.complete else self.grade,
+            calls=sum(not call.refused for call in self.calls),
+            labels=dict(labels),
+            tokens=self.transcript.usage.total,
+            cost=self.transcript.cost,
+            seconds=self.seconds,
+        )

@@ -1,0 +1,33 @@
+"""One invocation of the tool."""
+
+from tooltrial.model.base import Frozen
+from tooltrial.model.label import Label
+
+
+class Call(Frozen):
+    argv: tuple[str, ...]
+    """The arguments, without the tool's name."""
+    exit_code: int | None = 0
+    """Negative for a signal. None if the call never ended."""
+    stdout: str = ""
+    stderr: str = ""
+    stdin: str | None = ""
+    """What the tool read. None if that is not known, and then the call cannot be run again."""
+    stdout_bytes: int = 0
+    cut: bool = False
+    """We kept only the start of a stream. This says nothing about the tool's own truncation."""
+    closed: bool = False
+    """The reader left before the end, as `head` does."""
+    stdout_piped: bool = False
+    stderr_discarded: bool = False
+    refused: bool = False
+    """The shim did not run it, since it is not declared read-only."""
+    cwd: str = "."
+    """Relative to the attempt's folder."""
+    started: float = 0
+    """Seconds since the attempt began."""
+    seconds: float = 0
+    before: str | None = None
+    """The snapshot of the attempt's folder as the call began. None if there is none."""
+    after: str | None = None
+    label: Label = Label()

@@ -1,0 +1,23 @@
+"""A git branch with a hypothesis and a target label."""
+
+from tooltrial.model.base import Frozen
+
+
+class Export(Frozen):
+    """A commit's files as a tar archive, without history or study files."""
+
+    commit: str
+    archive: bytes
+
+
+class Candidate(Frozen):
+    branch: str
+    """Or any other git ref."""
+    commit: str
+    target: str
+    hypothesis: str = ""
+    arm: str | None = None
+    principle: str | None = None
+    """The design principle that it puts to the test."""
+    changes_stdout: bool = False
+    """It changes the stdout of calls that worked, on purpose."""

@@ -1,0 +1,139 @@
+"""`tooltrial.toml`, as types. Paths are relative to the study's folder."""
+
+import shlex
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from tooltrial.model.base import Frozen
+from tooltrial.model.rules import Rules, Weights
+
+CONFIG = "tooltrial.toml"
+STATE = ".tooltrial"
+
+
+class Tool(Frozen):
+    """The CLI under test. Commands and `env` may hold {build}, {study} and {python}."""
+
+    name: str = Field(pattern=r"^\w[\w.+-]*$")
+    preset: str | None = None
+    """A shipped description of this tool. The study's own keys win over it."""
+    repo: Path = Path(".")
+    base: str = "main"
+    build: str | None = None
+    """A shell command, run once in the export of each commit."""
+    run: str
+    """The command that starts the tool."""
+    test: str | None = None
+    """The tool's own tests: a shell command that a candidate must pass."""
+    installed: bool = False
+    """`run` is an installed program, and the repository holds only its skill."""
+    skill: str = "SKILL.md"
+    editable: tuple[str, ...] = ("**",)
+    """The edit surface, as gitignore patterns."""
+    protected: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    pass_env: tuple[str, ...] = ()
+    """Variables of the user's that reach the tool. Their values are treated as secrets."""
+    build_env: tuple[str, ...] = ()
+    """Variables of the user's that reach the build and the tests."""
+    reads: tuple[Path, ...] = ()
+    """Paths that the tool needs and that the sandbox would otherwise hide."""
+    read_only: tuple[str, ...] = ()
+    """Subcommands that change nothing, as in `issue list`, `api !-X` or `*`."""
+    global_options: tuple[str, ...] = ()
+    """Options that may stand before the subcommand, as in `--json` or `-C PATH`."""
+    fixture: Path | None = None
+    """A folder that holds all of the tool's state. Each attempt gets a copy."""
+    data_version: str | None = None
+    """A shell command whose output changes when the tool's data does."""
+    build_seconds: PositiveFloat = 1200
+
+    @model_validator(mode="after")
+    def _runs_the_build(self) -> Self:
+        if not shlex.split(self.run):
+            raise ValueError("`run` is empty; give the command that starts the tool")
+        if not self.installed and not any("{build}" in text for text in (self.run, *self.env.values())):
+            raise ValueError(
+                "`run` does not mention {build}, so every branch would run the same program; "
+                'write run = "{build}/path/to/tool", or set installed = true to study only the skill'
+            )
+        return self
+
+
+class Backend(Frozen):
+    """Hooks that make and remove a disposable backend. They run in the study's folder."""
+
+    setup: str
+    """Prints NAME=value lines, which reach the tool, the checks and `teardown`."""
+    teardown: str
+    seconds: PositiveFloat = 300
+
+
+class Price(Frozen):
+    """USD for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cache_read: float | None = Field(None, ge=0)
+    cache_write: float | None = Field(None, ge=0)
+
+
+class Model(Frozen):
+    """A language model and the way to reach it."""
+
+    model: str | None = None
+    endpoint: str | None = None
+    key_env: str | None = None
+    """The variable that holds the key, if not the provider's usual one."""
+    price: Price | None = None
+    max_tokens: PositiveInt | None = None
+
+
+class Agent(Model):
+    kind: str
+    """simulated, dspy, claude, codex, command, or a dotted path."""
+    command: str | None = None
+    """The agent's program, if it is not the usual one on PATH."""
+    skill: Literal["offered", "prompt"] = "prompt"
+    max_steps: PositiveInt = 40
+    max_cost: PositiveFloat | None = 2.0
+    seconds: PositiveFloat = 900
+    command_seconds: PositiveFloat = 120
+
+
+class Run(Frozen):
+    repeats: PositiveInt = 2
+    concurrency: PositiveInt = 4
+    max_pairs: PositiveInt = 30
+    budget: PositiveFloat | None = None
+    max_attempts: PositiveInt | None = None
+    sandbox: bool = True
+    allow_unsandboxed: bool = False
+    """The user agrees to a real agent running without a sandbox."""
+
+
+class Config(Frozen):
+    folder: Path
+    """The study's folder. It is where the file was found, not a key in it."""
+    questions: Path = Path("questions.yaml")
+    tool: Tool
+    backend: Backend | None = None
+    agent: Agent
+    agents: dict[str, Agent] = {}
+    """Further agents, by name."""
+    model: Model | None = None
+    """Proposes candidates, drafts questions and applies rubrics."""
+    labels: Rules = Rules()
+    score: Weights = Weights()
+    run: Run = Run()
+
+    @property
+    def kind(self) -> Literal["fixture", "backend", "read-only"]:
+        """What the agent may change: its own copy, a disposable backend, or nothing."""
+        return "backend" if self.backend else "fixture" if self.tool.fixture else "read-only"
+
+    @property
+    def state(self) -> Path:
+        return self.folder / STATE

@@ -1,0 +1,29 @@
+"""The errors that a user can meet. Each message names the cause and the fix."""
+
+
+class TooltrialError(Exception):
+    """Bad input. `code` is the command's exit code, and `kind` goes in the envelope."""
+
+    kind = "user_error"
+    code = 1
+
+
+class UsageError(TooltrialError):
+    """The command line itself is wrong."""
+
+    kind = "usage_error"
+    code = 2
+
+
+class BuildError(TooltrialError):
+    """A commit does not build or start."""
+
+    kind = "build_error"
+    code = 3
+
+
+class Stopped(TooltrialError):
+    """A run stopped early for a reason outside the study. `tooltrial resume` finishes it."""
+
+    kind = "stopped"
+    code = 4

@@ -1,0 +1,49 @@
+"""A question of the bank, and the ways to grade its answer."""
+
+import re
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from tooltrial.model.base import Frozen, digest
+
+
+class Question(Frozen):
+    id: str = Field(pattern=r"^\w[\w.-]*$")
+    question: str = Field(min_length=1)
+    expect: str | tuple[str, ...] | None = None
+    """The true answer as written: a number, a text, or a set."""
+    pattern: str | None = None
+    """A regular expression that the whole answer matches."""
+    tolerance: float = Field(0, ge=0)
+    reference: str | None = None
+    """A shell command that prints the true answer. `expect` and `pattern` come first."""
+    check: str | None = None
+    """A shell command, run in the attempt's folder, that exits 0 if the task was done."""
+    rubric: str | None = None
+    """What a right answer holds, for a model to judge."""
+    sealed: bool = False
+    """Kept from everything but `validate`."""
+    starts: tuple[str, ...] = ()
+    """Plausible first commands. Only the simulated agent reads them."""
+    tier: str | None = None
+    notes: str | None = None
+
+    @model_validator(mode="after")
+    def _has_usable_key(self) -> Self:
+        if self.expect == "":
+            raise ValueError("`expect` is empty; give the answer, or remove the key")
+        try:
+            re.compile(self.pattern or "")
+        except re.error as error:
+            raise ValueError(f"`pattern` is not a regular expression: {error}") from None
+        return self
+
+    @property
+    def graded(self) -> bool:
+        return self.expect is not None or any((self.pattern, self.reference, self.check, self.rubric))
+
+    @property
+    def key(self) -> str:
+        """Changes whenever an answer might be graded differently."""
+        return digest(self.expect, self.pattern, self.tolerance, self.reference, self.check, self.rubric)

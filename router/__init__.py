@@ -1,0 +1,1 @@
+"""Which attempts a candidate gets, and when the evidence is enough."""

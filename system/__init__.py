@@ -1,0 +1,1 @@
+"""Processes, deadlines, the sandbox, snapshots and reading the config."""

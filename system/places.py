@@ -1,0 +1,69 @@
+"""Where a study's builds and scratch files go, and what the sandbox hides."""
+
+import functools
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import platformdirs
+
+from tooltrial.model.base import digest
+from tooltrial.model.config import Config
+from tooltrial.model.errors import TooltrialError
+from tooltrial.system import sandbox
+
+
+def cache() -> Path:
+    return platformdirs.user_cache_path("tooltrial").resolve()
+
+
+def builds(config: Config) -> Path:
+    """Outside the study, so that no path the agent sees leads to the exam."""
+    return cache() / "builds" / digest(config.folder)
+
+
+def scratch() -> Path:
+    """Outside HOME, since agent programs read instructions from the parents of their folder."""
+    folder = Path(tempfile.gettempdir()).resolve() / f"tooltrial-{os.getuid()}"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if folder.lstat().st_uid != os.getuid():
+        raise TooltrialError(f"{folder} belongs to another user. Set TMPDIR to a folder of your own.")
+    return folder
+
+
+def sandboxed(config: Config) -> bool:
+    return config.run.sandbox and sandbox.program() is not None
+
+
+def sandbox_for(config: Config) -> sandbox.Sandbox | None:
+    """The study's sandbox, with nothing writable yet. None where there is none."""
+    if not sandboxed(config):
+        return None
+    exam = (config.folder, config.folder / config.questions, config.state)
+    private = (cache(), scratch(), Path(tempfile.gettempdir()), Path("/tmp"))
+    hidden = (*exam, *_repository(config.folder / config.tool.repo), *_repository(config.folder), *private)
+    return sandbox.Sandbox(hidden, tuple(config.folder / path.expanduser() for path in config.tool.reads))
+
+
+@functools.cache
+def _repository(folder: Path) -> tuple[Path, ...]:
+    """The git folder and every work tree of the repository that holds this folder."""
+
+    def git(*args: str) -> list[str]:
+        return subprocess.run(
+            ["git", "-C", folder, *args], capture_output=True, text=True
+        ).stdout.splitlines()
+
+    trees = [line[9:] for line in git("worktree", "list", "--porcelain") if line.startswith("worktree ")]
+    return tuple(map(Path, (*git("rev-parse", "--path-format=absolute", "--git-common-dir"), *trees)))
+
+
+def fill(template: str, config: Config, build: Path | None = None, *, shell: bool = False) -> str:
+    """Replace {study}, {python} and {build}. With `shell`, each is quoted as one word."""
+    for name, value in {"study": config.folder, "python": sys.executable, "build": build}.items():
+        if value is not None:
+            template = template.replace(f"{{{name}}}", shlex.quote(str(value)) if shell else str(value))
+    return template

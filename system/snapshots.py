@@ -1,0 +1,53 @@
+"""Snapshots: a folder as bytes that depend only on its names, modes and contents."""
+
+import hashlib
+import io
+import tarfile
+from pathlib import Path
+
+LIMIT = 64 << 20
+"""Bytes in the largest folder that gets a snapshot."""
+
+
+class TooLarge(Exception):
+    """The folder holds more than LIMIT."""
+
+
+def pack(folder: Path) -> bytes:
+    """A tar archive of the folder. An empty folder gives no bytes."""
+    buffer, size = io.BytesIO(), 0
+
+    def plain(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+        nonlocal size
+        size += tarfile.BLOCKSIZE + member.size
+        if size > LIMIT:
+            raise TooLarge
+        mode = 0o755 if member.mode & 0o100 else 0o644
+        return (
+            None if member.isdev() else member.replace(mtime=0, mode=mode, uid=0, gid=0, uname="", gname="")
+        )
+
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for path in sorted(folder.iterdir()):
+            archive.add(path, path.name, filter=plain)
+    return buffer.getvalue() if size else b""
+
+
+def unpack(snapshot: bytes, folder: Path) -> None:
+    """Write an archive's files into a folder, and never outside it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if snapshot:
+        with tarfile.open(fileobj=io.BytesIO(snapshot)) as archive:
+            archive.extractall(folder, filter="tar")
+
+
+def files(snapshot: bytes) -> dict[str, bytes]:
+    """The content of each regular file in an archive, by path."""
+    if not snapshot:
+        return {}
+    with tarfile.open(fileobj=io.BytesIO(snapshot)) as archive:
+        return {m.name: file.read() for m in archive if m.isfile() and (file := archive.extractfile(m))}
+
+
+def name(snapshot: bytes) -> str:
+    return hashlib.sha256(snapshot).hexdigest()[:16]

@@ -1,0 +1,136 @@
+"""A fresh folder and HOME in which commands run, and outside which nothing of theirs lasts."""
+
+import os
+import shlex
+import shutil
+import signal
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+import psutil
+
+from tooltrial.system import places, processes
+from tooltrial.system.sandbox import Sandbox
+
+_MARK = "TOOLTRIAL_WORKSPACE"
+_SHORTEST_SECRET = 6
+
+
+class Workspace:
+    """Use it in a `with` block. Commands get `env` and no other variable of the user's."""
+
+    def __init__(self, sandbox: Sandbox | None) -> None:
+        self.root = Path(tempfile.mkdtemp(prefix=f"{os.getpid()}-", dir=places.scratch()))
+        self.folder, self.home, self.bin, self.tmp = (self.root / n for n in ("work", "home", "bin", "tmp"))
+        for path in (self.folder, self.home, self.bin, self.tmp):
+            path.mkdir()
+        # A login shell resets PATH, and would lose whatever is in `bin`.
+        (self.home / ".profile").write_text(f'export PATH={shlex.quote(str(self.bin))}:"$PATH"\n')
+        self.sandbox = sandbox and sandbox.writing(self.root)
+        self.env = {
+            "PATH": f"{self.bin}{os.pathsep}{os.environ['PATH']}",
+            "HOME": str(self.home),
+            "TMPDIR": str(self.tmp),
+            "SHELL": shutil.which("bash") or "/bin/sh",
+            "LANG": "C.UTF-8",
+            _MARK: str(self.root),
+        }
+        self.secrets: set[str] = set()
+        self.began = time.time()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.end_processes()
+        remove(self.root)
+
+    @property
+    def elapsed(self) -> float:
+        return time.time() - self.began
+
+    def reveal(self, *paths: Path) -> None:
+        """Let commands read paths that the sandbox would hide."""
+        self.sandbox = self.sandbox and self.sandbox.reading(*paths)
+
+    def keep_secret(self, values: Iterable[str]) -> None:
+        """Have `mask` blank these values."""
+        self.secrets.update(value for value in values if len(value) >= _SHORTEST_SECRET)
+
+    def mask(self, data: bytes) -> bytes:
+        """Blank each secret with as many stars, so that an archive stays valid."""
+        for secret in sorted(map(os.fsencode, self.secrets), key=len, reverse=True):
+            data = data.replace(secret, b"*" * len(secret))
+        return data
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        seconds: float,
+        cwd: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        stdin: str = "",
+        merge: bool = False,
+        watch: Callable[[str], bool] | None = None,
+    ) -> processes.Finished:
+        """As `processes.run`. A watched command gets SIGINT before it is killed, to report its spend."""
+        cwd = cwd or self.folder
+        cwd.mkdir(parents=True, exist_ok=True)  # the agent may have removed it
+        return processes.run(
+            self.sandbox.wrap(argv, cwd) if self.sandbox else argv,
+            seconds=seconds,
+            cwd=cwd,
+            env={**self.env, **(env or {})},
+            stdin=stdin,
+            merge=merge,
+            watch=watch,
+            interrupt=self._interrupt if watch else None,
+        )
+
+    def shell(
+        self, command: str, *, seconds: float, cwd: Path | None = None, merge: bool = True
+    ) -> processes.Finished:
+        return self.run([self.env["SHELL"], "-c", command], seconds=seconds, cwd=cwd, merge=merge)
+
+    def end_processes(self) -> None:
+        """Kill whatever left its process group. In a sandbox, that died with the command."""
+        if not self.sandbox:
+            _kill_marked({str(self.root)})
+
+    def _interrupt(self, pid: int) -> None:
+        with suppress(psutil.Error, IndexError):
+            process = psutil.Process(pid)
+            if self.sandbox:  # bubblewrap starts an init, which starts the command
+                process = process.children()[0].children()[0]
+            process.send_signal(signal.SIGINT)
+
+
+def sweep() -> int:
+    """Remove the workspaces of runs that were killed, with their processes. Returns how many."""
+    owners = {root: root.name.partition("-")[0] for root in places.scratch().iterdir()}
+    left = [root for root, pid in owners.items() if pid.isdigit() and not psutil.pid_exists(int(pid))]
+    if left:
+        _kill_marked(set(map(str, left)))
+    for root in left:
+        remove(root)
+    return len(left)
+
+
+def remove(folder: Path) -> None:
+    """Remove a tree, also where it holds read-only folders, as Go's module cache does."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        processes.run(["chmod", "-R", "u+rwX", str(folder)], seconds=60)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _kill_marked(roots: set[str]) -> None:
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.environ().get(_MARK) in roots:
+                process.kill()
