@@ -41,10 +41,11 @@ class Bench:
         start: bytes = b"",
         stored: Callable[[str], bytes | None] = lambda name: None,
         backend: Mapping[str, str] | None = None,
+        data_version: str = "",
     ) -> None:
         """`start` is the fixture's snapshot, and `stored` finds those of recorded calls."""
         self.config, self.build, self.start = config, build, start
-        self.backend = backend or {}
+        self.backend, self.data_version = backend or {}, data_version
         self._stored = stored
         self._made: dict[str, bytes] = {}
 
@@ -77,8 +78,8 @@ class Bench:
         return calls[0] if calls else None
 
     @contextmanager
-    def open(self, folder: bytes) -> Iterator[Recorder]:
-        """A workspace that holds a snapshot, with the build behind the shim."""
-        with Workspace(places.sandbox_for(self.config)) as space:
+    def open(self, folder: bytes, *, examiner: bool = False) -> Iterator[Recorder]:
+        """A workspace that holds a snapshot, with the build behind the shim. An examiner sees the study."""
+        with Workspace(places.sandbox_for(self.config, examiner=examiner)) as space:
             snapshots.unpack(folder, space.folder)
             yield Recorder(self.config, self.build, space, self.backend)

@@ -41,7 +41,7 @@ class Recorder:
         (unrecorded := space.root / "tool").mkdir()
         exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in build.env.items())
         _script(unrecorded / tool.name, f'{exports}exec {shlex.join(build.command)} "$@"')
-        keys = {*MODEL_KEYS, *(agent.key_env for agent in (config.agent, *config.agents.values()))}
+        keys = {*MODEL_KEYS, *(agent.key_env for agent in config.every_agent.values())}
         settings = {
             "command": [str(unrecorded / tool.name)],
             "withheld": keys - set(tool.pass_env),

@@ -39,6 +39,8 @@ class Attempt(Frozen):
     """Of the commit, agent, model, prompt, question and data version."""
     evaluator: str = ""
     """The fingerprint of what labelled and graded it."""
+    answer_key: str = ""
+    """The question's `key` when the answer was graded."""
     transcript: Transcript = Transcript()
     calls: tuple[Call, ...] = ()
     given: int = 0
@@ -53,8 +55,10 @@ class Attempt(Frozen):
 
     @property
     def complete(self) -> bool:
-        """The agent finished, and the environment did not get in its way."""
-        return self.transcript.ending == "finished" and all(call.label.name != "E" for call in self.calls)
+        """The agent finished without quitting, and the environment did not get in its way."""
+        answered = self.answer is not None or self.grade == "right"
+        unhindered = all(call.label.name != "E" for call in self.calls)
+        return self.transcript.ending == "finished" and answered and unhindered
 
     @property
     def summary(self) -> Summary:

@@ -11,6 +11,7 @@ from tooltrial.model.rules import Rules, Weights
 
 CONFIG = "tooltrial.toml"
 STATE = ".tooltrial"
+DEFAULT_AGENT = "default"
 
 
 class Tool(Frozen):
@@ -109,6 +110,8 @@ class Run(Frozen):
     max_pairs: PositiveInt = 30
     budget: PositiveFloat | None = None
     max_attempts: PositiveInt | None = None
+    backoff_seconds: PositiveFloat = 15
+    """The first wait after the provider cuts an attempt off. It doubles each time."""
     sandbox: bool = True
     allow_unsandboxed: bool = False
     """The user agrees to a real agent running without a sandbox."""
@@ -133,6 +136,10 @@ class Config(Frozen):
     def kind(self) -> Literal["fixture", "backend", "read-only"]:
         """What the agent may change: its own copy, a disposable backend, or nothing."""
         return "backend" if self.backend else "fixture" if self.tool.fixture else "read-only"
+
+    @property
+    def every_agent(self) -> dict[str, Agent]:
+        return {DEFAULT_AGENT: self.agent} | self.agents
 
     @property
     def state(self) -> Path:

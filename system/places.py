@@ -38,14 +38,16 @@ def sandboxed(config: Config) -> bool:
     return config.run.sandbox and sandbox.program() is not None
 
 
-def sandbox_for(config: Config) -> sandbox.Sandbox | None:
-    """The study's sandbox, with nothing writable yet. None where there is none."""
+def sandbox_for(config: Config, *, examiner: bool = False) -> sandbox.Sandbox | None:
+    """The study's sandbox, with nothing writable yet. Only an examiner may read the study's folder."""
     if not sandboxed(config):
         return None
-    exam = (config.folder, config.folder / config.questions, config.state)
-    private = (cache(), scratch(), Path(tempfile.gettempdir()), Path("/tmp"))
-    hidden = (*exam, *_repository(config.folder / config.tool.repo), *_repository(config.folder), *private)
-    return sandbox.Sandbox(hidden, tuple(config.folder / path.expanduser() for path in config.tool.reads))
+    private = (cache(), scratch(), Path(tempfile.gettempdir()), Path("/tmp"), config.state)
+    reads = tuple(config.folder / path.expanduser() for path in config.tool.reads)
+    if examiner:
+        return sandbox.Sandbox(private, (*reads, config.folder))
+    history = (*_repository(config.folder / config.tool.repo), *_repository(config.folder))
+    return sandbox.Sandbox((*private, *history, config.folder, config.folder / config.questions), reads)
 
 
 @functools.cache

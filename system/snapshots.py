@@ -10,17 +10,17 @@ LIMIT = 64 << 20
 
 
 class TooLarge(Exception):
-    """The folder holds more than LIMIT."""
+    """The folder holds more than the limit."""
 
 
-def pack(folder: Path) -> bytes:
+def pack(folder: Path, limit: int = LIMIT) -> bytes:
     """A tar archive of the folder. An empty folder gives no bytes."""
     buffer, size = io.BytesIO(), 0
 
     def plain(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
         nonlocal size
         size += tarfile.BLOCKSIZE + member.size
-        if size > LIMIT:
+        if size > limit:
             raise TooLarge
         mode = 0o755 if member.mode & 0o100 else 0o644
         return (
