@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from tooltrial.model.base import Frozen
 from tooltrial.model.rules import Rules, Weights
+from tooltrial.model.transcript import Usage
 
 CONFIG = "tooltrial.toml"
 STATE = ".tooltrial"
@@ -80,16 +81,29 @@ class Price(Frozen):
     cache_read: float | None = Field(None, ge=0)
     cache_write: float | None = Field(None, ge=0)
 
+    def of(self, usage: Usage) -> float:
+        """The cost in USD. Cached tokens without a price of their own cost as much as other input."""
+        read, written = usage.cache_read_tokens, usage.cache_write_tokens
+        return (
+            (usage.input_tokens - read - written) * self.input
+            + read * (self.input if self.cache_read is None else self.cache_read)
+            + written * (self.input if self.cache_write is None else self.cache_write)
+            + usage.output_tokens * self.output
+        ) / 1e6
+
 
 class Model(Frozen):
     """A language model and the way to reach it."""
 
     model: str | None = None
-    endpoint: str | None = None
+    endpoint: str | None = Field(None, pattern=r"^https?://\S+$")
+    """The API's base address, as in `http://localhost:8000/v1`. It gets no key but that of `key_env`."""
     key_env: str | None = None
     """The variable that holds the key, if not the provider's usual one."""
     price: Price | None = None
     max_tokens: PositiveInt | None = None
+    retries: int = Field(3, ge=0)
+    """How often a request is sent again after a rate limit or a server error."""
 
 
 class Agent(Model):

@@ -1,0 +1,92 @@
+import dspy
+import pytest
+from dspy import lm15
+
+from tooltrial.agents import lm
+from tooltrial.agents.scripted import USAGE, Reply, ScriptedModel, steps
+from tooltrial.model.config import Model, Price
+from tooltrial.model.errors import Stopped, TooltrialError
+from tooltrial.model.transcript import Usage
+
+NAMES = ["anthropic/claude-sonnet-4-5", "openai/gpt-4.1", "some-org/local-model"]
+CACHED = Usage(input_tokens=1000, cache_read_tokens=600, cache_write_tokens=300, output_tokens=50)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_repeat_reaches_the_model_with_exact_usage(name):
+    with ScriptedModel(lambda request: Reply(request.text.upper(), usage=CACHED)) as server:
+        replies = [lm.ask(Model(model=name, endpoint=server.url), "héllo")[:2] for _ in range(2)]
+    assert replies == [("HÉLLO", CACHED)] * 2
+    assert server.usage == CACHED + CACHED
+    assert {request.api for request in server.requests} == {"messages" if "claude" in name else "completions"}
+
+
+def test_the_cost_is_the_configs_then_the_catalogues_then_unknown():
+    with ScriptedModel(steps(Reply("hi", usage=CACHED))) as server:
+        own = Model(model=NAMES[0], endpoint=server.url, price=Price(input=10, output=100, cache_read=1))
+        listed, unknown = (Model(model=name, endpoint=server.url) for name in NAMES[::2])
+        costs = [lm.ask(model, "hi")[2] for model in (own, listed, unknown)]
+    assert costs == [pytest.approx(0.0096), pytest.approx(0.002355), None]
+    assert lm.listed_price("anthropic", "claude-sonnet-4-5").of(CACHED) == pytest.approx(costs[1])
+    assert [lm.priced(model) for model in (own, listed, unknown)] == [True, True, False]
+
+
+def entry(tokens, **provider_data):
+    message = lm15.Message.assistant("hi")
+    reply = lm15.Response(
+        id="r", model="m", message=message, finish_reason="stop", usage=tokens, provider_data=provider_data
+    )
+    return {"response": reply, "cost": None}
+
+
+def test_a_providers_own_figure_counts_and_missing_usage_is_not_free():
+    billed = entry(lm15.Usage(input_tokens=5, output_tokens=1), usage={"cost": 0.25})
+    assert lm.spend(Model(), [billed, billed]) == (Usage(input_tokens=10, output_tokens=2), 0.5)
+    assert lm.spend(Model(price=Price(input=1, output=1)), [billed, entry(lm15.Usage())])[1] is None
+
+
+def test_a_dspy_module_is_metered_by_the_history():
+    with ScriptedModel(steps("<answer>4</answer>")) as server:
+        model = Model(model="local", endpoint=server.url)
+        language_model = lm.language_model(model)
+        with dspy.context(lm=language_model):
+            assert dspy.Predict("question -> answer")(question="2 + 2").answer == "4"
+    assert lm.spend(model, language_model.history) == (USAGE, None)
+
+
+@pytest.mark.parametrize("name", NAMES[:2])
+@pytest.mark.parametrize("error", ["rate-limit", "server", "quota", "auth", "context"])
+def test_faults_are_told_apart_and_only_passing_ones_are_sent_again(name, error):
+    with ScriptedModel(steps(Reply(error=error))) as server, pytest.raises(TooltrialError) as raised:
+        lm.ask(Model(model=name, endpoint=server.url, retries=1), "hi")
+    assert (f"({error})" in str(raised.value)) == isinstance(raised.value, Stopped) == (error != "context")
+    assert len(server.requests) == (2 if error in ("rate-limit", "server") else 1)
+
+
+def test_an_endpoint_gets_only_the_key_that_the_config_names(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "made-up-usual")
+    monkeypatch.setenv("GATEWAY_KEY", "made-up-named\n")
+    with ScriptedModel(steps("hi")) as server:
+        for key_env in (None, "GATEWAY_KEY"):
+            lm.ask(Model(model="openai/gpt-4.1", endpoint=server.url, key_env=key_env), "hi")
+    assert [request.key for request in server.requests] == [lm.NO_KEY, "made-up-named"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "fix"),
+    [
+        ({}, "No model is named"),
+        ({"model": "antropic/claude"}, "PROVIDER/NAME"),
+        ({"model": "anthropic/claude-sonnet-4-5"}, "Export ANTHROPIC_API_KEY"),
+        ({"model": "openai/gpt-4.1", "key_env": "NO_SUCH_KEY"}, "NO_SUCH_KEY is not set"),
+    ],
+)
+def test_a_model_that_cannot_be_reached_names_the_fix(monkeypatch, settings, fix):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "")
+    with pytest.raises(TooltrialError, match=fix):
+        lm.language_model(Model(**settings))
+
+
+def test_a_scripts_own_error_is_not_lost():
+    with pytest.raises(ZeroDivisionError), ScriptedModel(lambda _: 1 / 0) as server, pytest.raises(Stopped):
+        lm.ask(Model(model="local", endpoint=server.url, retries=0), "hi")
