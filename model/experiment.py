@@ -1,0 +1,266 @@
+"""A candidate's pairs and its verdict, and the validation of several candidates together."""
+
+from typing import Literal
+
+from tooltrial.model.attempt import Summary
+from tooltrial.model.base import Frozen
+from tooltrial.model.candidate import Candidate
+
+WRONG_ANSWER = "wrong-answer"
+EFFORT = "effort"
+
+Method = Literal["pairs", "forks"]
+Route = Literal["routed", "subset", "bank"]
+Decision = Literal["confirmed", "provisional", "inconclusive", "rejected", "invalid"]
+Benefit = Literal["shown", "unproven", "harmed"]
+
+
+class Situation(Frozen):
+    """The moment of a baseline attempt at which a fork starts."""
+
+    attempt: int
+    question: str
+    call: int
+    """The index of the failing call."""
+
+
+class Site(Frozen):
+    """Where pairs may go, a question or a situation, with what the baseline showed there."""
+
+    question: str
+    situation: Situation | None = None
+    attempts: int = 0
+    failing: int = 0
+    """Attempts that showed the target."""
+    failures: int = 0
+    """Of the target, in those attempts."""
+    wrong: int = 0
+    """Attempts that were wrong or incomplete."""
+
+
+class Design(Frozen):
+    """All that is fixed before the first attempt. Only `router.plan.extend` may change it."""
+
+    target: str
+    method: Method = "pairs"
+    route: Route = "routed"
+    sites: tuple[Site, ...]
+    cap: int = 30
+    least: int = 0
+    """Pairs before the test may pass: a subset or the bank is gone through once."""
+    family: int = 1
+    """The number of candidates among which the 5% is divided."""
+    alpha: float = 0.05
+    """This candidate's part of it."""
+    seed: int = 0
+    replica: int = 0
+    """Above zero for a replication, which has seeds of its own and shares no control."""
+    extended: bool = False
+    """The user asked for more evidence, so a poor start no longer stops the test."""
+    recurrence: float = 0
+    """The estimated chance that a fresh control shows something to fix."""
+    reason: str = ""
+
+
+class Slot(Frozen):
+    """One attempt to be made. Slots with the same key are the same attempt."""
+
+    key: str
+    commit: str
+    question: str
+    situation: Situation | None = None
+    seed: int
+
+
+class Pair(Frozen):
+    """A control attempt and a candidate attempt on one question."""
+
+    index: int
+    control: Slot
+    candidate: Slot
+    before: Summary | None = None
+    """The control's attempt, once it exists."""
+    after: Summary | None = None
+    """The candidate's."""
+
+
+class Change(Frozen):
+    """A recorded call that behaves differently on the candidate."""
+
+    attempt: int
+    question: str
+    call: int
+    argv: tuple[str, ...]
+    parts: tuple[str, ...]
+    """Of `stdout`, `stderr`, `exit code` and `state`."""
+    before: str
+    """Its label on the base."""
+    after: str
+
+
+class Replay(Frozen):
+    """What the baseline's calls show on the candidate, with no agent."""
+
+    calls: int = 0
+    compared: int = 0
+    """Calls that could be run again and compared in full."""
+    changes: tuple[Change, ...] = ()
+    guidance: tuple[str, ...] = ()
+    """What else changed that any attempt may read: `skill`, or the arguments that print some help."""
+    reach: tuple[int, ...] = ()
+    """The baseline attempts that the candidate changes, or may."""
+    rejection: str | None = None
+
+    @property
+    def moves(self) -> tuple[Change, ...]:
+        """The changes whose label moves by itself."""
+        return tuple(change for change in self.changes if change.before != change.after)
+
+
+class Refusal(Frozen):
+    """Why the gate stopped a candidate."""
+
+    verdict: Literal["rejected", "invalid"]
+    reason: str
+
+
+class Experiment(Frozen):
+    """All that a verdict is computed from. One that the gate or the replay stopped needs no design."""
+
+    id: int = 0
+    """Given by storage, before any pair is scheduled."""
+    candidate: Candidate
+    base: str
+    """The control's commit."""
+    refusal: Refusal | None = None
+    replay: Replay | None = None
+    design: Design | None = None
+    pairs: tuple[Pair, ...] = ()
+
+
+class Effect(Frozen):
+    """The share of pairs won less the share lost, from -1 to 1, with bounds that hold whenever one stops."""
+
+    wins: int = 0
+    losses: int = 0
+    size: float = 0
+    low: float = -1
+    high: float = 1
+    level: float = 0.9
+    """The chance that both bounds hold."""
+
+
+class Guard(Frozen):
+    """A reason to doubt a test that passed."""
+
+    name: Literal["graded", "answers", "other-failures"]
+    before: int
+    """What the guard counts, on the control side."""
+    after: int
+    p: float | None = None
+    """Of the one-sided sign test that the candidate has more."""
+    objects: bool
+
+
+class PaperFigure(Frozen):
+    """Target failures in the baseline's failing attempts, and in as many of the candidate's.
+
+    Chance alone makes it fall, so it is never evidence.
+    """
+
+    attempts: int
+    before: int
+    after: float
+
+
+class Price(Frozen):
+    """What some pairs take, before any control is shared."""
+
+    pairs: int
+    attempts: int
+    cost: float | None
+    """In USD. None if the price is unknown."""
+    seconds: float
+
+
+class Estimate(Frozen):
+    expected: Price
+    """If the candidate works."""
+    largest: Price
+
+
+class Verdict(Frozen):
+    verdict: Decision
+    """Whether the target went away."""
+    benefit: Benefit = "unproven"
+    """Whether the agent did better."""
+    reason: str
+    stop: Literal["gate", "replay", "passed", "harm", "futility", "cap", "unfinished"]
+    """After the last three, the experiment can go on."""
+    pairs: int = 0
+    """Those that count: finished, in the order scheduled, up to the one that decided."""
+    wins: int = 0
+    losses: int = 0
+    ties: int = 0
+    before: int = 0
+    """Target failures in the fresh controls. With `effort`, calls."""
+    after: int = 0
+    signs: tuple[int, ...] = ()
+    """Of each pair: 1 for a win, -1 for a loss, 0 for a tie."""
+    evidence: tuple[float, ...] = ()
+    """After each pair. It starts at 1."""
+    threshold: float | None = None
+    """The evidence at which the test passes."""
+    effect: Effect = Effect()
+    """On the target."""
+    answers: Effect = Effect()
+    """The benefit's first part: a right answer beats a wrong one."""
+    effort: Effect = Effect()
+    """Its second: of two right answers, the one with fewer calls wins."""
+    guards: tuple[Guard, ...] = ()
+    paper: PaperFigure | None = None
+    more: Price | None = None
+    """If inconclusive: the further pairs that would likely settle it, should the candidate work."""
+
+
+class Validation(Frozen):
+    """The merged candidates against the base, on the whole bank."""
+
+    id: int = 0
+    """Given by storage, before any pair is scheduled."""
+    base: str
+    commit: str
+    branch: str = ""
+    merged: tuple[str, ...] = ()
+    """The candidates' branches."""
+    conflicts: dict[str, tuple[str, ...]] = {}
+    """The branches left out, each with the files in conflict."""
+    sealed: tuple[str, ...] = ()
+    """The ids of the sealed questions."""
+    seed: int = 0
+    pairs: tuple[Pair, ...] = ()
+
+
+class Tally(Frozen):
+    """One part of the bank in a validation."""
+
+    pairs: int
+    ungraded: int
+    """Pairs that say nothing about answers."""
+    right_before: int
+    right_after: int
+    failures_before: int
+    """Calls of classes A, C and D."""
+    failures_after: int
+    answers: Effect
+    p: float
+    """Of the one-sided sign test that answers got worse."""
+
+
+class Readiness(Frozen):
+    """The judgement of a validation."""
+
+    ready: bool
+    reason: str
+    open: Tally
+    sealed: Tally

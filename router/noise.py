@@ -1,0 +1,52 @@
+"""Tell what a candidate changes in some output from what differs between any two runs."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+_TOKEN = re.compile(r"[\w./:+-]+|[ \t]+|.", re.DOTALL)
+_ALIGNED = 4000
+"""The most tokens that are aligned one by one, which takes quadratic time."""
+
+
+class Difference(NamedTuple):
+    changed: bool = False
+    numeric: bool = False
+    """Only tokens with digits changed, as a duration's might by chance."""
+    blurred: bool = False
+    """The base's own runs differ in shape, so a change could hide among them."""
+
+
+def difference(base: Sequence[str], candidate: Sequence[str]) -> Difference:
+    """A change is a place where all runs of the base agree, and every run of the candidate differs."""
+    if set(base) & set(candidate):
+        return Difference()
+    if len(set(base)) > 1 and len({_sorted(text) for text in base}) == 1:
+        return difference([_sorted(base[0])], [_sorted(text) for text in candidate])
+    first = _TOKEN.findall(base[0])
+    noise = set().union(*(_places(first, text) for text in base[1:]))
+    changes = set.intersection(*(_places(first, text) for text in candidate)) - noise
+    return Difference(
+        changed=bool(changes),
+        numeric=bool(changes) and all(place >= 0 and re.search(r"\d", first[place]) for place in changes),
+        blurred=any(place < 0 for place in noise),
+    )
+
+
+def _sorted(text: str) -> str:
+    return "\n".join(sorted(text.splitlines()))
+
+
+def _places(first: list[str], text: str) -> set[int]:
+    """The indexes of the tokens that `text` lacks, and ~index where it has more or fewer tokens."""
+    other = _TOKEN.findall(text)
+    if len(first) == len(other):
+        return {index for index, token in enumerate(first) if token != other[index]}
+    if max(len(first), len(other)) > _ALIGNED:
+        return {~0, *range(len(first))}
+    places: set[int] = set()
+    for kind, start, end, other_start, other_end in SequenceMatcher(None, first, other).get_opcodes():
+        if kind != "equal":
+            places.update(range(start, end), [~start] * (end - start != other_end - other_start))
+    return places

@@ -1,0 +1,243 @@
+"""The design of an experiment: where its pairs go, whether they are forks, and what they will cost."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+
+from tooltrial.model.attempt import UNEXPLAINED, Summary
+from tooltrial.model.base import Frozen
+from tooltrial.model.errors import TooltrialError
+from tooltrial.model.experiment import (
+    EFFORT,
+    WRONG_ANSWER,
+    Design,
+    Estimate,
+    Method,
+    Price,
+    Replay,
+    Route,
+    Site,
+    Situation,
+)
+from tooltrial.model.label import CLEAN, LABELS
+from tooltrial.router import signs
+from tooltrial.router.evidence import pairs_needed
+
+ALPHA = 0.05
+SELDOM = 0.2
+"""A failure that comes back less often than this gets forks."""
+WORKING = (0.7, 0.03)
+"""For estimates: the shares of pairs that a working fix wins and loses, where the control leaves room."""
+TARGETS = (*(label for label in LABELS if label not in (CLEAN, "E")), "C", WRONG_ANSWER, UNEXPLAINED, EFFORT)
+
+
+class NoHeadroom(TooltrialError):
+    """The baseline shows nothing for a candidate to fix."""
+
+    kind = "no_headroom"
+
+
+class Options(Frozen):
+    """What the user may choose."""
+
+    questions: tuple[str, ...] = ()
+    """A fixed subset, in place of the route."""
+    bank: bool = False
+    method: Method | None = None
+    cap: int = 30
+    seed: int = 0
+    family: int = 1
+    """The most candidates that this run will screen, together or one after another."""
+
+
+def has_headroom(baseline: Sequence[Summary]) -> bool:
+    """Some attempt gave a wrong answer, or met a failure that is charged to the tool."""
+    return any(attempt.grade == "wrong" or signs.other_failures(attempt) for attempt in baseline)
+
+
+def plan(
+    baseline: Sequence[Summary],
+    target: str,
+    situations: Sequence[Situation] = (),
+    replay: Replay | None = None,
+    options: Options | None = None,
+) -> Design:
+    """Design an experiment, or raise NoHeadroom.
+
+    `baseline` holds no sealed question. `situations` are the target's calls from which a fork can start, in
+    an order that does not depend on ids or time.
+    """
+    options = options or Options()
+    route: Route = "subset" if options.questions else "bank" if options.bank else "routed"
+    _check(baseline, target, options)
+    asked: dict[str, list[Summary]] = defaultdict(list)
+    for attempt in baseline:
+        if not options.questions or attempt.question in options.questions:
+            asked[attempt.question].append(attempt)
+    sites = [_site(asked[question], target) for question in sorted(asked)]
+    if route == "routed":
+        sites, recurrence = _route(sites, asked, target, replay), _recurrence(sites)
+        where = f"the {_count(len(sites), 'question')} where the baseline showed {target}"
+        reason = f"Pairs go to {where}; it comes back in about {recurrence:.0%} of attempts there."
+    else:
+        recurrence = fmean(site.failing / site.attempts for site in sites)
+        where = "the whole bank" if options.bank else "the chosen subset"
+        reason = f"Pairs go through {where} in turn: {_count(len(sites), 'question')}."
+
+    method: Method = "pairs"
+    seldom = route == "routed" and recurrence < SELDOM and target not in (WRONG_ANSWER, UNEXPLAINED, EFFORT)
+    if options.method == "forks" or (seldom and options.method is None):
+        if forks := _forks(situations, asked, target, replay):
+            why = (
+                "As asked" if options.method else f"{target} comes back in only {recurrence:.0%} of attempts"
+            )
+            reason = f"{why}, so forks start from {_count(len(forks), 'recorded situation')}."
+            method, sites, recurrence = "forks", forks, (sum(s.wrong for s in forks) + 1) / (len(forks) + 2)
+        elif options.method:
+            raise TooltrialError(
+                f"No fork can start: that takes a recorded {target} call on a graded question, which can be "
+                "run again and which the candidate changes. Use pairs."
+            )
+        else:
+            reason += " That is seldom, but no graded situation that the candidate changes can be forked."
+
+    alpha = ALPHA / options.family
+    if options.cap < (fewest := pairs_needed([], alpha)):
+        reason += f" It cannot pass in fewer than {fewest} pairs, so it will need a higher cap."
+    return Design(
+        target=target,
+        method=method,
+        route=route,
+        sites=tuple(sites),
+        cap=options.cap,
+        least=0 if route == "routed" else min(len(sites), options.cap),
+        family=options.family,
+        alpha=alpha,
+        seed=options.seed,
+        recurrence=recurrence,
+        reason=reason,
+    )
+
+
+def extend(design: Design, cap: int) -> Design:
+    """The same test with a higher cap. A cap that is no higher changes nothing."""
+    return design.model_copy(update={"cap": cap, "extended": True}) if cap > design.cap else design
+
+
+def replicate(design: Design, replica: int, seed: int | None = None) -> Design:
+    """The design for the `replica`th replication, from 1. It stands alone, so it has the whole 5%."""
+    seed = design.seed if seed is None else seed
+    fresh = {"replica": replica, "seed": seed, "family": 1, "alpha": ALPHA, "extended": False}
+    return design.model_copy(update=fresh)
+
+
+def estimate(design: Design, baseline: Sequence[Summary], concurrency: int = 1) -> Estimate:
+    """What an experiment takes if the candidate works, and at most, going by the baseline's attempts."""
+    questions = {site.question for site in design.sites}
+    like = [attempt for attempt in baseline if attempt.question in questions]
+    win, lose = (share * design.recurrence for share in WORKING)
+    expected = max(pairs_needed([], design.alpha, win, lose, most=design.cap), design.least)
+    at_once = min(concurrency, 2 * (pairs_needed([], design.alpha) + 1))
+    return Estimate(expected=price(expected, like, at_once), largest=price(design.cap, like, at_once))
+
+
+def price(pairs: int, like: Sequence[Summary], concurrency: int = 1) -> Price:
+    """The price of some pairs whose attempts are like these."""
+    costs = [attempt.cost for attempt in like if attempt.cost is not None]
+    seconds = fmean(attempt.seconds for attempt in like) if like else 0
+    return Price(
+        pairs=pairs,
+        attempts=2 * pairs,
+        cost=2 * pairs * fmean(costs) if costs else None,
+        seconds=math.ceil(2 * pairs / concurrency) * seconds,
+    )
+
+
+def _check(baseline: Sequence[Summary], target: str, options: Options) -> None:
+    if target not in TARGETS and not target.startswith("c-"):
+        raise TooltrialError(f"{target!r} cannot be a target. Choose one of: {', '.join(TARGETS)}.")
+    if options.cap < 1 or options.family < 1:
+        raise TooltrialError("The cap on pairs and the number of candidates must be at least 1.")
+    if options.questions and options.bank:
+        raise TooltrialError("Choose either a subset of questions or the whole bank, not both.")
+    if not baseline:
+        raise TooltrialError("There is no baseline to route by. Run `tooltrial baseline` first.")
+    if unknown := sorted(set(options.questions) - {attempt.question for attempt in baseline}):
+        raise TooltrialError(
+            f"The baseline has no attempt on {', '.join(unknown)}. Name questions of the bank that are not "
+            "sealed, or run `tooltrial baseline` again."
+        )
+    chosen = [attempt for attempt in baseline if attempt.question in options.questions] or baseline
+    if target in (WRONG_ANSWER, UNEXPLAINED, EFFORT) and all(a.grade == "ungraded" for a in chosen):
+        raise TooltrialError(f"The target {target} needs graded answers. Give the questions an `expect`.")
+    if target == EFFORT and options.method == "forks":
+        raise TooltrialError("Forks compare answers, so they cannot test effort. Use pairs.")
+    if not has_headroom(baseline) and not any(_shown(attempt, target) for attempt in baseline):
+        raise NoHeadroom(
+            "The bank has no headroom: the baseline has no failures and no wrong answers to fix. "
+            f"Add harder questions{'' if target == EFFORT else ', or use the target effort'}."
+        )
+
+
+def _shown(attempt: Summary, target: str) -> int:
+    """Effort can be saved only on a right answer that took several calls."""
+    idle = target == EFFORT and not (signs.right(attempt) and attempt.calls > 1)
+    return 0 if idle else signs.failures(attempt, target)
+
+
+def _site(attempts: Sequence[Summary], target: str, situation: Situation | None = None) -> Site:
+    counts = [_shown(attempt, target) for attempt in attempts]
+    return Site(
+        question=attempts[0].question,
+        situation=situation,
+        attempts=len(attempts),
+        failing=sum(map(bool, counts)),
+        failures=sum(counts),
+        wrong=sum(map(signs.wrong, attempts)),
+    )
+
+
+def _route(
+    sites: list[Site], asked: dict[str, list[Summary]], target: str, replay: Replay | None
+) -> list[Site]:
+    """The questions that showed the target, within the candidate's reach, and graded if most are."""
+    sites = [site for site in sites if site.failing]
+    if not sites:
+        seen = {label for attempts in asked.values() for attempt in attempts for label in attempt.labels}
+        others = ", ".join(sorted(seen - {CLEAN, "E"})) or WRONG_ANSWER
+        raise NoHeadroom(
+            f"The bank has no headroom for {target}: no baseline attempt shows it. Try: {others}."
+        )
+    if replay:
+        reach = set(replay.reach)
+        sites = [site for site in sites if any(a.id in reach for a in asked[site.question])] or sites
+    graded = [site for site in sites if any(a.grade != "ungraded" for a in asked[site.question])]
+    return graded if 2 * sum(s.failing for s in graded) >= sum(s.failing for s in sites) else sites
+
+
+def _recurrence(sites: Sequence[Site]) -> float:
+    """How often a failing attempt's other repeats fail too, drawn a little towards the bank's own rate."""
+    overall = sum(site.failing for site in sites) / sum(site.attempts for site in sites)
+    again = sum(site.failing * (site.failing - 1) for site in sites)
+    chances = sum(site.failing * (site.attempts - 1) for site in sites)
+    return (again + overall) / (chances + 1)
+
+
+def _forks(
+    situations: Sequence[Situation], asked: dict[str, list[Summary]], target: str, replay: Replay | None
+) -> list[Site]:
+    """The graded situations in which the two sides would show the agent something different."""
+    if replay and not replay.guidance:
+        changed = {(change.attempt, change.call) for change in replay.changes}
+        situations = [s for s in situations if (s.attempt, s.call) in changed]
+    return [
+        _site([attempt], target, situation)
+        for situation in situations
+        for attempt in asked.get(situation.question, ())
+        if attempt.id == situation.attempt and attempt.grade != "ungraded"
+    ]
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
