@@ -1,0 +1,220 @@
+"""How the simulated agent turns a hint, a help page or a skill into a changed command. It knows no tool."""
+
+import difflib
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+Args = tuple[str, ...]
+PLENTY = 10000
+"""What the agent passes when it is told to raise a limit, but not how far."""
+
+_WORD = r"""(?:'[^'\n]*'|"[^"\n]*"|[^\s'"`|;&<>()])+"""
+_TOKEN = re.compile(r"""<[\w -]+>|(?:[\w.-]+=)?(?:(?<!\w)'[^'\n]*'|"[^"\n]*")|[^\s`()\[\]|]+|`""")
+_FLAG = re.compile(r"--[a-zA-Z][\w-]*|-[a-zA-Z]")
+_FILTER = re.compile(r"[\w.]+=[^=].*")
+_PLACEHOLDER = re.compile(r"<.+>|[A-Z_]+")
+_LIMIT = re.compile(r"^-n$|limit|top|max|first|size|rows")
+_SEARCH = re.compile(r"search|match|grep|contain|like|find|filter|query|keyword|term|substr|pattern", re.I)
+_EVERYTHING = re.compile(r"--(all|full|no-limit|unlimited|paginate)")
+_PARTIAL = re.compile(
+    r"\d+ (out )?of \d|\b(more|trunc\w+|omitted|hidden|cut|capped|incomplete|partial|ignor\w+|rest|remaining"
+    r"|raise|increase|not shown|(see|show|list|get|for) (them )?(all|every\w*))\b",
+    re.I,
+)
+_PROSE = frozenset(
+    {"to", "or", "and", "for", "if", "is", "was", "in", "with", "instead", "the", "a", "has", "so", "on"}
+    | {"as", "not", "does", "when", "which", "that", "here", "option", "flag", "value", "higher", "above"}
+)
+
+
+@dataclass(frozen=True)
+class Command:
+    """A shell command, cut around its first call of the tool."""
+
+    before: str
+    tool: str
+    args: Args
+    after: str
+
+    @staticmethod
+    def parse(text: str, tool: str) -> "Command | None":
+        call = re.search(rf"(?<![\w./-]){re.escape(tool)}((?:[ \t]+(?!\d>){_WORD})+)", text)
+        if call is None or call[1].endswith("\\"):
+            return None
+        return Command(text[: call.start()], tool, _split(call[1]), text[call.end() :])
+
+    def having(self, args: Args) -> str:
+        return self.before + shlex.join([self.tool, *args]) + self.after
+
+    @property
+    def verb(self) -> str:
+        return _verb(self.args)
+
+    @property
+    def sought(self) -> str | None:
+        """The word that the rest of the pipeline looks for."""
+        pattern = re.search(rf"\bgrep(?:\s+-\w+)*\s+({_WORD})", self.after)
+        words = re.findall(r"(?<!\\)[a-zA-Z]{3,}", pattern[1]) if pattern else []
+        return words[-1] if words else None
+
+
+def from_hint(command: Command, hint: str, question: str, *, troubled: bool) -> list[str]:
+    """The commands that a hint offers, best first.
+
+    After a result that looks fine, a hint counts only if it says that something is missing, or if
+    it fits the question better than the call did.
+    """
+
+    def fit(args: Args) -> int:
+        return len(_words(" ".join(args)) & _words(question))
+
+    offers = [args for line in hint.splitlines() for args in _offers(command, line) if args != command.args]
+    if not troubled and not _PARTIAL.search(hint):
+        offers = [args for args in offers if fit(args) > fit(command.args)]
+    return [command.having(args) for args in sorted(offers, key=fit, reverse=True)]
+
+
+def from_manual(command: Command, manual: str) -> list[str]:
+    """The commands that a skill or a help page suggests, best first.
+
+    A manual is not about this call, so only three things carry over: a search for what the pipeline
+    seeks, another field or spelling for a value in the call, and a way to get more rows.
+    """
+    searches, fields, limits = [], [], []
+    for passage in _passages(command, manual):
+        for flag, value in (option for run in _runs(passage) for option in run):
+            if value and _FILTER.fullmatch(value):
+                if any(_FILTER.fullmatch(arg) and _near(_value(arg), _value(value)) for arg in command.args):
+                    fields.append(_with(command.args, flag, value))
+            elif value and _SEARCH.search(flag) and command.sought:
+                searches.append(_with(command.args, flag, command.sought))
+            elif _EVERYTHING.fullmatch(flag):
+                limits.append(_with(command.args, flag, None))
+            elif _LIMIT.search(flag):
+                given = int(value) if value and value.isdecimal() else PLENTY
+                if given >= 1000 or (given == 0 and _PARTIAL.search(passage)):  # less is only an example
+                    limits.append(_with(command.args, flag, str(given)))
+    return [command.having(args) for args in (*searches, *fields, *limits) if args != command.args]
+
+
+def _passages(command: Command, manual: str) -> Iterator[str]:
+    """A manual's paragraphs, list items and example lines, without those about other subcommands."""
+    called = rf"(?:^\s*|[`$] ?|: ){re.escape(command.tool)} +(?:-\S+ +)*([a-z][\w-]*)"
+    if re.match(r"\s*usage:", manual, re.I):
+        yield from manual.splitlines()
+        return
+    for passage in re.split(rf"\n\s*\n|\n(?=\s*(?:[-*|#$]|\d+\.|{re.escape(command.tool)}) )", manual):
+        verbs = re.findall(called, passage, re.M)
+        named = re.search(rf"(?<![\w.-]){re.escape(command.verb)}(?![\w-]|\.\w)", passage)
+        if command.verb in verbs or (not verbs and (named or _PARTIAL.search(passage))):
+            yield passage
+
+
+def _offers(command: Command, line: str) -> Iterator[Args]:
+    """What one line of a hint offers: whole commands, or else options, or else a bare value."""
+    tool = re.escape(command.tool)
+    whole = rf"""([`'"]){tool} (.+?)\1(?!\S*\1)|(?:^\s*|: +|\$ |\b(?i:try|run|use) ){tool} (.*?-.*?)\.?$"""
+    if found := [_split(match[2] or match[3]) for match in re.finditer(whole, line)]:
+        yield from (args for args in found if args and "--help" not in args and _complete(args))
+        line = re.sub(whole, "", line)
+    cue = re.search(r"\b(try|use|pass|add|run|retry|rerun|raise|increase|mean)\b", line, re.I)
+    for part in (line[cue.start() :], line[: cue.start()]) if cue else (line,):
+        for run in _runs(part):
+            args = command.args
+            for flag, value in run:
+                args = _filled(command, args, flag, value)
+            yield args
+    if meant := re.search(
+        r"(?i:did you mean|closest|nearest|similar)[^:'\"`]*?:? ['\"`]?(\w[\w.-]*\w)", line
+    ):
+        values = [_value(arg) for arg in command.args if not arg.startswith("-") and arg != command.verb]
+        for old in difflib.get_close_matches(meant[1], values, 1, 0.4):
+            yield tuple(
+                arg.removesuffix(old) + meant[1] if _value(arg) == old else arg for arg in command.args
+            )
+
+
+def _runs(text: str) -> Iterator[list[tuple[str, str | None]]]:
+    """Each unbroken run of options in some prose, as (flag, value). A bare `field=value` has no flag."""
+    text = re.sub(r"""(?<![\w=])(['"])(--?[a-zA-Z][^\n]*?)\1(?!\w)""", r"`\2`", text)
+    run: list[tuple[str, str | None]] = []
+    for token in _TOKEN.findall(text):
+        bare = token.rstrip(".,;:?!")
+        flag, equals, value = bare.partition("=")
+        plain = re.sub("['\"]", "", bare)
+        taken = True
+        if _FLAG.fullmatch(flag) and flag != "--help":
+            run.append((flag, value.strip("'\"") if equals else None))
+        elif run and run[-1][1] is None and re.match(r"[\w<'\"]", bare) and bare not in _PROSE:
+            run[-1] = (run[-1][0], plain)
+        elif _FILTER.fullmatch(plain):
+            run.append(("", plain))
+        else:
+            taken = False
+        if run and (not taken or bare != token):
+            yield run
+            run = []
+    if run:
+        yield run
+
+
+def _filled(command: Command, args: Args, flag: str, value: str | None) -> Args:
+    """Arguments with one option of a hint, whose placeholder the agent fills if it can."""
+    if value is not None and not _PLACEHOLDER.fullmatch(_value(value)):
+        return _with(args, flag, value)
+    if _LIMIT.search(flag) and not _EVERYTHING.fullmatch(flag):
+        return _with(args, flag, str(PLENTY))
+    if _SEARCH.search(f"{flag} {value}"):
+        return _with(args, flag, command.sought) if command.sought else args
+    if value and any(_value(arg).upper() == _value(value) for arg in args):  # capitals, not a placeholder
+        return _with(args, flag, value)
+    return args if value or flag in args else (*args, flag)
+
+
+def _with(args: Args, flag: str, value: str | None) -> Args:
+    """Arguments with an option in place of the one that it corrects, or else added."""
+    if value is None:
+        return args if flag in args else (*args, flag)
+    if _FILTER.fullmatch(value):
+        field = value.partition("=")[0]
+        for at, arg in enumerate(args):
+            if _FILTER.fullmatch(arg) and _near(_value(arg), _value(value)):
+                return (*args[:at], value, *args[at + 1 :])
+            if flag and arg == f"--{field}":  # the field was mistaken for an option
+                return (*args[:at], flag, value, *args[at + 2 :])
+        if same := [at for at, arg in enumerate(args) if arg.startswith(f"{field}=")]:
+            return (*args[: same[0]], value, *args[same[0] + 1 :])
+    else:
+        for at, arg in enumerate(args):
+            if arg == flag or arg.startswith(f"{flag}="):
+                return (*args[:at], flag, value, *args[at + 1 + (arg == flag) :])
+    return (*args, flag, value) if flag else args
+
+
+def _split(text: str) -> Args:
+    try:
+        return tuple(shlex.split(text))
+    except ValueError:
+        return ()
+
+
+def _complete(args: Args) -> bool:
+    return not any(re.search(r"<.+>|\.\.\.|…", arg) for arg in args)
+
+
+def _verb(args: Args) -> str:
+    return next((arg for arg in args if not arg.startswith("-")), "")
+
+
+def _value(arg: str) -> str:
+    return arg.rpartition("=")[2]
+
+
+def _near(one: str, other: str) -> bool:
+    return difflib.SequenceMatcher(None, one.lower(), other.lower()).ratio() > 0.85
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[a-z]{3,}", text.lower()))
