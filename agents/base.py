@@ -1,7 +1,9 @@
 """The seam between tooltrial and an agent."""
 
+import inspect
 import pkgutil
-from typing import Protocol
+from collections.abc import Callable
+from typing import Any, Protocol
 
 from tooltrial.model.config import Agent
 from tooltrial.model.errors import TooltrialError
@@ -21,7 +23,8 @@ class Adapter(Protocol):
     def __call__(self, agent: Agent, task: Task, space: Workspace) -> Transcript:
         """Run the agent on a task, within its caps, with every command inside the workspace.
 
-        What the agent or its provider does wrong is an ending, never an exception.
+        What the agent or its provider does wrong is an ending, never an exception. The adapter's
+        module may also define `check` (which raises TooltrialError), `priced` and `version`, of the agent.
         """
 
 
@@ -35,3 +38,34 @@ def adapter(agent: Agent) -> Adapter:
             "or a dotted path such as `package.module:run`."
         ) from None
     return found
+
+
+def check(agent: Agent) -> list[str]:
+    """What would keep the agent from running, each with its fix. It costs nothing."""
+    try:
+        hooks = [_hook(agent, name) for name in ("version", "check")]
+    except TooltrialError as error:
+        return [str(error)]
+    findings = []
+    for hook in filter(None, hooks):
+        try:
+            hook(agent)
+        except TooltrialError as error:
+            findings.append(str(error))
+    return findings
+
+
+def priced(agent: Agent) -> bool:
+    """Whether the cost of the agent's attempts will be known."""
+    hook = _hook(agent, "priced")
+    return bool(hook(agent)) if hook else agent.kind == "simulated"
+
+
+def version(agent: Agent) -> str:
+    """The version of the agent's program, for fingerprints. Empty if it has none."""
+    hook = _hook(agent, "version")
+    return str(hook(agent)) if hook else ""
+
+
+def _hook(agent: Agent, name: str) -> Callable[[Agent], Any] | None:
+    return getattr(inspect.getmodule(adapter(agent)), name, None)

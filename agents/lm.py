@@ -66,6 +66,24 @@ def ask(model: Model, prompt: str) -> tuple[str, Usage, float | None]:
     return (output["text"] if isinstance(output, dict) else output) or "", *spend(model, lm.history)
 
 
+def prompt_cache(model: Model) -> lm15.CacheConfig | None:
+    """Anthropic caches a growing conversation only when asked to. Other providers do it unasked."""
+    return lm15.CacheConfig(prefix="history") if _route(model)[1].adapter == "AnthropicLM" else None
+
+
+def cut_short(reply: lm15.Response) -> bool:
+    """Whether a reply ran out of tokens. With a tool call in it, DSPy hides that, and mends the half call."""
+    match reply.provider_data:
+        case (
+            {"stop_reason": "max_tokens" | "model_context_window_exceeded"}
+            | {"choices": [{"finish_reason": "length"}]}
+            | {"status": "incomplete"}
+            | {"candidates": [{"finishReason": "MAX_TOKENS"}]}
+        ):
+            return True
+    return bool(reply.finish_reason == "length")
+
+
 def spend(model: Model, history: Iterable[Mapping[str, Any]]) -> tuple[Usage, float | None]:
     """The usage and cost of entries of an LM's history. The cost is None if any part of it is unknown."""
     total, costs = Usage(), []
@@ -122,10 +140,15 @@ def fault(error: BaseException) -> Fault | None:
     return None
 
 
+def complaint(error: Exception) -> str:
+    """What the provider said, without DSPy's advice to programmers."""
+    return str(error).partition("\n\n")[0]
+
+
 def explain(model: Model, error: Exception) -> TooltrialError:
     """A failed call as an error for the user: `Stopped` if it was the provider's fault."""
     key = os.environ.get(model.key_env or _route(model)[1].env_key or "")
-    said = (str(error).replace(key, "***") if key else str(error))[:500].rstrip(".")
+    said = (complaint(error).replace(key, "***") if key else complaint(error))[:500].rstrip(".")
     if kind := fault(error):
         return Stopped(f"The model's provider cut the call off ({kind}): {said}. {_FIXES[kind]}.")
     return TooltrialError(f"The model refused the request: {said}. Check `model` and `max_tokens`.")

@@ -111,11 +111,21 @@ class Agent(Model):
     """simulated, dspy, claude, codex, command, or a dotted path."""
     command: str | None = None
     """The agent's program, if it is not the usual one on PATH."""
+    pass_env: tuple[str, ...] = ()
+    """Variables of the user's that reach the program, such as a proxy. Their values are kept secret."""
     skill: Literal["offered", "prompt"] = "prompt"
     max_steps: PositiveInt = 40
     max_cost: PositiveFloat | None = 2.0
     seconds: PositiveFloat = 900
     command_seconds: PositiveFloat = 120
+
+    @model_validator(mode="after")
+    def _suits_its_kind(self) -> Self:
+        if self.skill == "offered" and self.kind in ("simulated", "dspy", "command"):
+            raise ValueError(f'an agent of kind {self.kind} cannot be offered a skill; set skill = "prompt"')
+        if (self.kind == "command" or self.command is not None) and not shlex.split(self.command or ""):
+            raise ValueError("`command` is missing or empty; give the command that starts the agent")
+        return self
 
 
 class Run(Frozen):

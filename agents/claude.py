@@ -1,0 +1,71 @@
+"""The agent of kind `claude`: the Claude Code program, with a shell as its one tool."""
+
+import os
+import shlex
+
+from tooltrial.agents import logins, program
+from tooltrial.agents.claude_events import ClaudeEvents
+from tooltrial.model.config import Agent
+from tooltrial.model.errors import TooltrialError
+from tooltrial.model.transcript import Task, Transcript
+from tooltrial.system.workspace import Workspace
+
+_FLAGS = (
+    *("--print", "--verbose", "--output-format", "stream-json", "--include-partial-messages"),
+    *("--permission-mode", "dontAsk", "--strict-mcp-config", "--no-session-persistence"),
+    *("--setting-sources", "user"),  # the attempt's own HOME, and no CLAUDE.md of any parent folder
+)
+_OFF = (
+    "DISABLE_AUTOUPDATER",
+    "DISABLE_TELEMETRY",
+    "DISABLE_ERROR_REPORTING",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS",
+    "CLAUDE_CODE_DISABLE_BUNDLED_SKILLS",
+    "CLAUDE_CODE_DISABLE_FILE_MENTIONS",
+)
+_OWN_MODELS = ("claude", "sonnet", "opus", "haiku", "fable")
+
+version = program.version
+
+
+def run(agent: Agent, task: Task, space: Workspace) -> Transcript:
+    argv = [*program.revealed(agent, space), *_FLAGS]
+    try:
+        variable, key = logins.claude(agent)
+    except TooltrialError as error:  # a login can expire during a run
+        return Transcript(ending="provider", fault="auth", detail=str(error), cost=0)
+    space.keep_secret([key])
+    tools = "Bash,Skill" if program.offer(agent, task, space.home / ".claude/skills") else "Bash"
+    argv += ["--tools", tools, "--allowedTools", tools]
+    if agent.model:
+        argv += ["--model", agent.model if agent.endpoint else agent.model.removeprefix("anthropic/")]
+    if agent.max_cost and not agent.price:  # it may know a price that our catalogue lacks
+        argv += ["--max-budget-usd", str(agent.max_cost)]
+    # It runs this before each command. Its own `grep`, `find` and `rg` would hide a tool of that name.
+    before = space.home / ".before-command"
+    before.write_text(f"unset {variable}\nunset -f {shlex.quote(task.tool)}\n")
+    env = {
+        **dict.fromkeys(_OFF, "1"),
+        variable: key,
+        "CLAUDE_ENV_FILE": str(before),
+        "CLAUDE_CODE_MAX_RETRIES": str(agent.retries),
+        "BASH_DEFAULT_TIMEOUT_MS": f"{agent.command_seconds * 1000:.0f}",
+        "BASH_MAX_TIMEOUT_MS": f"{agent.command_seconds * 1000:.0f}",
+    }
+    if endpoint := agent.endpoint or os.environ.get("ANTHROPIC_BASE_URL"):
+        env["ANTHROPIC_BASE_URL"] = endpoint.rstrip("/").removesuffix("/v1")
+    if agent.max_tokens:
+        env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(agent.max_tokens)
+    return program.watch(agent, task, space, argv, env, ClaudeEvents(), "anthropic")
+
+
+def check(agent: Agent) -> None:
+    logins.claude(agent)
+
+
+def priced(agent: Agent) -> bool:
+    """Claude Code knows the prices of its maker's models."""
+    name = (agent.model or "claude").removeprefix("anthropic/")
+    return bool(agent.price or name.startswith(_OWN_MODELS))

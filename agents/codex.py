@@ -1,0 +1,101 @@
+"""The agent of kind `codex`: the Codex program, with everything but its shell switched off."""
+
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from tooltrial.agents import lm, logins, program
+from tooltrial.agents.codex_events import CodexEvents
+from tooltrial.model.config import Agent
+from tooltrial.model.errors import TooltrialError
+from tooltrial.model.transcript import Task, Transcript
+from tooltrial.system.workspace import Workspace
+
+# Its own sandbox would keep the shim from writing its records.
+_FLAGS = ("exec", "--json", "--skip-git-repo-check", "--sandbox", "danger-full-access")
+_KEY = "OPENAI_API_KEY"
+_OFF = (
+    *("apps", "plugins", "goals", "hooks", "view_image", "image_generation", "sleep_tool", "tool_suggest"),
+    *("shell_snapshot", "daemon_auto_start", "daemon_updates", "unbounded_connection_retries"),
+    "omit_skill_descriptions",
+)
+_SETTINGS = {
+    "approval_policy": "never",
+    "check_for_update_on_startup": False,
+    "web_search": "disabled",
+    "allow_login_shell": False,
+    "project_doc_max_bytes": 0,
+    "shell_environment_policy.exclude": [_KEY],
+    **{f"{name}.enabled": False for name in ("agents", "analytics", "feedback", "skills.bundled")},
+    **{f"features.{name}": False for name in _OFF},
+}
+
+version = program.version
+
+
+def run(agent: Agent, task: Task, space: Workspace) -> Transcript:
+    argv = [*program.revealed(agent, space), *_FLAGS]
+    try:
+        login = logins.codex(agent)
+    except TooltrialError as error:  # a login can expire during a run
+        return Transcript(ending="provider", fault="auth", detail=str(error), cost=0)
+    (home := space.home / ".codex").mkdir(exist_ok=True)
+    env = {"CODEX_HOME": str(home)}
+    # Codex puts its own `rg` first on PATH. Both bash and zsh read this file before a command.
+    (before := space.home / ".zshenv").write_text("unset BASH_ENV\n. ~/.profile\n")
+    settings = {**_SETTINGS, "shell_environment_policy.set.BASH_ENV": str(before)}
+    if agent.model:
+        settings["model"] = agent.model if agent.endpoint else agent.model.removeprefix("openai/")
+    if isinstance(login, str):
+        env[_KEY] = login
+        space.keep_secret([login])
+        settings |= _provider(agent)
+    else:
+        (home / "auth.json").write_text(json.dumps(login))
+        space.keep_secret(filter(None, login["tokens"].values()))
+    lines = (f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in settings.items())
+    (home / "config.toml").write_text("".join(lines), encoding="utf-8")
+    program.offer(agent, task, space.home / ".agents/skills")
+    return program.watch(agent, task, space, [*argv, "-"], env, CodexEvents(), "openai", _session(home))
+
+
+def check(agent: Agent) -> None:
+    logins.codex(agent)
+
+
+def priced(agent: Agent) -> bool:
+    """Codex reports tokens, and no cost."""
+    return bool(agent.price or agent.model and lm.listed_price("openai", agent.model.removeprefix("openai/")))
+
+
+def _provider(agent: Agent) -> dict[str, object]:
+    provider = {
+        "name": "tooltrial",
+        "base_url": agent.endpoint or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1",
+        "env_key": _KEY,
+        "wire_api": "responses",
+        "request_max_retries": 0,  # the two counts multiply
+        "stream_max_retries": agent.retries,
+    }
+    return {
+        "model_provider": "own",
+        **{f"model_providers.own.{key}": value for key, value in provider.items()},
+    }
+
+
+def _session(home: Path) -> Callable[[], list[str]]:
+    """Gives the session file's new lines. Codex prints its usage only after a turn that succeeds."""
+    offsets: dict[Path, int] = {}
+
+    def read() -> list[str]:
+        lines = []
+        for path in home.glob("sessions/*/*/*/rollout-*.jsonl"):
+            with path.open("rb") as file:
+                file.seek(offsets.get(path, 0))
+                new = [line for line in file if line.endswith(b"\n")]
+            offsets[path] = offsets.get(path, 0) + sum(map(len, new))
+            lines += [line.decode(errors="replace") for line in new]
+        return lines
+
+    return read

@@ -1,0 +1,78 @@
+"""The key or login that the user already has for an agent program.
+
+A login is lent without its refresh token. That token works once, so an attempt that used it would log the
+user out, and the new one would be thrown away with the attempt's HOME.
+"""
+
+import base64
+import json
+import os
+import sys
+import time
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from tooltrial.agents import lm
+from tooltrial.model.config import Agent
+from tooltrial.model.errors import TooltrialError
+from tooltrial.system import processes
+
+CLAUDE_KEYS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
+
+
+def claude(agent: Agent) -> tuple[str, str]:
+    """The variable that signs Claude Code in, and its value."""
+    if key := lm.named_key(agent):
+        return agent.key_env if agent.key_env in CLAUDE_KEYS else "ANTHROPIC_API_KEY", key
+    for name in CLAUDE_KEYS:
+        if key := os.environ.get(name, "").strip():
+            return name, key
+    moved = os.environ.get("CLAUDE_CONFIG_DIR")
+    saved = _json(Path(moved or Path.home() / ".claude") / ".credentials.json") or _keychain()
+    if token := (login := saved.get("claudeAiOauth") or {}).get("accessToken"):
+        if (login.get("expiresAt") or float("inf")) / 1000 < time.time():
+            raise TooltrialError(
+                "Claude Code's login has expired. Start `claude` once to renew it, or run "
+                "`claude setup-token` and export CLAUDE_CODE_OAUTH_TOKEN, which lasts."
+            )
+        return "CLAUDE_CODE_OAUTH_TOKEN", token
+    if key := _json(Path(moved or Path.home()) / ".claude.json").get("primaryApiKey"):
+        return "ANTHROPIC_API_KEY", key
+    raise TooltrialError(
+        "Claude Code has no key or login. Export ANTHROPIC_API_KEY, or run `claude auth login`."
+    )
+
+
+def codex(agent: Agent) -> str | dict[str, Any]:
+    """A key, or what the attempt's `auth.json` should hold."""
+    if key := lm.named_key(agent) or os.environ.get("CODEX_API_KEY", "").strip():
+        return key
+    saved = _json(Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "auth.json")
+    if (tokens := saved.get("tokens") or {}).get("access_token") and saved.get("auth_mode") != "apikey":
+        if _expiry(tokens["access_token"]) < time.time():
+            raise TooltrialError("Codex's login has expired. Start `codex` once to renew it.")
+        lent = {name: tokens.get(name) for name in ("id_token", "access_token", "account_id")}
+        return {"tokens": {**lent, "refresh_token": ""}, "last_refresh": datetime.now(UTC).isoformat()}
+    if key := saved.get("OPENAI_API_KEY") or os.environ.get("OPENAI_API_KEY", "").strip():
+        return str(key)
+    raise TooltrialError("Codex has no key or login. Export OPENAI_API_KEY, or run `codex login`.")
+
+
+def _json(source: Path | str) -> dict[str, Any]:
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(source.read_bytes() if isinstance(source, Path) else source))
+    return {}
+
+
+def _keychain() -> dict[str, Any]:
+    command = ["security", "find-generic-password", "-s", "Claude Code-credentials", "-w"]
+    return _json(processes.run(command, seconds=60).stdout) if sys.platform == "darwin" else {}
+
+
+def _expiry(token: str) -> float:
+    """When a JSON web token expires. Never, if it does not say."""
+    with suppress(ValueError, LookupError):
+        return float(json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))["exp"])
+    return float("inf")

@@ -1,0 +1,120 @@
+"""What the agents that are programs share: finding one, and running it within the caps."""
+
+import functools
+import os
+import shlex
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import yaml
+
+from tooltrial.agents import lm, prompt
+from tooltrial.agents.events import Events
+from tooltrial.model.config import Agent
+from tooltrial.model.errors import TooltrialError
+from tooltrial.model.transcript import Task, Transcript
+from tooltrial.system.workspace import Workspace
+
+_PACKAGES = {"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex"}
+
+
+def find(agent: Agent) -> list[str]:
+    """The agent's command, with its program as a whole path."""
+    name, *arguments = shlex.split(agent.command or agent.kind)
+    if path := shutil.which(os.path.expanduser(name)):
+        return [os.path.abspath(path), *arguments]
+    how = f" (npm install -g {_PACKAGES[agent.kind]})" if agent.kind in _PACKAGES else ""
+    raise TooltrialError(f"The program {name} was not found. Install it{how}, or give its path in `command`.")
+
+
+def revealed(agent: Agent, space: Workspace) -> list[str]:
+    """The agent's command, with the program and the files that it names made readable in the sandbox."""
+    name, *arguments = find(agent)
+    path = Path(name)
+    if (path.parent.parent / "pyvenv.cfg").exists():
+        space.reveal(path.parent.parent)
+    elif space.sandbox and not {each.resolve() for each in space.sandbox.hidden}.isdisjoint(path.parents):
+        name = str(path.resolve())  # a hidden link cannot be followed
+    packages = [parent for parent in path.resolve().parents if parent.name == "node_modules"]
+    files = [Path(word) for word in arguments if os.path.isabs(word) and os.path.isfile(word)]
+    space.reveal(packages[-1] if packages else path, *files)
+    return [name, *arguments]
+
+
+def passed(agent: Agent, space: Workspace) -> dict[str, str]:
+    """The user's variables that the config hands to the program."""
+    values = {name: os.environ[name] for name in agent.pass_env if name in os.environ}
+    space.keep_secret(values.values())
+    return values
+
+
+def version(agent: Agent) -> str:
+    return _version(*find(agent))
+
+
+@functools.cache
+def _version(*command: str) -> str:
+    with Workspace(None) as space:
+        ran = space.run([*command, "--version"], seconds=60)
+    if not ran.ok:
+        raise TooltrialError(
+            f"{command[0]} does not start with a fresh HOME ({ran.complaint}). "
+            "Install it again, or give the path of the program itself, not of a launcher, in `command`."
+        )
+    return ran.stdout.strip()
+
+
+def offer(agent: Agent, task: Task, skills: Path) -> bool:
+    """Install the skill, if there is one to offer. A program lists only a skill that has a description."""
+    if not task.skill or agent.skill != "offered":
+        return False
+    about = yaml.safe_dump({"name": task.tool, "description": f"How to use the {task.tool} command."})
+    (skills / task.tool).mkdir(parents=True)
+    text = task.skill if task.skill.startswith("---") else f"---\n{about}---\n{task.skill}"
+    (skills / task.tool / "SKILL.md").write_text(text, encoding="utf-8")
+    return True
+
+
+def watch(
+    agent: Agent,
+    task: Task,
+    space: Workspace,
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    events: Events,
+    provider: str,
+    more: Callable[[], Sequence[str]] = tuple,
+) -> Transcript:
+    """Run a program that prints events, and stop it at a cap. `more` gives those that it only saves."""
+    cap = ""
+
+    def cost() -> float | None:
+        if events.cost is not None and not agent.price:
+            return events.cost
+        price = agent.price or lm.listed_price(provider, events.model or agent.model or "")
+        return price.of(events.usage) if price else None
+
+    def line(text: str) -> bool:
+        nonlocal cap
+        moves = events.moves
+        events.feed(text, space.elapsed)
+        if events.moves > moves and not cap:  # an answer that is already paid for is never cut off
+            events.read(more())
+            if len(events.steps) > agent.max_steps:
+                cap = f"It reached `max_steps`, {agent.max_steps}."
+            elif agent.max_cost and (cost() or 0) >= agent.max_cost:
+                cap = f"It reached `max_cost`, ${agent.max_cost:g}."
+        return bool(cap)
+
+    env = {**env, **passed(agent, space)}
+    ran = space.run(argv, seconds=agent.seconds, env=env, stdin=prompt.whole(agent, task), watch=line)
+    events.read(more())
+    if cap:
+        events.end("capped", cap)
+    elif ran.timed_out and not events.fault and events.ending != "finished":
+        events.end("deadline", f"No answer after {agent.seconds:g} s.")
+    elif not events.ending and not events.fault:
+        events.end("crashed", f"It ended with exit code {ran.exit_code}: {ran.stderr[-1000:].strip()}")
+    events.cost = cost()
+    return events.transcript()

@@ -1,0 +1,150 @@
+"""The agent of kind `dspy`: a loop that gives any model one tool, a shell."""
+
+# mypy: disable-error-code="import-untyped"
+
+import itertools
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, wait
+from contextlib import closing
+from importlib import metadata
+
+import dspy
+from dspy import lm15
+
+from tooltrial.agents import lm, prompt
+from tooltrial.model.config import Agent
+from tooltrial.model.transcript import Ending, Fault, Step, Task, Transcript
+from tooltrial.system import processes
+from tooltrial.system.workspace import Workspace
+
+SHOWN = 30_000
+"""Characters of a command's output that the model gets."""
+SYSTEM = "Do the user's task with the bash tool. When you are done, reply without calling it."
+BASH = lm15.FunctionTool(
+    name="bash",
+    description="Run a command in a new shell, in the working folder. Only files last to the next command.",
+    parameters={"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]},
+)
+
+
+def run(agent: Agent, task: Task, space: Workspace) -> Transcript:
+    deadline = time.monotonic() + agent.seconds
+    model = lm.language_model(agent.model_copy(update={"retries": 0}))
+    space.keep_secret([model.kwargs.get("api_key", "")])
+    config = lm15.Config(max_tokens=agent.max_tokens, cache=lm.prompt_cache(agent))
+    messages = [lm15.Message.user(prompt.opening(agent, task)), *_history(task)]
+    steps: list[Step] = []
+    asked, said = 0, ""
+
+    def end(ending: Ending, detail: str = "", fault: Fault | None = None) -> Transcript:
+        usage, cost = lm.spend(agent, model.history)
+        name = model.history[-1]["response_model"] if model.history else agent.model
+        spent = {"usage": usage, "cost": cost, "model": name}
+        return Transcript(steps=tuple(steps), final=said, ending=ending, fault=fault, detail=detail, **spent)
+
+    with closing(model):
+        while True:
+            request = lm15.Request(
+                model=model.model, system=SYSTEM, messages=tuple(messages), tools=(BASH,), config=config
+            )
+            try:
+                reply = _reply(model, request, agent.retries, deadline)
+            except TimeoutError:
+                return end("deadline", f"No answer after {agent.seconds:g} s.")
+            except dspy.ContextWindowExceededError as error:
+                return end("capped", lm.complaint(error))
+            except dspy.LMError as error:
+                return end("provider" if lm.fault(error) else "crashed", lm.complaint(error), lm.fault(error))
+            said = "".join(part.text for part in reply.message.parts if part.type == "text")
+            if lm.cut_short(reply):
+                return end("capped", "A reply ran past `max_tokens`.")
+            if not reply.tool_calls:
+                return end("finished")
+            if agent.max_cost and (lm.spend(agent, model.history)[1] or 0) >= agent.max_cost:
+                return end("capped", f"It reached `max_cost`, ${agent.max_cost:g}.")
+            results, tokens = {}, reply.usage.total_tokens or 0
+            for call in reply.tool_calls:
+                if (asked := asked + 1) > agent.max_steps:
+                    return end("capped", f"It reached `max_steps`, {agent.max_steps}.")
+                command = call.input.get("command")
+                if call.name != BASH.name or not isinstance(command, str):
+                    results[call.id] = 'The only tool is bash, and it takes {"command": "..."}.'
+                elif (left := deadline - time.monotonic()) > 0:
+                    step = _step(command, space, min(agent.command_seconds, left))
+                    steps.append(step.model_copy(update={"thought": said, "tokens": tokens}))
+                    results[call.id], said, tokens = prompt.shown(step), "", 0
+                else:
+                    return end("deadline", f"No answer after {agent.seconds:g} s.")
+            messages += [reply.message, lm15.Message.tool(results)]
+
+
+def check(agent: Agent) -> None:
+    lm.language_model(agent)
+
+
+def priced(agent: Agent) -> bool:
+    return lm.priced(agent)
+
+
+def version(agent: Agent) -> str:
+    return f"dspy {metadata.version('dspy')}"
+
+
+def _step(command: str, space: Workspace, seconds: float) -> Step:
+    try:
+        ran = space.shell(command, seconds=seconds)
+    except (OSError, ValueError) as error:  # too long, or it holds a null byte
+        return Step(command=command, output=f"[tooltrial could not run this: {error}]", ended=space.elapsed)
+    output = prompt.clip(ran.stdout, SHOWN)
+    if ran.timed_out:
+        output += f"\n[tooltrial ended the command after {seconds:.3g} s]"
+    code = None if ran.timed_out else ran.exit_code
+    return Step(command=command, output=output, exit_code=code, ended=space.elapsed)
+
+
+def _history(task: Task) -> Iterator[lm15.Message]:
+    """A fork's steps, as the messages that they would have been."""
+    for number, step in enumerate(task.history):
+        call = lm15.ToolCallPart(id=f"call{number:05}", name=BASH.name, input={"command": step.command})
+        thought = [lm15.TextPart(text=step.thought)] if step.thought.strip() else []
+        yield lm15.Message.assistant([*thought, call])
+        yield lm15.Message.tool({call.id: prompt.shown(step)})
+
+
+def _reply(model: dspy.LM, request: lm15.Request, retries: int, deadline: float) -> lm15.Response:
+    """Retry here and not in DSPy, so that time lost to the provider is never taken for the agent's."""
+    for retry in itertools.count():
+        try:
+            return _call(model, request, deadline)
+        except dspy.LMError as error:
+            pause = 2**retry if error.retry_after is None else error.retry_after
+            if (
+                retry == retries
+                or time.monotonic() + pause > deadline
+                or not dspy.is_retryable_lm_error(error)
+            ):
+                raise
+            processes.interrupted.wait(pause)
+
+
+def _call(model: dspy.LM, request: lm15.Request, deadline: float) -> lm15.Response:
+    """One call, on a thread that can be left behind at the deadline or when the run is stopped."""
+    future: Future[lm15.Response] = Future()
+
+    def call() -> None:
+        try:
+            future.set_result(model(request))
+        except Exception as error:
+            future.set_exception(error)
+
+    thread = threading.Thread(target=call, daemon=True)
+    while not processes.interrupted.is_set():
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        if thread.ident is None:
+            thread.start()
+        if wait([future], timeout=0.05).done:
+            return future.result()
+    raise processes.Interrupted

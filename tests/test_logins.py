@@ -1,0 +1,66 @@
+"""Made-up logins, lent to a stand-in program that shows what it was given."""
+
+import base64
+import json
+import time
+
+import pytest
+from programs import user  # noqa: F401
+
+from tooltrial.agents import base, logins
+from tooltrial.model.config import Agent
+from tooltrial.model.transcript import Task
+from tooltrial.system.workspace import Workspace
+
+
+@pytest.fixture
+def log_in(user):  # noqa: F811
+    def write(kind, expires):
+        if kind == "claude":
+            access, path = "made-up-access", user / ".claude/.credentials.json"
+            login = {"accessToken": access, "refreshToken": "made-up-refresh", "expiresAt": expires * 1000}
+            saved = {"claudeAiOauth": login, "mcpOAuth": "made-up-refresh"}
+        else:
+            claims = base64.urlsafe_b64encode(json.dumps({"exp": expires}).encode()).decode().rstrip("=")
+            access, path = f"e30.{claims}.made-up", user / ".codex/auth.json"
+            saved = {
+                "OPENAI_API_KEY": None,
+                "tokens": {"access_token": access, "refresh_token": "made-up-refresh"},
+            }
+        path.parent.mkdir()
+        path.write_text(json.dumps(saved))
+        return access
+
+    return write
+
+
+def given(kind):
+    agent = Agent(kind=kind, command="sh -c '{ env; grep -r . ~; } > given'")
+    with Workspace(None) as space:
+        transcript = base.adapter(agent)(agent, Task(prompt="hi", tool="t"), space)
+        return transcript, "".join(path.read_text() for path in space.folder.iterdir()), space.secrets
+
+
+@pytest.mark.parametrize("kind", ["claude", "codex"])
+def test_a_login_is_lent_without_its_refresh_token(log_in, kind):
+    access = log_in(kind, time.time() + 3600)
+    _, text, secrets = given(kind)
+    assert access in text and access in secrets and "made-up-refresh" not in text
+
+
+@pytest.mark.parametrize("kind", ["claude", "codex"])
+def test_an_expired_login_stops_before_the_program_starts(log_in, kind):
+    log_in(kind, time.time() - 1)
+    transcript, text, _ = given(kind)
+    assert (transcript.ending, transcript.fault, text) == ("provider", "auth", "")
+    assert "expired" in base.check(Agent(kind=kind, command="true"))[0]
+
+
+def test_the_usual_keys_are_found_and_never_sent_to_an_endpoint(log_in, monkeypatch):
+    log_in("claude", time.time() + 3600)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up-a")
+    monkeypatch.setenv("OPENAI_API_KEY", "made-up-o")
+    assert logins.claude(Agent(kind="claude")) == ("ANTHROPIC_API_KEY", "made-up-a")
+    assert logins.codex(Agent(kind="codex")) == "made-up-o"
+    elsewhere = Agent(kind="claude", endpoint="http://127.0.0.1:1/v1")
+    assert "made-up" not in f"{logins.claude(elsewhere)} {logins.codex(elsewhere)}"
