@@ -2,6 +2,7 @@
 
 # mypy: disable-error-code="import-untyped"
 
+import functools
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -110,6 +111,7 @@ def priced(model: Model) -> bool:
     return bool(model.price or bills or listed_price(route.provider, route.model))
 
 
+@functools.cache
 def listed_price(provider: str, name: str) -> Price | None:
     """A model's price in the catalogue that DSPy ships."""
     info = model_info(provider, name)

@@ -107,6 +107,7 @@ def watch(
                 cap = f"It reached `max_cost`, ${agent.max_cost:g}."
         return bool(cap)
 
+    cost()  # loads the catalogue now, since a late read of an event would misdate its step
     env = {**env, **passed(agent, space)}
     ran = space.run(argv, seconds=agent.seconds, env=env, stdin=prompt.whole(agent, task), watch=line)
     events.read(more())
