@@ -75,7 +75,7 @@ class ClaudeEvents(Events):
                 code = None if block.get("is_error") else 0
                 if code is None and (failed := re.match(r"Exit code (\d+)\n?", output)):
                     code, output = int(failed[1]), output[failed.end() :]
-                self.amend(id, output=output, exit_code=code, ended=self.now)
+                self.finish(id, output, code)
 
     def _result(self, event: Event) -> None:
         """A failed run can have the subtype `success`. Totals are cumulative, so the last result holds."""

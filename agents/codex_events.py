@@ -89,8 +89,7 @@ class CodexEvents(Events):
             if item["id"] not in self.steps:
                 self.begin(item["id"], _unwrapped(item["command"]))
             if done:
-                output = clip(item["aggregated_output"], _SHOWN)
-                self.amend(item["id"], output=output, exit_code=item["exit_code"], ended=self.now)
+                self.finish(item["id"], clip(item["aggregated_output"], _SHOWN), item["exit_code"])
 
 
 def _unwrapped(command: str) -> str:

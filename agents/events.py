@@ -28,7 +28,8 @@ class Events:
         self.fault: Fault | None = None
         """Before a final event, the fault that the program is trying to get past."""
         self.detail = ""
-        self.now = 0.0
+        self._now = 0.0
+        self._running: str | None = None
 
     def read(self, lines: Iterable[str]) -> Self:
         for line in lines:
@@ -37,16 +38,27 @@ class Events:
 
     def feed(self, line: str, at: float = 0) -> None:
         """Take a line that came `at` seconds into the attempt. A damaged or unknown line is passed over."""
-        self.now = at
+        self.tick(at)
         with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
             self.take(json.loads(line))
+
+    def tick(self, at: float) -> None:
+        """A command that gives no result lasts until the next one begins, or to the end."""
+        self._now = max(self._now, at)
+        if self._running:
+            self.amend(self._running, ended=self._now)
 
     def take(self, event: Event) -> None:
         raise NotImplementedError
 
     def begin(self, id: str, command: str) -> None:
-        self.steps[id] = Step(command=command, thought=self.said, ended=self.now)
-        self.said = ""
+        self.steps[id] = Step(command=command, thought=self.said, ended=self._now)
+        self.said, self._running = "", id
+
+    def finish(self, id: str, output: str, exit_code: int | None) -> None:
+        self.amend(id, output=output, exit_code=exit_code, ended=self._now)
+        if self._running == id:
+            self._running = None
 
     def amend(self, id: str, **fields: object) -> None:
         self.steps[id] = Step.model_validate({**dict(self.steps[id]), **fields})

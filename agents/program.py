@@ -110,7 +110,7 @@ def watch(
     cost()  # loads the catalogue now, since a late read of an event would misdate its step
     env = {**env, **passed(agent, space)}
     ran = space.run(argv, seconds=agent.seconds, env=env, stdin=prompt.whole(agent, task), watch=line)
-    events.read(more())
+    events.read(more()).tick(space.elapsed)
     if cap:
         events.end("capped", cap)
     elif ran.timed_out and not events.fault and events.ending != "finished":

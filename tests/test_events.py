@@ -65,6 +65,15 @@ def test_steps_and_the_answer(kind):
     assert read(f"{kind}/failing_command").steps[1].exit_code == 2
 
 
+@pytest.mark.parametrize(("name", "ended"), [("codex/slow_command", [5, 6]), ("codex/killed", [4, 99])])
+def test_a_step_with_no_result_lasts_to_the_next_step_or_the_end(name, ended):
+    events = CodexEvents()
+    for second, line in enumerate(lines(name)):
+        events.feed(line, second)
+    events.tick(99)
+    assert [step.ended for step in events.transcript().steps] == ended
+
+
 def test_totals_are_the_programs_own_also_after_a_stop():
     figures = {"input_tokens": 3400, "cache_read_tokens": 3000, "cache_write_tokens": 100}
     for name in ("claude/max_budget", "claude/killed_sigint"):
