@@ -158,7 +158,8 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             whole, events = _APIS[api](request, reply, uuid.uuid4().hex)
             if request.body.get("stream"):
-                self._send(200, "".join(map(_event, events)), "text/event-stream")
+                last = "data: [DONE]\n\n" if api == "completions" else ""
+                self._send(200, "".join(map(_event, events)) + last, "text/event-stream")
             else:
                 self._send(200, json.dumps(whole))
 

@@ -97,6 +97,23 @@ def test_the_cost_is_listed_or_unknown(attempt, kind):
     assert not base.priced(Agent(kind=kind, model="local-model", endpoint=unknown.server.url))
 
 
+@pytest.mark.parametrize(
+    ("kind", "model"),
+    [("dspy", "openai/gpt-5.5"), ("claude", "anthropic/sonnet"), ("codex", "openai/gpt-5.5")],
+)
+def test_the_users_usual_key_and_gateway_are_used(work, settings, monkeypatch, kind, model):  # noqa: F811
+    provider, name = model.split("/")
+    with ScriptedModel(steps(Reply(command="t"), "ANSWER: 1")) as server:
+        monkeypatch.setenv(f"{provider.upper()}_API_KEY", "made-up-usual")
+        monkeypatch.setenv(f"{provider.upper()}_BASE_URL", server.url)
+        done = work(Agent(**settings(kind, server, model=model, endpoint=None, key_env=None)))
+    assert (done.final, done.usage, len(done.calls)) == ("ANSWER: 1", USAGE + USAGE, 1)
+    assert {(r.key, r.api) for r in server.requests} == {
+        ("made-up-usual", "messages" if kind == "claude" else "responses")
+    }
+    assert name in done.model and "/" not in done.model and done.cost > 0
+
+
 @every
 def test_the_skill_and_the_history_reach_the_model(attempt, kind):
     history = (Step(command="t old", output="no such thing\n", exit_code=2, thought="Try it."),)

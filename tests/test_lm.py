@@ -87,6 +87,16 @@ def test_a_model_that_cannot_be_reached_names_the_fix(monkeypatch, settings, fix
         lm.language_model(Model(**settings))
 
 
+@pytest.mark.parametrize("name", ["anthropic:m", "openai:m", "openai-chat:m"])
+def test_each_api_of_the_scripted_model_streams(name):
+    provider = name.partition(":")[0]
+    with ScriptedModel(steps(Reply("héllo", usage=CACHED))) as server:
+        router = lm15.LMRouter(lm15.RouterConfig(api_keys={provider: "x"}, base_urls={provider: server.url}))
+        request = lm15.Request(model=name, messages=(lm15.Message.user("hi"),))
+        reply = lm15.materialize_response(router.stream(request), request)
+    assert (reply.text, reply.usage.total_tokens) == ("héllo", CACHED.total)
+
+
 def test_a_scripts_own_error_is_not_lost():
     with pytest.raises(ZeroDivisionError), ScriptedModel(lambda _: 1 / 0) as server, pytest.raises(Stopped):
         lm.ask(Model(model="local", endpoint=server.url, retries=0), "hi")
