@@ -1,6 +1,7 @@
 import contextlib
 import io
 import os
+import re
 import shlex
 import sys
 import traceback
@@ -115,8 +116,9 @@ def test_a_tool_that_ignores_help_is_called_once_and_in_a_scratch_folder(tmp_pat
 
 def test_no_more_subcommands_are_tried_after_one_ignores_help(tmp_path):
     page = "Usage: t COMMAND\n\nCommands:\n  one  First.\n  two  Second."
-    audit(script(f'[ "$1" = --help ] && echo "{page}" || echo "$1" >> {tmp_path}/log'))
+    checks = audit(script(f'[ "$1" = --help ] && echo "{page}" || echo "$1" >> {tmp_path}/log'))
     assert "two" not in Path("log").read_text().split()
+    assert "`one` gave no help" in having("unknown", checks)["positive-prose"]
 
 
 def test_a_call_past_the_deadline_is_unknown(monkeypatch):
@@ -128,6 +130,39 @@ def test_a_declared_call_that_fails_proves_nothing(shelf):
     unknown = having("unknown", audit_with(["shelf"], shelf, ["list --limit many"]))
     assert "`list --limit many` failed" in unknown["envelope"]
     assert {"list-total", "empty-reason", "stdout-stable"} < unknown.keys()
+
+
+def answering(page, stdout, stderr=""):
+    """The checks of a tool with one action, `list`, by id."""
+
+    def run(argv):
+        if argv[-1] == "--help":
+            return Call(argv=argv, stdout=page if argv[1:] else "Usage: t COMMAND\nCommands:\n  list  L")
+        return Call(argv=argv, stdout=stdout, stderr=stderr)
+
+    return {check.id: check.status for check in audit_with(["t"], run, ["list --in Malta"])}
+
+
+@pytest.mark.parametrize(
+    ("rule", "stdout", "stderr", "status"),
+    [
+        ("empty-reason", "0", "Picked Malta over Montana. Run `t list --all` to see both.", "fail"),
+        ("empty-reason", "0", "No rows. Try `t list --all`.", "pass"),
+        ("empty-reason", '{"count": 0, "where": [1]}', "", "fail"),
+        ("empty-reason", "a\nb", "", "unknown"),
+        ("list-total", "a\nb", "", "fail"),
+        ("list-total", "a\nb", "Showing 2 of 9", "pass"),
+        ("list-total", '{"rows": [1], "shown": 2, "total": 9}', "", "fail"),
+        ("echo-resolved", '[{"name": "Malta"}]', "", "fail"),
+        ("echo-resolved", "Malta 3", "", "unknown"),
+        ("echo-resolved", "3", "Picked Malta, the country.", "pass"),
+        ("stdout-data", '{"a": 1}\n{"a": 2}', "Warning: slow", "pass"),
+        ("stdout-data", 'Loading\n{\n"a": 1\n}', "", "fail"),
+        ("stdout-data", "\x1b[1ma\x1b[0m", "", "fail"),
+    ],
+)
+def test_results_without_an_envelope(rule, stdout, stderr, status):
+    assert answering("Usage: t list\n  --top N  Rows", stdout, stderr)[rule] == status
 
 
 def test_on_a_bench_what_may_not_run_is_unknown(tmp_path):
@@ -167,6 +202,7 @@ def page(text):
         "Usage: t <command>\n\nCommands:\n  t get <id>  Gets\n  t schema    S\n",
         "USAGE\n  t CMD\n\nCORE COMMANDS\n  get:     Gets\n  schema:  S\n\nHELP TOPICS\n  exit:  Codes\n",
         "usage: t <command>\n\nThese are common commands:\n\nread things\n   get   Gets\n   schema   S\n",
+        "Usage: t [command]\n\nRead:\n  g, get     Gets\n             more\n     schema  S\n",
         "t <command>\n\nAll commands:\n\n    get, schema\n",
         " Usage: t COMMAND\n╭─ Options ─╮\n│ a  P │\n╰──╯\n╭─ Read ─╮\n│ get     G │\n│ schema  S │\n╰──╯",
     ],
@@ -198,6 +234,8 @@ def test_an_operand_is_no_command(text):
         ("-s KEY, --sorted KEY", False),
         ("--sorted string   Sorts", False),
         ("--sorted=<key>", False),
+        ("-<n>, -s <n>, --sorted=<n>", False),
+        ("--sorted is what you need for that\n--sorted TEXT  Sorts", False),
         ("--sorted <key>  Sorts", False),
         ("│ --sorted   -s      TEXT  Sorts │", False),
         ("--sorted  Sorts  [string]", False),
@@ -205,3 +243,8 @@ def test_an_operand_is_no_command(text):
 )
 def test_a_switch_is_told_from_an_option_with_a_value(line, switch):
     assert page(f"Options:\n{line}\n").flags["--sorted"].switch is switch
+
+
+def test_the_doc_describes_each_check():
+    doc = (Path(__file__).parents[1] / "docs/audit.md").read_text().partition("## The checks")[2]
+    assert re.findall(r"(?m)^\| `([a-z-]+)` \|", doc) == IDS

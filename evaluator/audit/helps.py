@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain, islice
 
 from tooltrial.evaluator.audit.output import prose
 from tooltrial.evaluator.audit.page import Page
@@ -63,19 +64,19 @@ def _agent_note(tool: Subject) -> Sights:
 def _root_only(tool: Subject) -> Sights:
     if not (note := _note(tool.root)):
         raise CannotTell("The root help has no note for agents.", tool.root.call)
-    for words, page in list(tool.pages.items())[1:]:
+    for words, page in islice(tool.tour(), 1, None):
         fault = f"The help of `{' '.join(words)}` repeats the note." if _note(page) == note else None
         yield judged(page.call, fault, f"None of {len(tool.pages) - 1} other pages repeats it.", note)
 
 
 def _switches(tool: Subject) -> Iterator[tuple[Call, str]]:
     """The boolean flags of the help and of the schema."""
-    for page in tool.pages.values():
-        yield from ((page.call, flag.name) for flag in page.flags.values() if flag.switch)
     for leaf in tool.leaves if tool.has_catalog else ():
         for name, parameter in leaf.parameters.items():
             if parameter.get("type") in ("bool", "boolean", "flag"):
                 yield leaf.call, "--" + name.lstrip("-").replace("_", "-")
+    for _, page in tool.tour():
+        yield from ((page.call, flag.name) for flag in page.flags.values() if flag.switch)
 
 
 def _flag_effect(tool: Subject) -> Sights:
@@ -91,15 +92,15 @@ def _flag_family(tool: Subject) -> Sights:
 
 
 def _positive(tool: Subject) -> Sights:
-    calls = [page.call for page in tool.pages.values()]
+    calls: list[Call] = []
     with suppress(CannotTell):
         calls += [leaf.call for leaf in tool.leaves]
     with suppress(CannotTell):
         calls.append(tool.skill())
-    for call in calls:
+    for call in chain(calls, (page.call for _, page in tool.tour())):
         found = _ANTIPATTERN.search(" ".join(prose(call).replace("│", " ").split()))
         fault = found and f'`{" ".join(call.argv)}` says "{found[0]}".'
-        yield judged(call, fault, f"None of {len(calls)} texts does.", found[0] if found else "")
+        yield judged(call, fault, "No text spells out a wrong form.", found[0] if found else "")
 
 
 def _format_text(tool: Subject) -> Sights:
@@ -114,11 +115,12 @@ def _format_text(tool: Subject) -> Sights:
 
 
 def _list_search(tool: Subject) -> Sights:
-    for words, page in tool.pages.items():
-        if search := min(_SEARCHES & set(page.flags), default="search" if "search" in words else None):
-            yield Seen("pass", page.call, f"`{' '.join(page.call.argv)}` offers `{search}`.", search)
-        elif limit := min(LIMITS & set(page.flags), default=None):
-            yield Seen("fail", page.call, f"`{' '.join(page.call.argv)}` has `{limit}` and no search.", limit)
+    for words, page in tool.tour():
+        title, limit = " ".join(page.call.argv), min(LIMITS & set(page.flags), default="")
+        if limit and not (_SEARCHES & set(page.flags) or {"search", "grep", "find"} & set(words)):
+            yield Seen("fail", page.call, f"`{title}` has `{limit}` and no search.", limit)
+        elif limit or "--search" in page.flags:
+            yield Seen("pass", page.call, f"`{title}` offers a search.")
 
 
 _LAYERS = "spec, Three documentation layers"

@@ -7,12 +7,14 @@ from functools import cached_property
 from tooltrial.evaluator.audit.output import printed
 from tooltrial.model.call import Call
 
+_WIDTH = 500
 _NAME = r"[a-z][a-z0-9_:-]*?"
-_ENTRY = re.compile(rf"({_NAME})(?:(?:\||, ){_NAME})*:?(?: [<\[(][^ ]+| [A-Z_]{{2,}})*(?:\s{{2,}}\S|\t|$)")
+_ENTRY = re.compile(rf"({_NAME}(?:(?:\||, ){_NAME})*):?(?: [<\[(][^ ]+| [A-Z_]{{2,}})*(\s{{2,}}|\t|$)")
 _NO_COMMANDS = re.compile(r"option|flag|argument|positional|example|usage|environ|topic|alias|exit", re.I)
-_FLAG = re.compile(r"(?:\* +)?(?:-\w(?: [^\s,]+)?[, |]+)?(--(?:\[no-\])?[a-zA-Z].*)")
+_FLAG = re.compile(r"(?:\* +)?(?:-[\w<>]+(?: [^\s,-]+)?[, |]+){0,3}(--(?:\[no-\])?[a-zA-Z].*)")
 _ALIASES = re.compile(r"(?:\s*[,/|]?\s*--?(?:\[no-\])?[\w-]+)+")
 _VALUE = re.compile(r"\[?=| [^\s-]\S*(?:$|\s\s|,| [<\[A-Z-])| [<\[{]|\s+(?:[A-Z_]{2,}|[<\[{]\S+)(?:\s\s|$)")
+_NO_VALUE = re.compile(r"$|\s\s|\t| [A-Z][a-z]")
 _CHOICES = re.compile(r"[\[{<]([\w.-]+(?:[|,][\w.-]+)+)[\]}>]|choices: ([^\])]+)")
 
 
@@ -30,7 +32,7 @@ class Page:
         self.call = call
         boxed = re.sub(r"(?m)^[╭┌+][─-]+ (.+?) [─-]+[╮┐+]$", r"\1:", printed(call))
         self.text = re.sub(r"(?m)^[│|]|[│|]$|^[╰└].*", " ", boxed)
-        self._lines = [line.rstrip()[:500] for line in self.text.splitlines() if line.strip()]
+        self._lines = [line.rstrip()[:_WIDTH] for line in self.text.splitlines() if line.strip()]
 
     @property
     def is_help(self) -> bool:
@@ -58,12 +60,15 @@ class Page:
                 lines = [line for line in lines if _indent(line) == 4]
             elif not grouped or _NO_COMMANDS.search(heading) and not about_commands:
                 continue
-            margin = min(map(_indent, lines), default=0)
-            for line in (prefix.sub("", line.strip()) for line in lines if _indent(line) == margin):
-                if about_commands and re.fullmatch(rf"{_NAME}(, {_NAME})+,?", line):
+            column = _WIDTH  # where the last description began, and so where it goes on
+            for line in lines:
+                if _indent(line) >= column:
+                    continue
+                if about_commands and re.fullmatch(rf"{_NAME}(, {_NAME})+,?", line.strip()):
                     found += re.findall(r"[^, ]+", line)
-                elif entry := _ENTRY.match(line):
-                    found.append(entry[1])
+                elif entry := _ENTRY.match(bare := prefix.sub("", line.strip())):
+                    found.append(max(re.split(r"\||, ", entry[1]), key=len))
+                    column = len(line) - len(bare) + entry.end() if entry[2] else _indent(line) + 1
         return tuple(dict.fromkeys(found))
 
     @cached_property
@@ -74,12 +79,15 @@ class Page:
             if not (entry := _FLAG.fullmatch(line.strip())) or not (names := _ALIASES.match(entry[1])):
                 continue
             rest = entry[1][names.end() :]
-            switch = not _VALUE.match(rest) and not re.search(r"\[(string|number|array)\]", rest)
+            takes_value = _VALUE.match(rest) or re.search(r"\[(string|number|array)\]", rest)
+            if not takes_value and not _NO_VALUE.match(rest):  # prose that happens to start with a flag
+                continue
             options = _CHOICES.search(rest)
             choices = tuple(re.findall(r"[\w.-]+", options[1] or options[2])) if options else ()
             text = rest if _FLAG.fullmatch(following.strip()) else f"{rest} {following.strip()}"
             for name in re.findall(r"--[\w-]+", names[0].replace("[no-]", "")):
-                found.setdefault(name, Flag(name, switch, choices, text))
+                if name not in found or found[name].switch:
+                    found[name] = Flag(name, not takes_value, choices, text)
         return found
 
     def _sections(self) -> list[tuple[str, list[str]]]:

@@ -61,7 +61,8 @@ def _total(tool: Subject) -> Sights:
     for call in _calls(tool):
         rows, about = _rows(call), fields(parsed(call.stdout))
         page = tool.page_of(call.argv)
-        bounded = call.argv not in tool.declared or bool(page and LIMITS & set(page.flags))
+        flags = {word.partition("=")[0] for word in call.argv}.union(page.flags if page else ())
+        bounded = call.argv not in tool.declared or LIMITS & flags
         if _empty(call) or not (bounded or rows):
             continue
         lines = [] if result(call) else plain(call.stdout).strip().splitlines()
@@ -82,8 +83,8 @@ def _reason(tool: Subject) -> Sights:
         data = parsed(call.stdout)
         said = [*strings([fields(data).get(key) for key in _WHY])]
         lines = plain(call.stderr + ("" if data is not None else "\n" + call.stdout)).splitlines()
-        said += [line for line in lines if _NOTHING.search(line)]
-        explains = len(" ".join(said).split()) > 5 or any(offered(tool, call))
+        said += [line for line in lines if _NOTHING.search(line) and " " in line]
+        explains = len(" ".join(said).split()) > 5 or said and any(offered(tool, call))
         yield judged(call, None if explains else f"{_title(call)} is empty and does not say why.", "It does.")
 
 

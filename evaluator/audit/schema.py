@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from tooltrial.evaluator.audit.output import first, listed, named, result, strings
 from tooltrial.evaluator.audit.page import Page
 from tooltrial.evaluator.audit.rule import Rule, Seen, Sights, Test, judged
-from tooltrial.evaluator.audit.subject import BAD_WORD, LEAVES, CannotTell, Leaf, Subject
+from tooltrial.evaluator.audit.subject import BAD_WORD, Leaf, Subject
 
 PLACEHOLDER = re.compile(r"<[a-zA-Z][\w -]*>|\[[A-Z-]{2}[^\]]*\]")
 _PRESCRIPTION = re.compile(r"(?i)\b(?:you (?:should|must|need)|make sure|be sure|be careful|please)\b")
@@ -28,7 +28,7 @@ def _catalog(tool: Subject) -> Sights:
 
 
 def _category(tool: Subject) -> Sights:
-    for name, category in list(tool.catalog.items())[:LEAVES]:
+    for name, category in tool.catalog.items():
         actions, count, fault = tool.actions(*name.split()), first(category, *_COUNT), None
         families = any("action_count" in action for action in actions.values())
         if not actions:
@@ -42,8 +42,6 @@ def _category(tool: Subject) -> Sights:
 
 def _coverage(tool: Subject) -> Sights:
     known = {word for leaf in tool.leaves for word in leaf.call.argv} | _META
-    if len(tool.leaves) == LEAVES:
-        raise CannotTell(f"Only the first {LEAVES} actions are read.", tool.schema())
     for name in tool.root.commands:
         fault = None if name in known else f"`{name}` is in the help and not in the schema."
         yield judged(tool.schema(), fault, "Each command is in the schema.")

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import PurePath
 from typing import Any
 
@@ -15,8 +16,8 @@ from tooltrial.model.call import Call
 Argv = tuple[str, ...]
 Runner = Callable[[Sequence[str]], Call | None]
 
-PAGES = 60
-LEAVES = 200
+PAGES = 200
+LEAVES = 1000
 BAD_FLAG = "--zzqx-unheard"
 BAD_WORD = "zzqx-unheard"
 _WORD = re.compile(r"\w[\w .:-]*")
@@ -50,6 +51,7 @@ class Subject:
     def __init__(self, command: Argv, run: Runner, declared: tuple[Argv, ...]) -> None:
         self.command, self.declared, self._run = command, declared, run
         self._calls: dict[Argv, Call | None] = {}
+        self._unread: CannotTell | None = None
 
     def line(self, argv: Argv) -> str:
         return shlex.join((*self.command, *argv))
@@ -87,12 +89,23 @@ class Subject:
                 continue
             page = Page(self.call(*words, "--help"))
             if not page.is_help:  # it may have ignored --help and acted, and so might the next
+                self._unread = CannotTell(
+                    f"`{' '.join(words)}` gave no help, so no more was read.", page.call
+                )
                 break
             if page.text != pages[words[:-1]].text:
                 pages[words] = page
                 deeper = [(*words, name) for name in page.commands if len(words) == 1]
                 waiting = deeper + waiting if words[0] in safe else waiting + deeper
+        if waiting and not self._unread:
+            self._unread = CannotTell(f"Only the first {PAGES} pages of help are read.")
         return pages
+
+    def tour(self) -> Iterator[tuple[Argv, Page]]:
+        """Each page of help. Pages left unread put the rule in doubt."""
+        yield from self.pages.items()
+        if self._unread:
+            raise self._unread
 
     def page_of(self, argv: Sequence[str]) -> Page | None:
         """The help of the command that a call makes."""
@@ -132,7 +145,9 @@ class Subject:
 
     @cached_property
     def leaves(self) -> list[Leaf]:
-        found = [leaf for _, leaf in zip(range(LEAVES), self._leaves(list(self.catalog), ()), strict=False)]
+        found = list(islice(self._leaves(list(self.catalog), ()), LEAVES + 1))
+        if len(found) > LEAVES:
+            raise CannotTell(f"The schema has more than {LEAVES} actions, the limit.", self.schema())
         if not found:
             raise CannotTell("No category lists an action.", self.schema())
         return found
