@@ -220,7 +220,7 @@ class Verdict(Frozen):
     guards: tuple[Guard, ...] = ()
     paper: PaperFigure | None = None
     more: Price | None = None
-    """If inconclusive: the further pairs that would likely settle it, should the candidate work."""
+    """If inconclusive: the further pairs that would settle it if the candidate works, run one by one."""
 
 
 class Validation(Frozen):

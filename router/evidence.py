@@ -11,8 +11,10 @@ from collections.abc import Iterable, Sequence
 
 from tooltrial.model.experiment import Effect
 
-BETS = {0.25: 0.05, 0.5: 0.15, 0.75: 0.3, 0.95: 0.5}
+BETS = {0.25: 0.1, 0.5: 0.3, 0.75: 0.35, 0.95: 0.25}
 """Each stake, with its part of the starting wealth. Bold ones end early; timid ones find a modest fix."""
+MANY = 500
+"""Pairs beyond which nobody would go on."""
 _LARGEST_LOG = 700.0
 
 
@@ -38,7 +40,9 @@ def path(signs: Iterable[int]) -> list[float]:
     return values
 
 
-def pairs_needed(signs: Sequence[int], alpha: float, win: float = 1, lose: float = 0, most: int = 500) -> int:
+def pairs_needed(
+    signs: Sequence[int], alpha: float, win: float = 1, lose: float = 0, most: int = MANY
+) -> int:
     """The further pairs until the test passes, if these shares of them win and lose. At most `most`."""
     wins, losses = signs.count(1), signs.count(-1)
     enough = (n for n in range(1, most) if evidence(wins + n * win, losses + n * lose) >= 1 / alpha)

@@ -39,14 +39,14 @@ def _sorted(text: str) -> str:
 
 
 def _places(first: list[str], text: str) -> set[int]:
-    """The indexes of the tokens that `text` lacks, and ~index where it has more or fewer tokens."""
+    """The indexes of the tokens that `text` lacks; -1 if its length differs, and -2 - index for where."""
     other = _TOKEN.findall(text)
     if len(first) == len(other):
         return {index for index, token in enumerate(first) if token != other[index]}
+    places = {-1}
     if max(len(first), len(other)) > _ALIGNED:
-        return {~0, *range(len(first))}
-    places: set[int] = set()
+        return places.union(range(len(first)))
     for kind, start, end, other_start, other_end in SequenceMatcher(None, first, other).get_opcodes():
         if kind != "equal":
-            places.update(range(start, end), [~start] * (end - start != other_end - other_start))
+            places.update(range(start, end), [-2 - start] * (end - start != other_end - other_start))
     return places

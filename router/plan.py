@@ -25,8 +25,8 @@ from tooltrial.router import signs
 from tooltrial.router.evidence import pairs_needed
 
 ALPHA = 0.05
-SELDOM = 0.2
-"""A failure that comes back less often than this gets forks."""
+SELDOM, HOPELESS = 0.4, 0.1
+"""A failure that comes back less often than the first may get forks, and than the second does."""
 WORKING = (0.7, 0.03)
 """For estimates: the shares of pairs that a working fix wins and loses, where the control leaves room."""
 TARGETS = (*(label for label in LABELS if label not in (CLEAN, "E")), "C", WRONG_ANSWER, UNEXPLAINED, EFFORT)
@@ -86,21 +86,20 @@ def plan(
         reason = f"Pairs go through {where} in turn: {_count(len(sites), 'question')}."
 
     method: Method = "pairs"
-    seldom = route == "routed" and recurrence < SELDOM and target not in (WRONG_ANSWER, UNEXPLAINED, EFFORT)
-    if options.method == "forks" or (seldom and options.method is None):
-        if forks := _forks(situations, asked, target, replay):
-            why = (
-                "As asked" if options.method else f"{target} comes back in only {recurrence:.0%} of attempts"
-            )
-            reason = f"{why}, so forks start from {_count(len(forks), 'recorded situation')}."
-            method, sites, recurrence = "forks", forks, (sum(s.wrong for s in forks) + 1) / (len(forks) + 2)
-        elif options.method:
-            raise TooltrialError(
-                f"No fork can start: that takes a recorded {target} call on a graded question, which can be "
-                "run again and which the candidate changes. Use pairs."
-            )
-        else:
-            reason += " That is seldom, but no graded situation that the candidate changes can be forked."
+    forks = _forks(situations, asked, target, replay)
+    if options.method == "forks" and not forks:
+        raise TooltrialError(
+            f"No fork can start: that takes a recorded {target} call on a graded question, which can be "
+            "run again and which the candidate changes. Use pairs."
+        )
+    free = options.method is None and route == "routed" and target not in (WRONG_ANSWER, UNEXPLAINED, EFFORT)
+    if options.method == "forks" or (free and forks and _forks_promise_more(forks, baseline, recurrence)):
+        why = "As asked" if options.method else f"{target} comes back in only {recurrence:.0%} of attempts"
+        reason = f"{why}, so forks start from {_count(len(forks), 'recorded situation')}."
+        method, sites, recurrence = "forks", forks, _wrong_share(forks)
+    elif free and recurrence < SELDOM:
+        why = "the agent mostly got past it" if forks else "no graded situation that changes can be forked"
+        reason += f" That is seldom, but forks would not help: {why}."
 
     alpha = ALPHA / options.family
     if options.cap < (fewest := pairs_needed([], alpha)):
@@ -217,20 +216,35 @@ def _route(
 
 
 def _recurrence(sites: Sequence[Site]) -> float:
-    """How often a failing attempt's other repeats fail too, drawn a little towards the bank's own rate."""
+    """How often a failing attempt's other repeats fail too.
+
+    Few repeats say little, so it is at least what rates spread exponentially over the questions would give.
+    """
     overall = sum(site.failing for site in sites) / sum(site.attempts for site in sites)
+    least = 2 * overall / (1 + overall)
     again = sum(site.failing * (site.failing - 1) for site in sites)
     chances = sum(site.failing * (site.attempts - 1) for site in sites)
-    return (again + overall) / (chances + 1)
+    return max((again + 2 * least) / (chances + 2), least)
+
+
+def _wrong_share(forks: Sequence[Site]) -> float:
+    return (sum(site.wrong for site in forks) + 1) / (len(forks) + 2)
+
+
+def _forks_promise_more(forks: Sequence[Site], baseline: Sequence[Summary], recurrence: float) -> bool:
+    """Pairs can be won as often as the failure comes back; forks, as often as it costs the answer."""
+    costs_the_answer = _wrong_share(forks) - fmean(map(signs.wrong, baseline))
+    return recurrence < min(max(costs_the_answer, HOPELESS), SELDOM)
 
 
 def _forks(
     situations: Sequence[Situation], asked: dict[str, list[Summary]], target: str, replay: Replay | None
 ) -> list[Site]:
     """The graded situations in which the two sides would show the agent something different."""
-    if replay and not replay.guidance:
+    if replay:
         changed = {(change.attempt, change.call) for change in replay.changes}
-        situations = [s for s in situations if (s.attempt, s.call) in changed]
+        direct = [s for s in situations if (s.attempt, s.call) in changed]
+        situations = direct if direct or not replay.guidance else situations
     return [
         _site([attempt], target, situation)
         for situation in situations

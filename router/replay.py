@@ -2,9 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import dropwhile, takewhile
 from typing import Any, NamedTuple
 
 from tooltrial.model.attempt import Attempt
@@ -19,7 +18,8 @@ Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 RUNS, NUMERIC_RUNS = 2, 8
 """How often the candidate must show a change, and one that touches only numbers."""
 DESCRIBING = {"help", "version", "schema", "capabilities", "skill"}
-"""Subcommands and options with which tools describe themselves."""
+"""Subcommands with which tools describe themselves."""
+_WORD = re.compile(r"[a-z][a-z0-9:_-]*")
 
 
 @dataclass(frozen=True)
@@ -108,22 +108,33 @@ def _identity(call: Call) -> object:
     return call.argv, call.stdin, call.cwd, call.before
 
 
-def _words(argv: Sequence[str]) -> tuple[str, ...]:
-    """The first arguments that could name a subcommand."""
-    rest = dropwhile(lambda arg: not arg[:1].isalpha(), argv)
-    return tuple(takewhile(re.compile(r"[a-z][a-z0-9:_-]*").fullmatch, rest))[:2]
+def _commands(argv: tuple[str, ...], depth: int) -> Iterator[tuple[str, ...]]:
+    """The starts of a call that may end in a subcommand. A word after an option may be only its value."""
+    found = 0
+    for index, arg in enumerate(argv):
+        if _WORD.fullmatch(arg):
+            yield argv[: index + 1]
+            found += index == 0 or not argv[index - 1].startswith("-")
+        elif found:
+            return
+        if found == depth:
+            return
 
 
 def _helps(calls: Sequence[Call]) -> list[Call]:
     """A call for the help of the tool, and of each subcommand seen."""
-    start = next((call.before for call in calls if call.before is not None), None)
-    commands = {_words(call.argv)[:depth] for call in calls for depth in range(3)}
-    return [Call(argv=(*words, "--help"), before=start) for words in sorted(commands)]
+    helps = {
+        words: Call(argv=(*words, "--help"), before=call.before)
+        for call in sorted(calls, key=lambda call: call.before is not None)
+        for words in ((), *_commands(call.argv, 3))
+    }
+    return [helps[words] for words in sorted(helps)]
 
 
-def _describes(argv: Sequence[str]) -> bool:
-    names = {arg[2:] for arg in argv if arg.startswith("--")} & {"help", "version"} | set(_words(argv)[:1])
-    return not argv or argv[-1] == "-h" or bool(names & DESCRIBING)
+def _describes(argv: tuple[str, ...]) -> bool:
+    if not argv or argv[-1] == "-h" or "--help" in argv or argv == ("--version",):
+        return True
+    return any(words[-1] in DESCRIBING for words in _commands(argv, 1))
 
 
 def _compare(call: Call, base: Side, candidate: Side) -> _Outcome:
@@ -139,7 +150,7 @@ def _compare(call: Call, base: Side, candidate: Side) -> _Outcome:
         if first.exit_code is None:
             return _Outcome(first, new, () if new.exit_code is None else ("exit code",))
         if _behaviour(new) == _behaviour(first):
-            return _Outcome(first, new, whole=not new.cut)
+            return _Outcome(first, new, whole=_kept(new))
         if (old := base.run(call)) is None:
             return _Outcome()
         olds.append(old)
@@ -151,12 +162,17 @@ def _compare(call: Call, base: Side, candidate: Side) -> _Outcome:
         }
         parts = tuple(part for part, seen in found.items() if seen.changed)
         if not parts or len(news) >= (NUMERIC_RUNS if any(seen.numeric for seen in found.values()) else RUNS):
-            steady = all(c.exit_code == first.exit_code for c in olds) and not any(c.cut for c in olds + news)
+            steady = all(c.exit_code == first.exit_code for c in olds) and all(map(_kept, olds + news))
             return _Outcome(first, new, parts, steady and not any(seen.blurred for seen in found.values()))
 
 
 def _behaviour(call: Call) -> object:
     return call.exit_code, call.stdout, call.stderr, call.cut, call.after
+
+
+def _kept(call: Call) -> bool:
+    """All that the call printed and left behind is on record."""
+    return not call.cut and (call.after is not None or call.before is None)
 
 
 def _state(olds: list[Call], news: list[Call], base: Side, candidate: Side) -> Difference:

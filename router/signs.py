@@ -30,7 +30,9 @@ def failures(attempt: Summary, target: str) -> int:
         return attempt.calls
     if target == WRONG_ANSWER:
         return int(attempt.grade == "wrong")
-    return sum(count for label, count in attempt.labels.items() if is_target(label, target))
+    if target == "C":
+        return sum(count for label, count in attempt.labels.items() if class_of(label) == "C")
+    return attempt.labels.get(target, 0)
 
 
 def other_failures(attempt: Summary, target: str = "") -> int:
@@ -93,8 +95,17 @@ def earned(sign: int, after: Summary) -> int:
     return sign if sound(after) else min(sign, 0)
 
 
+def earned_effort(before: Summary, after: Summary) -> int:
+    """A long attempt loses to a right one even if it failed, or giving up on long ones would pay."""
+    if right(before) and after.calls > before.calls:
+        return -1
+    return earned(by_effort(before, after), after)
+
+
 def score(design: Design, before: Summary, after: Summary) -> int:
     """The sign that the test bets on."""
+    if design.target == EFFORT:
+        return earned_effort(before, after)
     return earned(plain(design, before, after), after)
 
 

@@ -43,7 +43,7 @@ def run(validation: Validation, lab: Lab) -> Validation:
     """Make the attempts that are missing, as far as the budget goes. The caller stores the result."""
     pairs = validation.pairs
     while (done := len(signs.finished(pairs))) < len(pairs) and (count := lab.affordable() // 2):
-        end = done + min(count, lab.concurrency)
+        end = done + count
         pairs = (*filled(pairs[:end], attempt(pairs[:end], lab)), *pairs[end:])
     return validation.model_copy(update={"pairs": pairs})
 

@@ -15,7 +15,7 @@ from tooltrial.model.experiment import (
     Verdict,
 )
 from tooltrial.router import signs
-from tooltrial.router.evidence import effect, evidence, pairs_needed, path, sign_test
+from tooltrial.router.evidence import MANY, effect, evidence, pairs_needed, path, sign_test
 from tooltrial.router.plan import WORKING, price
 from tooltrial.router.signs import Result
 
@@ -78,13 +78,22 @@ def judge(experiment: Experiment) -> Verdict:
         return Verdict(verdict="inconclusive", reason="No pair has been planned.", stop="unfinished")
     state = stop, results, scores = standing(design, signs.finished(experiment.pairs))
     guards = _guards(design, results, scores)
-    answers = _effect([signs.by_answer(*result) for result in results], results, design.alpha)
-    effort = _effect([signs.by_effort(*result) for result in results], results, design.alpha)
+    answers = _effect(
+        [signs.earned(signs.by_answer(before, after), after) for before, after in results],
+        [signs.by_answer(*result) for result in results],
+        design.alpha,
+    )
+    effort = _effect(
+        [signs.earned_effort(*result) for result in results],
+        [signs.by_effort(*result) for result in results],
+        design.alpha,
+    )
     verdict, reason = _decide(design, state, guards, answers)
+    more = _more(design, results, scores) if verdict == "inconclusive" else None
     return Verdict(
         verdict=verdict,
         benefit=_benefit(answers, effort),
-        reason=reason,
+        reason=f"{reason} {_advice(design, state, more)}" if more else reason,
         stop=stop,
         pairs=len(scores),
         wins=scores.count(1),
@@ -95,12 +104,12 @@ def judge(experiment: Experiment) -> Verdict:
         signs=tuple(scores),
         evidence=tuple(path(scores)),
         threshold=1 / design.alpha,
-        effect=effect(scores, design.alpha),
+        effect=_effect(scores, [signs.plain(design, *result) for result in results], design.alpha),
         answers=answers,
         effort=effort,
         guards=guards,
         paper=_paper_figure(design, results),
-        more=_more(design, results, scores) if verdict == "inconclusive" else None,
+        more=more,
     )
 
 
@@ -150,9 +159,8 @@ def _guards(design: Design, results: list[Result], scores: list[int]) -> tuple[G
     )
 
 
-def _effect(plain: list[int], results: list[Result], alpha: float) -> Effect:
+def _effect(earned: list[int], plain: list[int], alpha: float) -> Effect:
     """Only earned wins speak for the candidate, but that handicap must not pass for harm."""
-    earned = [signs.earned(sign, after) for sign, (_, after) in zip(plain, results, strict=True)]
     return effect(earned, alpha).model_copy(update={"high": effect(plain, alpha).high})
 
 
@@ -186,3 +194,12 @@ def _more(design: Design, results: list[Result], scores: list[int]) -> Price:
     win, lose = (share * (room + 2 * design.recurrence) / (len(results) + 2) for share in WORKING)
     pairs = max(pairs_needed(scores, design.alpha, win, lose), design.least - len(scores))
     return price(pairs, [attempt for result in results for attempt in result])
+
+
+def _advice(design: Design, state: Standing, more: Price) -> str:
+    if more.pairs >= MANY:
+        return "The controls leave too little to fix for more pairs to settle it."
+    cap = max(len(state.scores) + more.pairs, design.cap + (state.stop != "unfinished"))
+    cost = f" (${more.cost:.2f})" if more.cost else ""
+    how = f", with a cap of at least {cap}" if cap > design.cap else ""
+    return f"If it works, about {more.attempts} more attempts{cost} would show it{how}."

@@ -108,7 +108,7 @@ def test_the_budget_is_kept_and_the_run_goes_on_later(budget):
 def test_high_concurrency_is_used_and_wastes_at_most_one_pair(seed):
     lab = Lab(concurrency=64)
     (done,) = rounds.run([experiment(seed=seed)], lab)
-    assert len(lab.rounds[0]) == 12
+    assert len(lab.rounds[0]) == 14
     assert len(done.pairs) - judge(done).pairs <= 1
 
 
