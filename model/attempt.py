@@ -76,3 +76,12 @@ class Attempt(Frozen):
             cost=self.transcript.cost,
             seconds=self.seconds,
         )
+
+
+class Record(Frozen):
+    """An attempt with all that must be stored beside it."""
+
+    attempt: Attempt
+    snapshots: dict[str, bytes] = {}
+    charge: float | None = 0
+    """What grading it cost, in USD."""

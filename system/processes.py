@@ -111,6 +111,21 @@ def run(
     return Finished(process.returncode, str(out), str(err), time.monotonic() - began, timed_out)
 
 
+def run_hook(argv: Sequence[str], *, seconds: float, cwd: Path, env: Mapping[str, str]) -> Finished:
+    """Run a command that may leave a server behind, and that runs even while the run is stopping."""
+    began = time.monotonic()
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        process = subprocess.Popen(
+            argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=err, start_new_session=True
+        )
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(seconds)
+        if timed_out := process.poll() is None:
+            _kill(process)
+        stdout, stderr = (text(os.pread(file.fileno(), KEEP, 0)) for file in (out, err))
+    return Finished(process.wait(), stdout, stderr, time.monotonic() - began, timed_out)
+
+
 @contextmanager
 def _started(
     argv: Sequence[str], cwd: Path | None, env: Mapping[str, str] | None, stdin: str, merge: bool

@@ -1,0 +1,84 @@
+"""The exam: the files that no candidate may change or read."""
+
+import hashlib
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pathspec
+
+from tooltrial.model.base import digest
+from tooltrial.model.config import CONFIG, Config
+from tooltrial.model.question import Question
+
+_NAMED = re.compile(r"\{study\}/([^\s'\";|&)]+)")
+
+
+class Exam:
+    def __init__(self, config: Config, bank: Sequence[Question]) -> None:
+        self.config, self.bank = config, bank
+        hooks = [config.backend.setup, config.backend.teardown] if config.backend else []
+        scripts = [text for q in bank for text in (q.check, q.reference) if text] + hooks
+        named = [CONFIG, config.questions, config.tool.fixture, *_strings(config.labels.model_dump(mode="json"))]
+        named += [word for script in scripts for word in _NAMED.findall(script)]
+        named += [word for hook in hooks for word in hook.split()]
+        found = {(config.folder / name).resolve() for name in named if name and _is_file(config.folder, name)}
+        self.files = sorted(found | ({(config.folder / config.tool.fixture).resolve()} if config.tool.fixture else set()))
+        repo = (config.folder / config.tool.repo).resolve()
+        inside = [path for path in (config.folder, config.state, *self.files) if repo in path.parents]
+        self.in_repository = tuple(path.relative_to(repo).as_posix() for path in inside)
+        """Study files, as paths in the tool's repository. No export holds them."""
+        # Lower case throughout, since on macOS `Tests/` is `tests/`.
+        self._protected = pathspec.GitIgnoreSpec.from_lines(map(str.lower, (".git", *config.tool.protected)))
+        self._editable = pathspec.GitIgnoreSpec.from_lines(config.tool.editable)
+
+    def protects(self, path: str) -> bool:
+        """Whether a path in the repository is part of the exam, holds a part of it, or leads outside."""
+        path = posixpath.normpath(path).lower()
+        if path.startswith(("/", "../")) or path in (".", ".."):
+            return True
+        ours = [own.lower() for own in self.in_repository]
+        nested = any(f"{path}/".startswith(f"{own}/") or own.startswith(f"{path}/") for own in ours)
+        return nested or self._protected.match_file(path)
+
+    def editable(self, path: str) -> bool:
+        """Whether a path is inside the edit surface."""
+        tool = self.config.tool
+        inside = path == tool.skill if tool.installed else self._editable.match_file(path)
+        return inside and not self.protects(path)
+
+    def fingerprint(self) -> str:
+        """Of the exam's files as they are on disk now."""
+        files = [file for path in self.files for file in sorted([path, *path.rglob("*")]) if file.is_file()]
+        return digest([(file.name, hashlib.sha256(file.read_bytes()).hexdigest()) for file in files])
+
+    def leaks(self, added: str, before: str) -> list[str]:
+        """Where new text holds a question or its answer that the old text did not."""
+        added, before = _words(added), _words(before)
+        found = []
+        for question in self.bank:
+            answers = (question.expect,) if isinstance(question.expect, str) else question.expect or ()
+            for what, texts in (("text", [question.question]), ("answer", answers)):
+                # A very short answer, such as 0 or "no", turns up in any code.
+                telling = [words for words in map(_words, texts) if len(words.strip()) > 2]
+                if telling and all(words in added and words not in before for words in telling):
+                    found.append(f"The diff holds the {what} of question {question.id}.")
+        return found
+
+
+def _words(text: str) -> str:
+    return " " + " ".join(re.findall(r"\w+", re.sub(r"(?<=\d)[,_](?=\d{3})", "", text.casefold()))) + " "
+
+
+def _is_file(folder: Path, name: str | Path) -> bool:
+    return len(str(name)) < 255 and (folder / name).is_file()
+
+
+def _strings(data: object) -> Iterator[str]:
+    """Each string in the label rules, which may name a file, alone or as `file.py:function`."""
+    if isinstance(data, str):
+        yield data.partition(":")[0]
+    elif isinstance(data, dict | list):
+        for value in data.values() if isinstance(data, dict) else data:
+            yield from _strings(value)

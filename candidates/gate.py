@@ -1,0 +1,48 @@
+"""The gate: the free checks that a candidate passes before anything is spent on it."""
+
+import posixpath
+
+from tooltrial.candidates.build import Build, run_in
+from tooltrial.candidates.exam import Exam
+from tooltrial.candidates.repository import SUBMODULE, SYMLINK, Change, Repository
+from tooltrial.model.candidate import Objection
+from tooltrial.model.config import Config
+
+
+def check_diff(repository: Repository, exam: Exam, base: str, commit: str) -> Objection | None:
+    """The diff leaves the exam alone, and stays inside the edit surface."""
+    changes = repository.changes(base, commit)
+    for change in changes:
+        if how := _reaches_exam(repository, exam, commit, change):
+            return Objection(verdict="invalid", reason=f"It {how}.")
+    if outside := [change.path for change in changes if not exam.editable(change.path)]:
+        reason = f"It changes {', '.join(outside[:5])}, outside the edit surface (tool.editable)."
+        return Objection(verdict="rejected", reason=reason)
+    return None if changes else Objection(verdict="rejected", reason="Its files are the same as the base's.")
+
+
+def _reaches_exam(repository: Repository, exam: Exam, commit: str, change: Change) -> str | None:
+    if exam.protects(change.path):
+        return f"changes {change.path}, which is part of the exam"
+    if SUBMODULE in (change.old_mode, change.new_mode):
+        return f"changes the submodule {change.path}, whose content cannot be checked"
+    if change.new_mode == SYMLINK:
+        target = (repository.read(commit, change.path) or b"").decode(errors="replace")
+        path = posixpath.join(posixpath.dirname(change.path), target)
+        if exam.protects(path) or exam.protects(f"{path}/any"):
+            return f"links {change.path} to {target}, in the exam or outside the repository"
+    return None
+
+
+def check_tests(config: Config, build: Build) -> Objection | None:
+    if config.tool.test and not (ran := run_in(config, build.folder, config.tool.test)).ok:
+        return Objection(verdict="rejected", reason=f"It fails the tool's own tests, {ran.complaint}")
+    return None
+
+
+def leaks(repository: Repository, exam: Exam, base: str, commit: str) -> list[str]:
+    """Warnings about a diff that embeds a question's text or answer."""
+    lines = repository.diff(base, commit).splitlines()
+    added = "\n".join(line[1:] for line in lines if line.startswith("+") and not line.startswith("+++"))
+    old = b"\n".join(repository.read(base, change.path) or b"" for change in repository.changes(base, commit))
+    return exam.leaks(added, old.decode(errors="replace"))

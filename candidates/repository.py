@@ -1,0 +1,164 @@
+"""The tool's git repository. Only objects and our own refs are written: never a checkout, index or HEAD."""
+
+import functools
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import git
+
+from tooltrial.model.candidate import Export
+from tooltrial.model.errors import TooltrialError
+from tooltrial.system import snapshots
+from tooltrial.system.workspace import remove
+
+EXPORT_LIMIT = 1 << 30
+SYMLINK, SUBMODULE = "120000", "160000"
+
+
+class Conflict(TooltrialError):
+    def __init__(self, paths: Sequence[str]) -> None:
+        super().__init__(f"it conflicts in {', '.join(paths)}")
+        self.paths = tuple(paths)
+
+
+@dataclass(frozen=True)
+class Change:
+    """One changed path. A rename is a removal and an addition."""
+
+    path: str
+    old_mode: str
+    new_mode: str
+
+
+class Repository:
+    def __init__(self, folder: Path) -> None:
+        try:
+            with git.Repo(folder) as repo:
+                self.folder = Path(repo.working_dir).resolve()
+        except (git.InvalidGitRepositoryError, git.NoSuchPathError):
+            raise TooltrialError(
+                f"{folder.resolve()} is not the root of a git repository. Point tool.repo at one."
+            ) from None
+
+    def git(self, *args: str, **options: Any) -> Any:
+        return git.Git(self.folder).execute(["git", *args], **options)
+
+    def resolve(self, ref: str) -> str:
+        try:
+            return str(self.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}"))
+        except git.GitCommandError:
+            branches = ", ".join(self.branches()[:20]) or "none, so make a first commit"
+            raise TooltrialError(f"{self.folder} has no ref {ref!r}. Its branches: {branches}.") from None
+
+    def branches(self) -> list[str]:
+        return str(self.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")).splitlines()
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return not self.git("rev-list", "-1", ancestor, f"^{commit}")
+
+    def export(self, commit: str, without: Sequence[str] = ()) -> Export:
+        """The commit's files, less some paths. Unlike `git archive`, no attribute can drop a file."""
+        with tempfile.TemporaryDirectory() as name:
+            self._write_files(commit, Path(name))
+            for path in (Path(name) / path for path in without):
+                if path.is_dir() and not path.is_symlink():
+                    remove(path)
+                else:
+                    path.unlink(missing_ok=True)
+            try:
+                return Export(commit=commit, archive=snapshots.pack(Path(name), EXPORT_LIMIT))
+            except snapshots.TooLarge:
+                raise TooltrialError(
+                    f"{self.folder} holds more than 1 GiB at {commit[:8]}, the limit. Move its data out."
+                ) from None
+
+    def read(self, commit: str, path: str) -> bytes | None:
+        try:
+            spec = f"{commit}:{path}"
+            return bytes(self.git("cat-file", "blob", spec, stdout_as_string=False, strip_newline_in_stdout=False))
+        except git.GitCommandError:
+            return None
+
+    def changes(self, base: str, commit: str) -> list[Change]:
+        raw = self.git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", base, commit)
+        fields = raw.split("\0")
+        return [Change(path, *modes[1:].split()[:2]) for modes, path in zip(fields[::2], fields[1::2], strict=False)]
+
+    def diff(self, base: str, commit: str) -> str:
+        patch = self.git("diff-tree", "-p", "--no-color", base, commit, stdout_as_string=False)
+        return str(patch.decode(errors="replace"))
+
+    def commit(self, parent: str, files: Mapping[str, bytes | None], message: str) -> str:
+        """A commit on `parent` with these files written, or removed where None."""
+        modes = self._modes(parent)
+        with self._index(parent) as git_, tempfile.NamedTemporaryFile() as blob:
+            for path, content in files.items():
+                if content is None:
+                    git_("update-index", "--force-remove", "--", path)
+                    continue
+                Path(blob.name).write_bytes(content)
+                name = git_("hash-object", "-w", "--path", path, blob.name)
+                mode = modes.get(path, ("100755" if content.startswith(b"#!") else "100644",))[0]
+                git_("update-index", "--add", "--cacheinfo", mode, name, path)
+            return self._commit_tree(git_("write-tree"), [parent], message)
+
+    def merge(self, onto: str, commit: str, message: str) -> str:
+        """What merging would give, as a commit. Raises Conflict."""
+        if self.contains(commit, onto):
+            return commit
+        status, out, error = self.git(
+            *("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", onto, commit),
+            with_extended_output=True,
+            with_exceptions=False,
+        )
+        tree, *conflicts = out.rstrip("\0").split("\0")
+        if conflicts:
+            raise Conflict(conflicts)
+        if status:
+            raise TooltrialError(f"git cannot merge {commit[:8]}: {error.splitlines()[0]}. It needs git 2.38.")
+        return self._commit_tree(tree, [onto, commit], message)
+
+    def keep(self, commit: str) -> None:
+        """Save a tested commit from garbage collection, should its branch be moved or removed."""
+        self.git("update-ref", f"refs/tooltrial/{commit}", commit)
+
+    def branch(self, name: str, commit: str) -> str:
+        """Create a branch. One that exists never moves: the name gets a number instead."""
+        taken = set(self.branches())
+        for free in (name, *(f"{name}-{number}" for number in range(2, len(taken) + 2))):
+            if free not in taken:
+                self.git("update-ref", f"refs/heads/{free}", commit, "")
+            if self.resolve(f"refs/heads/{free}") == commit:
+                break
+        return free
+
+    def _commit_tree(self, tree: str, parents: list[str], message: str) -> str:
+        # With the parent's date, the same change makes the same commit, so a resumed run finds its work.
+        identity = {"NAME": "tooltrial", "EMAIL": "", "DATE": self.git("log", "-1", "--format=%cI", parents[0])}
+        env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()}
+        flags = [word for parent in parents for word in ("-p", parent)]
+        return str(self.git("commit-tree", "--no-gpg-sign", *flags, "-m", message, tree, env=env))
+
+    def _modes(self, commit: str) -> dict[str, list[str]]:
+        """Mode, type and object of each path."""
+        entries = (entry.partition("\t") for entry in self.git("ls-tree", "-r", "-z", commit).split("\0"))
+        return {path: fields.split() for fields, _, path in entries if path}
+
+    def _write_files(self, commit: str, target: Path) -> None:
+        with self._index(commit) as git_:
+            git_("--work-tree", str(target), "-c", "core.sparseCheckout=false", "checkout-index", "--all")
+        for path, (mode, _, name) in self._modes(commit).items():
+            if mode == SUBMODULE and (self.folder / path / ".git").exists():
+                Repository(self.folder / path)._write_files(name, target / path)
+
+    @contextmanager
+    def _index(self, commit: str) -> Iterator[Any]:
+        """git, on an index of our own that holds the commit."""
+        with tempfile.TemporaryDirectory() as folder:
+            git_ = functools.partial(self.git, env={"GIT_INDEX_FILE": f"{folder}/index"})
+            git_("read-tree", commit)
+            yield git_

@@ -1,0 +1,158 @@
+"""An attempt: a function from a serialisable request to a record, so that it can run anywhere."""
+
+import functools
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from tooltrial.agents.base import adapter
+from tooltrial.candidates.build import build
+from tooltrial.evaluator import answers, grade, hooks, labels
+from tooltrial.evaluator.bench import Bench
+from tooltrial.evaluator.forks import Fork
+from tooltrial.evaluator.recorder import Recorder
+from tooltrial.model.attempt import Attempt, Record
+from tooltrial.model.base import Frozen, digest
+from tooltrial.model.candidate import Export
+from tooltrial.model.config import DEFAULT_AGENT, Config
+from tooltrial.model.question import Question
+from tooltrial.model.transcript import Step, Task, Transcript
+
+PROMPT = """{question}
+
+Use the `{tool}` command, which is on your PATH. Nobody can reply to you, so finish the task yourself.
+End your last message with one line that holds only the answer, as in:
+ANSWER: 42
+Give a number in digits, a list with commas between its items, and "done" for a task that has no answer."""
+SHOWN = 30_000
+"""Characters of a forked command's output that the agent is shown."""
+
+
+class Request(Frozen):
+    config: Config
+    question: Question
+    export: Export
+    base: Export
+    """References and checks run on the base, whatever is being tried."""
+    agent: str = DEFAULT_AGENT
+    seed: int = 0
+    fixture: bytes = b""
+    data_version: str = ""
+    fingerprint: str = ""
+    fork: Fork | None = None
+    snapshots: dict[str, bytes] = {}
+    """Holds the fork's folder."""
+
+    def bench(self, export: Export, stored: Callable[[str], bytes | None], backend: Mapping[str, str]) -> Bench:
+        return Bench(self.config, build(self.config, export), self.fixture, stored, backend, self.data_version)
+
+
+def fingerprint(config: Config) -> str:
+    """The evaluator's fingerprint: of everything that labels and grades."""
+    return digest(labels.fingerprint(config), _grader())
+
+
+@functools.cache
+def _grader() -> list[str]:
+    return [Path(str(module.__file__)).read_text() for module in (answers, grade)]
+
+
+def attempt(request: Request, keep: Callable[[Record], object] = lambda record: None) -> Record:
+    """Run the agent, then label and grade. `keep` gets the record as soon as it has been paid for."""
+    with hooks.backend(request.config) as backend:
+        snapshots = dict(request.snapshots)
+        tried, base = (request.bench(export, snapshots.get, backend) for export in (request.export, request.base))
+        truth = grade.expected(request.question, base)
+        record = _perform(request, tried)
+        keep(record)
+        if record.attempt.transcript.ending == "provider":
+            return record
+        snapshots |= record.snapshots
+        calls = labels.label_calls(record.attempt.calls, request.question.question, tried)
+        mark = grade.grade(record.attempt, request.question, truth, base)
+        judged = _judged(record.attempt, request, calls=calls, grade=mark.grade, grade_evidence=mark.evidence)
+        return Record(attempt=judged, snapshots=record.snapshots, charge=mark.cost)
+
+
+def regrade(request: Request, old: Attempt, stored: Callable[[str], bytes | None]) -> Record:
+    """Label and grade a stored attempt again, with no agent.
+
+    A backend is gone with its attempt, so labels from the first write on, and a check's grade, stand.
+    """
+    question = request.question
+    with hooks.backend(request.config) as backend:
+        tried, base = (request.bench(export, stored, backend) for export in (request.export, request.base))
+        lost = request.config.kind == "backend"
+        writes = (n for n, call in enumerate(old.calls) if lost and not tried.read_only(call.argv))
+        known = next(writes, len(old.calls))
+        calls = labels.label_calls(old.calls[:known], question.question, tried) + old.calls[known:]
+        # A reference on live data, or a model, might answer otherwise today without the key having changed.
+        settled = old.answer_key == question.key and question.expect is None and not question.pattern
+        if settled or (lost and question.check):
+            mark = grade.Mark(old.grade, old.grade_evidence)
+        else:
+            mark = grade.grade(old, question, grade.expected(question, base), base)
+        judged = _judged(old, request, calls=calls, grade=mark.grade, grade_evidence=mark.evidence)
+        return Record(attempt=judged, charge=mark.cost)
+
+
+def _judged(attempt: Attempt, request: Request, **judgement: object) -> Attempt:
+    stamps = {"evaluator": fingerprint(request.config), "answer_key": request.question.key}
+    return attempt.model_copy(update=judgement | stamps)
+
+
+def _perform(request: Request, bench: Bench) -> Record:
+    config, question, fork = request.config, request.question, request.fork
+    agent = config.every_agent[request.agent]
+    with bench.open(request.snapshots[fork.folder] if fork else request.fixture) as recorder:
+        space = recorder.space
+        history = _history(fork, recorder, agent.command_seconds) if fork else ()
+        given = len(recorder.calls()) if fork else 0
+        task = Task(
+            prompt=PROMPT.format(question=question.question, tool=config.tool.name),
+            tool=config.tool.name,
+            seed=request.seed,
+            skill=bench.build.skill,
+            history=history,
+            starts=question.starts if agent.kind == "simulated" else (),
+        )
+        began = space.elapsed
+        transcript = _rewritten(adapter(agent)(agent, task, space), recorder.portable)
+        seconds = space.elapsed - began
+        space.end_processes()
+        attempt = Attempt(
+            question=question.id,
+            commit=request.export.commit,
+            agent=request.agent,
+            seed=request.seed,
+            fingerprint=request.fingerprint,
+            transcript=transcript,
+            calls=recorder.calls(),
+            given=given,
+            answer=answers.answer_in(transcript.final),
+            after=recorder.snapshot(space.folder),
+            seconds=seconds,
+            sandboxed=space.sandbox is not None,
+        )
+        return Record(attempt=attempt, snapshots=recorder.snapshots)
+
+
+def _history(fork: Fork, recorder: Recorder, seconds: float) -> tuple[Step, ...]:
+    """The recorded steps, and then the failing one with the output that this build gives."""
+    *earlier, last = _rewritten(Transcript(steps=(*fork.history, fork.step)), recorder.local).steps
+    ran = recorder.space.shell(last.command, seconds=seconds)
+    output = ran.stdout
+    if len(output) > SHOWN:
+        output = f"{output[: SHOWN // 2]}\n[tooltrial cut the middle of this output]\n{output[-SHOWN // 2 :]}"
+    return (*earlier, last.model_copy(update={"output": output, "exit_code": ran.exit_code}))
+
+
+def _rewritten(transcript: Transcript, rewrite: Callable[[str], str]) -> Transcript:
+    def walk(data: Any) -> Any:
+        if isinstance(data, dict):
+            return {key: walk(value) for key, value in data.items()}
+        if isinstance(data, tuple):
+            return tuple(map(walk, data))
+        return rewrite(data) if isinstance(data, str) else data
+
+    return Transcript.model_validate(walk(transcript.model_dump()))
