@@ -10,6 +10,7 @@ from typing import Any
 
 import git
 
+from tooltrial.model.base import digest
 from tooltrial.model.candidate import Export
 from tooltrial.model.errors import TooltrialError
 from tooltrial.system import snapshots
@@ -75,6 +76,11 @@ class Repository:
                 raise TooltrialError(
                     f"{self.folder} holds more than 1 GiB at {commit[:8]}, the limit. Move its data out."
                 ) from None
+
+    def content(self, commit: str, without: Sequence[str] = ()) -> str:
+        """A digest of the files in the export. A new message, or a change to the study alone, keeps it."""
+        left_out = tuple(f"{path}/" for path in without)
+        return digest({path: entry for path, entry in self._modes(commit).items() if not f"{path}/".startswith(left_out)})
 
     def read(self, commit: str, path: str) -> bytes | None:
         try:

@@ -1,0 +1,179 @@
+"""The lab: a study opened for one command. It imports no Prefect, so commands that only read can use it."""
+
+import functools
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from tooltrial.agents import base as agents
+from tooltrial.candidates.build import build
+from tooltrial.candidates.exam import Exam
+from tooltrial.candidates.repository import Repository
+from tooltrial.evaluator import attempt as evaluator
+from tooltrial.evaluator import forks, hooks
+from tooltrial.evaluator.bench import Bench, fixture
+from tooltrial.model.attempt import Summary
+from tooltrial.model.base import digest
+from tooltrial.model.candidate import Export
+from tooltrial.model.config import DEFAULT_AGENT, Agent
+from tooltrial.model.errors import TooltrialError
+from tooltrial.model.experiment import Slot
+from tooltrial.model.question import Question
+from tooltrial.model.results import Baseline, Entry, Setting
+from tooltrial.storage.store import Store
+from tooltrial.system import places, snapshots
+from tooltrial.system.bank import load_bank
+from tooltrial.system.config import load_config
+
+
+class Lab:
+    """The config, the bank and the base commit, as they were when it was opened, with one of the agents."""
+
+    def __init__(self, folder: Path, agent: str | None = None) -> None:
+        self.config = config = load_config(folder)
+        self.agent_name = agent or DEFAULT_AGENT
+        if self.agent_name not in config.every_agent:
+            known = ", ".join(config.every_agent)
+            raise TooltrialError(f"The study has no agent {agent!r}. Choose from: {known}; or add [agents.{agent}].")
+        self.agent: Agent = config.every_agent[self.agent_name]
+        self.questions = {question.id: question for question in load_bank(config.folder / config.questions)}
+        self.repository = Repository(config.folder / config.tool.repo)
+        self.base = self.repository.resolve(config.tool.base)
+        self.exam = Exam(config, list(self.questions.values()))
+        self.store = Store(config.state)
+        self.export = functools.lru_cache(maxsize=16)(self._export)
+        self.content = functools.cache(self._content)
+
+    @property
+    def bank(self) -> list[Question]:
+        """The questions that are not sealed."""
+        return [question for question in self.questions.values() if not question.sealed]
+
+    @functools.cached_property
+    def fixture(self) -> bytes:
+        return fixture(self.config)
+
+    @functools.cached_property
+    def data_version(self) -> str:
+        return hooks.data_version(self.config)
+
+    @functools.cached_property
+    def evaluator(self) -> str:
+        return evaluator.fingerprint(self.config)
+
+    @functools.cached_property
+    def conditions(self) -> str:
+        """A digest of all that shapes an attempt, other than its commit and question."""
+        tool = self.config.tool
+        return digest(
+            self.agent_name,
+            self.agent.model_dump(exclude={"key_env", "price", "retries", "endpoint"}, exclude_defaults=True),
+            agents.version(self.agent),
+            evaluator.PROMPT,
+            (tool.name, tool.build, tool.run, tool.env, tool.skill),
+            tool.read_only if self.config.kind == "read-only" else self.config.backend,
+            snapshots.name(self.fixture),
+            self.data_version,
+        )
+
+    def fingerprint(self, commit: str, question: Question) -> str:
+        starts = question.starts if self.agent.kind == "simulated" else ()
+        return digest(self.content(commit), self.conditions, question.id, question.question, starts)
+
+    def setting(self, commit: str) -> Setting:
+        has_skill = self.repository.read(commit, self.config.tool.skill) is not None
+        return Setting(
+            agent=self.agent_name,
+            kind=self.agent.kind,
+            model=self.agent.model,
+            simulated=self.agent.kind == "simulated",
+            skill=self.agent.skill if has_skill else "none",
+            sandboxed=places.sandboxed(self.config),
+            data_version=self.data_version,
+        )
+
+    @contextmanager
+    def bench(self, commit: str) -> Iterator[Bench]:
+        """The bench of a commit, with a backend of its own if the study has them."""
+        built = build(self.config, self.export(commit))
+        with hooks.backend(self.config) as backend:
+            yield Bench(self.config, built, self.fixture, self.store.attempts.snapshot, backend, self.data_version)
+
+    def request(self, slot: Slot) -> evaluator.Request:
+        question, fork, folders = self.question(slot.question), None, {}
+        if slot.situation:
+            (recorded,) = self.store.attempts.load([slot.situation.attempt])
+            fork = forks.fork(self.config, recorded, slot.situation.call)
+            assert fork, "the router is offered only situations that can be restored"
+            folders[fork.folder] = self.store.attempts.snapshot(fork.folder) or b""
+        return evaluator.Request(
+            config=self.config,
+            question=question,
+            export=self.export(slot.commit),
+            base=self.export(self.base),
+            agent=self.agent_name,
+            seed=slot.seed,
+            fixture=self.fixture,
+            data_version=self.data_version,
+            fingerprint=self.fingerprint(slot.commit, question),
+            fork=fork,
+            snapshots=folders,
+        )
+
+    def question(self, id_: str) -> Question:
+        if id_ not in self.questions:
+            known = ", ".join(question.id for question in self.bank[:30])
+            raise TooltrialError(f"{self.config.questions} has no question {id_!r}. Its ids: {known}.")
+        return self.questions[id_]
+
+    def baseline_entries(self) -> list[Entry]:
+        """The baseline attempts that still describe the base, the agent, the bank and the data."""
+        current = {self.fingerprint(self.base, question) for question in self.bank}
+        entries = self.store.attempts.entries("baseline")
+        found = [entry for entry in entries if entry.fingerprint in current and entry.evaluator]
+        return sorted(found, key=lambda entry: (entry.question, entry.key))  # not by when they finished
+
+    def baseline(self) -> list[Summary]:
+        """The baseline that an experiment starts from."""
+        if not (entries := self.baseline_entries()):
+            flag = "" if self.agent_name == DEFAULT_AGENT else f" --agent {self.agent_name}"
+            raise TooltrialError(
+                f"There is no baseline for {self.config.tool.base} ({self.base[:8]}) with this agent, bank and "
+                f"data. Run `tooltrial baseline{flag}` first."
+            )
+        return self.current(entries)
+
+    def is_stale(self, entry: Entry) -> bool:
+        """Whether another evaluator, or another true answer, judged an attempt."""
+        question = self.questions.get(entry.question)
+        return entry.evaluator != self.evaluator or (question is not None and entry.answer_key != question.key)
+
+    def current(self, entries: Sequence[Entry]) -> list[Summary]:
+        """The summaries of attempts that may be compared with new ones."""
+        if stale := sum(map(self.is_stale, entries)):
+            raise TooltrialError(
+                f"The evaluator or the true answers have changed since {stale} stored attempts were judged. "
+                "Run `tooltrial regrade`, which needs no agent."
+            )
+        return [entry.summary for entry in entries]
+
+    def describe(self, summaries: Iterable[Summary], planned: int) -> Baseline:
+        labels, answers = Counter[str](), Counter[str]()
+        for summary in summaries:
+            labels.update(summary.labels)
+            answers[summary.grade if summary.complete else "incomplete"] += 1
+        return Baseline(
+            commit=self.base,
+            setting=self.setting(self.base),
+            attempts=answers.total(),
+            planned=planned,
+            labels=dict(sorted(labels.items(), key=lambda item: (-item[1], item[0]))),
+            answers={name: answers[name] for name in ("right", "wrong", "ungraded", "incomplete")},
+        )
+
+    def _export(self, commit: str) -> Export:
+        return self.repository.export(commit, self.exam.in_repository)
+
+    def _content(self, commit: str) -> str:
+        return self.repository.content(commit, self.exam.in_repository)
