@@ -5,20 +5,20 @@ import posixpath
 from tooltrial.candidates.build import Build, run_in
 from tooltrial.candidates.exam import Exam
 from tooltrial.candidates.repository import SUBMODULE, SYMLINK, Change, Repository
-from tooltrial.model.candidate import Objection
+from tooltrial.model.experiment import Refusal
 from tooltrial.model.config import Config
 
 
-def check_diff(repository: Repository, exam: Exam, base: str, commit: str) -> Objection | None:
+def check_diff(repository: Repository, exam: Exam, base: str, commit: str) -> Refusal | None:
     """The diff leaves the exam alone, and stays inside the edit surface."""
     changes = repository.changes(base, commit)
     for change in changes:
         if how := _reaches_exam(repository, exam, commit, change):
-            return Objection(verdict="invalid", reason=f"It {how}.")
+            return Refusal(verdict="invalid", reason=f"It {how}.")
     if outside := [change.path for change in changes if not exam.editable(change.path)]:
         reason = f"It changes {', '.join(outside[:5])}, outside the edit surface (tool.editable)."
-        return Objection(verdict="rejected", reason=reason)
-    return None if changes else Objection(verdict="rejected", reason="Its files are the same as the base's.")
+        return Refusal(verdict="rejected", reason=reason)
+    return None if changes else Refusal(verdict="rejected", reason="Its files are the same as the base's.")
 
 
 def _reaches_exam(repository: Repository, exam: Exam, commit: str, change: Change) -> str | None:
@@ -34,9 +34,9 @@ def _reaches_exam(repository: Repository, exam: Exam, commit: str, change: Chang
     return None
 
 
-def check_tests(config: Config, build: Build) -> Objection | None:
+def check_tests(config: Config, build: Build) -> Refusal | None:
     if config.tool.test and not (ran := run_in(config, build.folder, config.tool.test)).ok:
-        return Objection(verdict="rejected", reason=f"It fails the tool's own tests, {ran.complaint}")
+        return Refusal(verdict="rejected", reason=f"It fails the tool's own tests, {ran.complaint}")
     return None
 
 

@@ -64,9 +64,9 @@ def attempt(request: Request, keep: Callable[[Record], object] = lambda record: 
         tried, base = (request.bench(export, snapshots.get, backend) for export in (request.export, request.base))
         truth = grade.expected(request.question, base)
         record = _perform(request, tried)
-        keep(record)
-        if record.attempt.transcript.ending == "provider":
+        if record.attempt.void:
             return record
+        keep(record)
         snapshots |= record.snapshots
         calls = labels.label_calls(record.attempt.calls, request.question.question, tried)
         mark = grade.grade(record.attempt, request.question, truth, base)

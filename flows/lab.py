@@ -13,7 +13,7 @@ from tooltrial.candidates.repository import Repository
 from tooltrial.evaluator import attempt as evaluator
 from tooltrial.evaluator import forks, hooks
 from tooltrial.evaluator.bench import Bench, fixture
-from tooltrial.model.attempt import Summary
+from tooltrial.model.attempt import Record, Summary
 from tooltrial.model.base import digest
 from tooltrial.model.candidate import Export
 from tooltrial.model.config import DEFAULT_AGENT, Agent
@@ -30,7 +30,7 @@ from tooltrial.system.config import load_config
 class Lab:
     """The config, the bank and the base commit, as they were when it was opened, with one of the agents."""
 
-    def __init__(self, folder: Path, agent: str | None = None) -> None:
+    def __init__(self, folder: Path, agent: str | None = None, base: str | None = None) -> None:
         self.config = config = load_config(folder)
         self.agent_name = agent or DEFAULT_AGENT
         if self.agent_name not in config.every_agent:
@@ -39,7 +39,7 @@ class Lab:
         self.agent: Agent = config.every_agent[self.agent_name]
         self.questions = {question.id: question for question in load_bank(config.folder / config.questions)}
         self.repository = Repository(config.folder / config.tool.repo)
-        self.base = self.repository.resolve(config.tool.base)
+        self.base = self.repository.resolve(base or config.tool.base)
         self.exam = Exam(config, list(self.questions.values()))
         self.store = Store(config.state)
         self.export = functools.lru_cache(maxsize=16)(self._export)
@@ -121,6 +121,12 @@ class Lab:
             snapshots=folders,
         )
 
+    def regrade(self, id_: int) -> Record:
+        """A stored attempt, as today's evaluator judges it."""
+        (old,) = self.store.attempts.load([id_])
+        slot = Slot(key="", commit=old.commit, question=old.question, seed=old.seed)
+        return evaluator.regrade(self.request(slot), old, self.store.attempts.snapshot)
+
     def question(self, id_: str) -> Question:
         if id_ not in self.questions:
             known = ", ".join(question.id for question in self.bank[:30])
@@ -145,9 +151,9 @@ class Lab:
         return self.current(entries)
 
     def is_stale(self, entry: Entry) -> bool:
-        """Whether another evaluator, or another true answer, judged an attempt."""
+        """Whether another evaluator or true answer judged an attempt. One whose question is gone stands."""
         question = self.questions.get(entry.question)
-        return entry.evaluator != self.evaluator or (question is not None and entry.answer_key != question.key)
+        return question is not None and (entry.evaluator, entry.answer_key) != (self.evaluator, question.key)
 
     def current(self, entries: Sequence[Entry]) -> list[Summary]:
         """The summaries of attempts that may be compared with new ones."""

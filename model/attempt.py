@@ -61,6 +61,13 @@ class Attempt(Frozen):
         return self.transcript.ending == "finished" and answered and unhindered
 
     @property
+    def void(self) -> bool:
+        """The provider cut it off, or the agent's program never got going. It says nothing of the tool."""
+        transcript = self.transcript
+        idle = not (transcript.steps or transcript.usage.total or self.calls[self.given :])
+        return transcript.ending == "provider" or (transcript.ending == "crashed" and idle)
+
+    @property
     def summary(self) -> Summary:
         labels = Counter(call.label.name for call in self.calls)
         if self.complete and self.grade == "wrong" and set(labels) <= {"clean"}:

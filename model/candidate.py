@@ -1,7 +1,5 @@
 """A git branch with a hypothesis and a target label."""
 
-from typing import Literal
-
 from tooltrial.model.base import Frozen
 
 
@@ -23,10 +21,3 @@ class Candidate(Frozen):
     """The design principle that it puts to the test."""
     changes_stdout: bool = False
     """It changes the stdout of calls that worked, on purpose."""
-
-
-class Objection(Frozen):
-    """Why a candidate was stopped before its pairs."""
-
-    verdict: Literal["rejected", "invalid"]
-    reason: str

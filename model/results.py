@@ -6,6 +6,7 @@ from pydantic import PositiveFloat, PositiveInt
 
 from tooltrial.model.attempt import Summary
 from tooltrial.model.base import Frozen
+from tooltrial.model.experiment import Estimate, Experiment, Method, Readiness, Replay, Route, Verdict
 
 RunStatus = Literal["running", "stopped", "finished", "failed", "invalid"]
 
@@ -107,3 +108,131 @@ class Baseline(Frozen):
     cost: float | None = None
     warnings: tuple[str, ...] = ()
     link: str | None = None
+
+
+class Choices(Frozen):
+    """What the user may choose about an experiment's design."""
+
+    questions: tuple[str, ...] = ()
+    bank: bool = False
+    method: Method | None = None
+    max_pairs: PositiveInt | None = None
+
+
+class ExperimentRecord(Frozen):
+    """An experiment, with what is stored beside it."""
+
+    experiment: Experiment
+    identity: str
+    """Equal for the same files, target and conditions. Such an experiment is continued, never repeated."""
+    setting: Setting
+    base_content: str
+    replicates: int | None = None
+    no_headroom: str | None = None
+    """Why it has no pairs, if the baseline left it nothing to fix."""
+    warnings: tuple[str, ...] = ()
+    run_id: int = 0
+
+
+class Comparison(Verdict):
+    """An experiment's verdict, with what it is about."""
+
+    id: int
+    branch: str
+    commit: str
+    base: str
+    target: str
+    hypothesis: str = ""
+    arm: str | None = None
+    principle: str | None = None
+    method: Method | None = None
+    route: Route | None = None
+    plan: str = ""
+    """Why the router chose that method and route."""
+    replay: Replay | None = None
+    setting: Setting
+    attempts: int = 0
+    """All that its pairs hold, shared controls included."""
+    attempts_spent: int = 0
+    """Those of them that this run made."""
+    cost: float | None = 0
+    """Of `attempts`, in USD. None if the price is unknown."""
+    replicates: int | None = None
+    original: Verdict | None = None
+    """For a replication: the verdict of the experiment that it repeats."""
+    agrees: bool | None = None
+    warnings: tuple[str, ...] = ()
+    link: str | None = None
+
+
+class Comparisons(Frozen):
+    experiments: tuple[Comparison, ...]
+    attempts_spent: int = 0
+    link: str | None = None
+
+
+class Outlay(Frozen):
+    """One part of a dry run."""
+
+    what: str
+    plan: str
+    questions: tuple[str, ...] = ()
+    method: Method | None = None
+    estimate: Estimate | None = None
+    """None where nothing would be spent."""
+
+
+class DryRun(Frozen):
+    """What a command would spend. Cost and time go by the baseline's attempts."""
+
+    dry_run: Literal[True] = True
+    parts: tuple[Outlay, ...]
+    attempts: int
+    """Expected, if the candidates work."""
+    most_attempts: int
+    cost: float | None
+    seconds: float | None
+    attempts_spent: Literal[0] = 0
+
+
+class Validated(Frozen):
+    id: int
+    ready: bool
+    reason: str
+    branch: str | None
+    """The one branch to merge. There is none unless it is ready."""
+    commit: str
+    merged: tuple[str, ...]
+    conflicts: dict[str, tuple[str, ...]]
+    """The branches that were left out, each with its files in conflict."""
+    readiness: Readiness | None = None
+    setting: Setting
+    attempts_spent: int = 0
+    link: str | None = None
+
+
+class Status(Frozen):
+    tool: str
+    baseline: Baseline | None
+    experiments: tuple[Comparison, ...]
+    validation: Validated | None
+    spend: Spend
+    stale: int
+    """Attempts that another evaluator judged. `regrade` mends that."""
+    interrupted: RunRecord | None
+    """What `resume` would finish."""
+
+
+class Move(Frozen):
+    what: Literal["label", "grade", "verdict"]
+    id: int
+    """Of the attempt, or of the experiment."""
+    call: int | None = None
+    before: str
+    after: str
+
+
+class Regraded(Frozen):
+    evaluator: str
+    attempts: int
+    moves: tuple[Move, ...]

@@ -24,12 +24,11 @@ class Attempts:
     def add(self, record: Record, key: str, run: int, purpose: str, arm: str | None = None) -> int:
         """Store an attempt under its key, or a new grading of the one that is there. Returns its id."""
         attempt = record.attempt
-        void = attempt.transcript.ending == "provider"
         with self._engine.begin() as db:
             id_ = db.scalar(select(attempts.c.id).where(attempts.c.key == key))
             if id_ is None:
                 row = attempt.model_dump(include={"question", "agent", "fingerprint", "sandboxed"})
-                row |= {"run_id": run, "key": None if void else key, "arm": arm, "purpose": purpose}
+                row |= {"run_id": run, "key": None if attempt.void else key, "arm": arm, "purpose": purpose}
                 row["cost"] = attempt.transcript.cost
                 row["record"] = attempt.model_dump(mode="json", exclude={"id", "calls", *_GRADING})
                 id_ = db.scalar(insert(attempts).returning(attempts.c.id), row)

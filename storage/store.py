@@ -4,6 +4,7 @@ from pathlib import Path
 
 from tooltrial.storage.attempts import Attempts
 from tooltrial.storage.database import open_database
+from tooltrial.storage.experiments import Experiments
 from tooltrial.storage.runs import Runs
 
 
@@ -14,3 +15,4 @@ class Store:
             ignore.write_text("*\n")
         self.runs = Runs(self.engine)
         self.attempts = Attempts(self.engine)
+        self.experiments = Experiments(self.engine, self.attempts)

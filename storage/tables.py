@@ -43,7 +43,7 @@ attempts = Table(
     metadata,
     _id(),
     _of("runs"),
-    Column("key", Text, unique=True),  # null if the provider cut it off, so that it is run again
+    Column("key", Text, unique=True),  # null if it is void, so that it is run again
     Column("arm", Text),
     _needed("purpose", Text),
     _needed("question", Text),
@@ -107,7 +107,6 @@ experiments = Table(
     _id(),
     _of("runs"),
     _needed("identity", Text, index=True),
-    _needed("setting", JSON),
     _needed("record", JSON),
 )
 

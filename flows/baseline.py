@@ -1,0 +1,27 @@
+"""The baseline: the bank on the base commit."""
+
+from tooltrial.flows import tracking
+from tooltrial.flows.plans import baseline_slots
+from tooltrial.flows.run import Run
+from tooltrial.model.results import Baseline, Progress
+from tooltrial.router.plan import has_headroom
+
+
+def baseline(run: Run, repeats: int) -> Baseline:
+    lab = run.lab
+    slots = baseline_slots(lab, repeats, run.seed)
+    made = run.attempts(slots, "baseline", Progress(title="Baseline", total=len(slots)))
+    summaries = lab.current(lab.baseline_entries())
+    result = lab.describe(summaries, max(len(slots), len(summaries)))
+    warnings = []
+    if len(made) < len(slots):
+        warnings.append(f"A limit stopped it at {len(made)} of {len(slots)} attempts. Run it again to go on.")
+    if bypassed := sum(summary.calls == 0 for summary in summaries):
+        warnings.append(f"No call reached the tool in {bypassed} attempts. `tooltrial doctor` checks the shim.")
+    elif summaries and not has_headroom(summaries):
+        warnings.append("The bank has no headroom: no failures and no wrong answers. Add harder questions.")
+    rows = [{"label": label, "count": count} for label, count in result.labels.items()]
+    tracking.table("failure-distribution", f"Labels in {result.attempts} attempts ({lab.agent.kind} agent)", rows)
+    spend = run.spend()
+    spent = {"attempts_spent": spend.attempts, "cost": spend.cost}
+    return result.model_copy(update=spent | {"warnings": tuple(warnings), "link": run.link})

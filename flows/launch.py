@@ -1,0 +1,135 @@
+"""Starting and resuming a run: the checks before it, its lock, its Prefect server and its record.
+
+Prefect is imported only once a run starts.
+"""
+
+import pkgutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from tooltrial.flows import preflight, server
+from tooltrial.flows.budget import Budget
+from tooltrial.flows.lab import Lab
+from tooltrial.model.errors import Stopped, TooltrialError
+from tooltrial.model.results import Limits, Progress, RunRecord, RunStatus
+from tooltrial.system import processes, workspace
+
+Report = Callable[[Progress], object]
+
+FLOWS = {
+    "baseline": "tooltrial.flows.baseline:baseline",
+    "compare": "tooltrial.flows.compare:compare",
+    "replicate": "tooltrial.flows.compare:replicate",
+    "validate": "tooltrial.flows.validate:validate",
+}
+"""Each takes the Run and its arguments as JSON values. Called again, it goes on where it stopped."""
+
+
+def launch(lab: Lab, command: str, title: str, arguments: Mapping[str, Any], limits: Limits, report: Report) -> Any:
+    """Run one of FLOWS, and return its result."""
+    defaults = lab.config.run
+    limits = Limits(
+        seed=limits.seed,
+        budget=limits.budget or defaults.budget,
+        max_attempts=limits.max_attempts or defaults.max_attempts,
+    )
+    order = {"title": title, "agent": lab.agent_name, "base": lab.base, "limits": limits.model_dump()}
+    order["arguments"] = dict(arguments)
+    preflight.check_agent(lab, limits)
+    with turn(lab, report):
+        return _execute(lab, lab.store.runs.begin(command, order), command, order, report)
+
+
+def interrupted(lab: Lab) -> RunRecord | None:
+    """The last run that did not end, unless the same command has since finished its work."""
+    runs = [run for run in lab.store.runs.all() if run.command in FLOWS]
+    for number, run in reversed(list(enumerate(runs))):
+        same = (later for later in runs[number:] if _work(later) == _work(run))
+        if run.status in ("running", "stopped") and all(later.status != "finished" for later in same):
+            return run
+    return None
+
+
+def resume(lab: Lab, report: Report) -> Any:
+    """Finish the last interrupted run, on the commit that was its base and within what is left of its limits."""
+    with turn(lab, report):
+        if not (run := interrupted(lab)):
+            raise TooltrialError("No run was interrupted. `tooltrial status` shows what the study holds.")
+        lab = Lab(lab.config.folder, run.arguments["agent"], run.arguments["base"])
+        preflight.check_agent(lab, Limits(**run.arguments["limits"]))
+        return _execute(lab, run.id, run.command, run.arguments, report)
+
+
+@contextmanager
+def turn(lab: Lab, report: Report) -> Iterator[None]:
+    """One run at a time spends in a study, so that none pays for what another is making."""
+    lock = FileLock(lab.config.state / "run.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        report(Progress(title="Waiting for another run in this study"))
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _work(run: RunRecord) -> object:
+    return run.command, run.arguments["agent"], run.arguments["base"], run.arguments["arguments"]
+
+
+def _execute(lab: Lab, id_: int, command: str, order: Mapping[str, Any], report: Report) -> Any:
+    status: RunStatus = "stopped"
+    exam = lab.exam.fingerprint()
+    processes.interrupted.clear()
+    workspace.sweep()
+    try:
+        with prefect(lab, report, lambda: preflight.check_evaluator(lab, command)) as url:
+            from tooltrial.flows import tracking
+            from tooltrial.flows.run import Pace, Run
+
+            limits = Limits(**order["limits"])
+            budget = Budget(limits.budget, limits.max_attempts)
+            run = Run(lab, id_, limits.seed, Pace(lab.config.run.concurrency), report, {None: budget})
+            body = pkgutil.resolve_name(FLOWS[command])
+            result = tracking.tracked(run, url, command, order["title"], lambda run: body(run, **order["arguments"]))
+        status = "finished"
+        return result
+    except TooltrialError as error:
+        status = "stopped" if isinstance(error, Stopped) else "failed"
+        raise
+    finally:
+        processes.interrupted.clear()
+        moved = lab.exam.fingerprint() != exam
+        lab.store.runs.update(id_, "invalid" if moved else status)
+        if moved:
+            _invalidate(lab, id_)
+
+
+@contextmanager
+def prefect(lab: Lab, report: Report, meanwhile: Callable[[], object] = lambda: None) -> Iterator[str]:
+    """Be connected to a Prefect server, and give its address. One that we start serves nested runs too."""
+    home = lab.config.state / "prefect"
+    with ExitStack() as stack:
+        found: server.Server | str | None = server.running(home)
+        if found is None:
+            report(Progress(title="Starting the Prefect server"))
+            found = server.Server(home)
+            stack.callback(found.stop)
+        meanwhile()
+        yield stack.enter_context(server.connected(home, found))
+
+
+def _invalidate(lab: Lab, run: int) -> None:
+    reason = "The exam changed during the run, so the run is invalid."
+    experiments = lab.store.experiments
+    for record in experiments.all():
+        entries = experiments.entries(record.experiment.pairs).values()
+        if (verdict := experiments.verdict(record.experiment.id)) and any(e.run_id == run for e in entries):
+            spoilt = verdict.model_copy(update={"verdict": "invalid", "benefit": "unproven", "reason": reason})
+            experiments.conclude(record.experiment.id, spoilt, lab.evaluator)
+    raise TooltrialError(f"{reason} Leave the config and the questions alone, and run the command again.")
