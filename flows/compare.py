@@ -34,14 +34,12 @@ class Attempts:
         return [made[slot.key] for slot in slots]
 
 
-def compare(run: Run, candidates: list[dict[str, Any]], choices: dict[str, Any]) -> Comparison | Comparisons:
+def compare(run: Run, candidates: list[dict[str, Any]], choices: dict[str, Any]) -> Comparisons:
     records = []
     for candidate in (Candidate(**fields) for fields in candidates):
         run.report(Progress(title=f"Gate and replay: {candidate.branch}"))
         records.append(screen.prepare(run.lab, candidate, Choices(**choices), run.seed, len(candidates)))
     found = conduct(run, records)
-    if len(found) == 1:
-        return found[0]
     return Comparisons(experiments=tuple(found), attempts_spent=run.spend().attempts, link=run.link)
 
 

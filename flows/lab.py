@@ -16,7 +16,7 @@ from tooltrial.evaluator.bench import Bench, fixture
 from tooltrial.model.attempt import Record, Summary
 from tooltrial.model.base import digest
 from tooltrial.model.candidate import Export
-from tooltrial.model.config import DEFAULT_AGENT, Agent
+from tooltrial.model.config import DEFAULT_AGENT, Config
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.experiment import Slot
 from tooltrial.model.question import Question
@@ -31,12 +31,10 @@ class Lab:
     """The config, the bank and the base commit, as they were when it was opened, with one of the agents."""
 
     def __init__(self, folder: Path, agent: str | None = None, base: str | None = None) -> None:
-        self.config = config = load_config(folder)
+        """`agent` is a name in the config, or NAME@MODEL for that agent with another model."""
         self.agent_name = agent or DEFAULT_AGENT
-        if self.agent_name not in config.every_agent:
-            known = ", ".join(config.every_agent)
-            raise TooltrialError(f"The study has no agent {agent!r}. Choose from: {known}; or add [agents.{agent}].")
-        self.agent: Agent = config.every_agent[self.agent_name]
+        self.config = config = _with_agent(load_config(folder), self.agent_name)
+        self.agent = config.every_agent[self.agent_name]
         self.questions = {question.id: question for question in load_bank(config.folder / config.questions)}
         self.repository = Repository(config.folder / config.tool.repo)
         self.base = self.repository.resolve(base or config.tool.base)
@@ -183,3 +181,14 @@ class Lab:
 
     def _content(self, commit: str) -> str:
         return self.repository.content(commit, self.exam.in_repository)
+
+
+def _with_agent(config: Config, wanted: str) -> Config:
+    name, _, model = wanted.partition("@")
+    if name not in config.every_agent:
+        known = ", ".join(config.every_agent)
+        raise TooltrialError(f"The study has no agent {name!r}. Choose from: {known}; or add [agents.{name}].")
+    if not model:
+        return config
+    other = config.every_agent[name].model_copy(update={"model": model, "price": None})
+    return config.model_copy(update={"agents": config.agents | {wanted: other}})

@@ -78,6 +78,15 @@ def turn(lab: Lab, report: Report) -> Iterator[None]:
         lock.release()
 
 
+def busy(lab: Lab) -> bool:
+    """Whether a run is going on."""
+    try:
+        with FileLock(lab.config.state / "run.lock", blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
 def _work(run: RunRecord) -> object:
     return run.command, run.arguments["agent"], run.arguments["base"], run.arguments["arguments"]
 

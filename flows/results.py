@@ -3,7 +3,7 @@
 from tooltrial.flows.lab import Lab
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.experiment import Verdict
-from tooltrial.model.results import Comparison, ExperimentRecord, Validated
+from tooltrial.model.results import Comparison, Detail, ExperimentRecord, Validated
 from tooltrial.router.verdict import judge
 
 
@@ -44,8 +44,22 @@ def comparison(lab: Lab, record: ExperimentRecord, run: int | None = None) -> Co
         replicates=record.replicates,
         original=original,
         agrees=original.verdict == verdict.verdict if original else None,
+        other_agents=_other_agents(lab, record),
         warnings=record.warnings,
     )
+
+
+def detail(lab: Lab, id_: int) -> Detail:
+    found = record(lab, id_)
+    experiment = found.experiment
+    diff = lab.repository.diff(experiment.base, experiment.candidate.commit)
+    return Detail(**dict(comparison(lab, found)), schedule=experiment.pairs, diff=diff)
+
+
+def _other_agents(lab: Lab, record: ExperimentRecord) -> dict[str, str]:
+    candidate = record.experiment.candidate
+    verdicts = lab.store.experiments.by_agent(candidate.commit, candidate.target)
+    return {agent: outcome for agent, outcome in verdicts.items() if agent != record.setting.agent}
 
 
 def comparisons(lab: Lab) -> list[Comparison]:

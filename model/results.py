@@ -6,7 +6,9 @@ from pydantic import PositiveFloat, PositiveInt
 
 from tooltrial.model.attempt import Summary
 from tooltrial.model.base import Frozen
-from tooltrial.model.experiment import Estimate, Experiment, Method, Readiness, Replay, Route, Verdict
+from tooltrial.model.call import Call
+from tooltrial.model.label import Probe
+from tooltrial.model.experiment import Estimate, Experiment, Method, Pair, Readiness, Replay, Route, Verdict
 
 RunStatus = Literal["running", "stopped", "finished", "failed", "invalid"]
 
@@ -161,8 +163,25 @@ class Comparison(Verdict):
     original: Verdict | None = None
     """For a replication: the verdict of the experiment that it repeats."""
     agrees: bool | None = None
+    other_agents: dict[str, str] = {}
+    """The verdict and benefit of the same commit and target, for each other agent that has tried it."""
     warnings: tuple[str, ...] = ()
     link: str | None = None
+
+
+class Detail(Comparison):
+    """An experiment with its pairs and its diff."""
+
+    schedule: tuple[Pair, ...]
+    diff: str
+
+
+class Classified(Frozen):
+    argv: tuple[str, ...]
+    label: str
+    evidence: str
+    probes: tuple[Probe, ...]
+    call: Call
 
 
 class Comparisons(Frozen):

@@ -80,6 +80,19 @@ class Experiments:
             data = db.scalar(query.order_by(verdicts.c.id.desc()).limit(1))
         return None if data is None else Verdict(**data)
 
+    def by_agent(self, commit: str, target: str) -> dict[str, str]:
+        """Each agent's last verdict and benefit on a commit, in words."""
+        record = experiments.c.record
+        query = (
+            select(record["setting", "agent"].as_string(), verdicts.c.verdict, verdicts.c.benefit)
+            .join(verdicts)
+            .where(record["experiment", "candidate", "commit"].as_string() == commit)
+            .where(record["experiment", "candidate", "target"].as_string() == target)
+            .order_by(verdicts.c.id)
+        )
+        with self._engine.connect() as db:
+            return {agent: f"{verdict}, benefit {benefit}" for agent, verdict, benefit in db.execute(query)}
+
     def _records(self, *where: ColumnElement[bool]) -> list[ExperimentRecord]:
         records = []
         with self._engine.connect() as db:

@@ -1,0 +1,106 @@
+"""Prove which change fixes it."""
+
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from tooltrial.cli.actions import SPENDS, action
+from tooltrial.cli.options import PAYS, STORES, Agent, Budget, DryRun, MaxAttempts, Repeats, Seed, study
+
+KEEPS = "Adds a ref under refs/tooltrial/ for each commit that it tests."
+
+
+@action(
+    "experiment",
+    examples=[
+        "tooltrial compare fix --target c-truncated",
+        "tooltrial compare fix placebo --target wrong-answer --dry-run",
+        "tooltrial compare placebo --target c-truncated --with-bank --max-attempts 8",
+    ],
+    effects=[PAYS, STORES, KEEPS],
+    errors=SPENDS,
+    aliases={"--ref": "", "--branch": "", "--label": "--target", "--bank": "--with-bank", "--cap": "--max-pairs"},
+)
+def compare(
+    refs: Annotated[list[str], Argument(metavar="REF...", help="A branch, tag or commit. Several share controls.")],
+    target: Annotated[str, Option(metavar="LABEL", help="A label, wrong-answer, unexplained or effort.")],
+    questions: Annotated[str, Option(metavar="ID,ID", help="A fixed subset, in place of the route.")] = "",
+    bank: Annotated[bool, Option("--with-bank", help="Use the whole bank, in place of the route.")] = False,
+    method: Annotated[Literal["pairs", "forks"] | None, Option(help="The router picks one by default.")] = None,
+    max_pairs: Annotated[int | None, Option(min=1, help="The cap. A higher one extends an experiment.")] = None,
+    changes_stdout: Annotated[
+        bool, Option("--with-stdout-change", help="Declare that the candidate changes stdout on purpose.")
+    ] = False,
+    hypothesis: Annotated[str, Option(metavar="TEXT", help="Why the change should work.")] = "",
+    principle: Annotated[str | None, Option(metavar="ID", help="The principle that it tests, as in 7.1.")] = None,
+    agent: Agent = None,
+    seed: Seed = 0,
+    budget: Budget = None,
+    max_attempts: MaxAttempts = None,
+    dry_run: DryRun = False,
+) -> Any:
+    """Run an experiment on a git ref: gate, replay, then fresh pairs to a verdict.
+
+    On the same files and target, it continues the same test.
+    """
+    runner = study(agent).dry_run if dry_run else study(agent)
+    options: Any = {
+        "questions": questions.replace(",", " ").split(),
+        "bank": bank,
+        "method": method,
+        "max_pairs": max_pairs,
+        "changes_stdout": changes_stdout,
+        "hypothesis": hypothesis,
+        "principle": principle,
+        "seed": seed,
+        "budget": budget,
+        "max_attempts": max_attempts,
+    }
+    return runner.compare_all(refs, target, **options) if refs[1:] else runner.compare(refs[0], target, **options)
+
+
+@action(
+    "experiment",
+    examples=["tooltrial replicate 1", "tooltrial replicate 1 --agent default --dry-run"],
+    effects=[PAYS, STORES],
+    errors=SPENDS,
+    aliases={"--id": ""},
+)
+def replicate(
+    id: Annotated[int, Argument(help="The experiment.")],
+    agent: Agent = None,
+    model: Annotated[str | None, Option(help="Another model for the agent.")] = None,
+    seed: Seed = 0,
+    budget: Budget = None,
+    max_attempts: MaxAttempts = None,
+    dry_run: DryRun = False,
+) -> Any:
+    """Repeat an experiment with fresh attempts on both sides."""
+    opened = study(f"{agent or 'default'}@{model}" if model else agent)
+    runner = opened.dry_run if dry_run else opened
+    return runner.replicate(id, seed=seed, budget=budget, max_attempts=max_attempts)
+
+
+@action(
+    "experiment",
+    examples=["tooltrial validate --repeats 1", "tooltrial validate --dry-run"],
+    effects=[PAYS, STORES, KEEPS, "Creates the branch tooltrial/validated if answers hold."],
+    errors=SPENDS,
+)
+def validate(
+    repeats: Repeats = None,
+    agent: Agent = None,
+    seed: Seed = 0,
+    budget: Budget = None,
+    max_attempts: MaxAttempts = None,
+    dry_run: DryRun = False,
+) -> Any:
+    """Merge the confirmed candidates and run the whole bank, sealed questions apart."""
+    runner = study(agent).dry_run if dry_run else study(agent)
+    return runner.validate(repeats=repeats, seed=seed, budget=budget, max_attempts=max_attempts)
+
+
+@action("experiment", examples=["tooltrial resume"], effects=[PAYS, STORES], errors=SPENDS)
+def resume() -> Any:
+    """Finish the last interrupted run, with its own seed and limits."""
+    return study().resume()

@@ -1,0 +1,151 @@
+"""The entry point: reads the command line forgivingly, and prints one result or one error."""
+
+import difflib
+import json
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Sequence
+from typing import Any
+
+import typer
+
+from tooltrial.cli import commands, progress  # noqa: F401  (importing `commands` declares them)
+from tooltrial.cli.actions import ACTIONS, CATEGORIES, GROUPS, Action, parser
+from tooltrial.model.errors import TooltrialError, UsageError
+
+GUESSED = {
+    "--version": "version",
+    "-V": "version",
+    "-v": "version",
+    "arms": "arm",
+    "get": "show",
+    "list": "status",
+    "ls": "status",
+    "new": "init",
+    "continue": "resume",
+}
+GUESSED_FLAGS = {"-h": "--help", "--dryrun": "--dry-run", "--max-cost": "--budget", "--budget-usd": "--budget"}
+
+
+class _Interrupted(TooltrialError):
+    kind = "interrupted"
+    code = 130
+
+
+class _Bug(TooltrialError):
+    kind = "internal_error"
+    code = 70
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        code = run(sys.argv[1:])
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = 128 + signal.SIGPIPE
+    sys.exit(code)
+
+
+def run(given: Sequence[str]) -> int:
+    argv, format_ = _without_format(given)
+    argv, action = _canonical(argv)
+    as_text = format_ == "text" or (format_ is None and sys.stdout.isatty())
+    try:
+        with progress.cleared():
+            result = _call(argv, action)
+    except TooltrialError as error:
+        _print_error(error, as_text)
+        return error.code
+    if result is not None:
+        _print(result, as_text or (format_ is None and action is not None and action.text_first))
+    return 0
+
+
+def _call(argv: list[str], action: Action | None) -> Any:
+    try:
+        command = parser()
+        with command.make_context("tooltrial", argv) as context:
+            return command.invoke(context)
+    except typer.Exit:  # the help has been printed
+        return None
+    except typer.TyperException as error:
+        raise UsageError(_usage(error.format_message(), argv, action)) from None
+    except KeyboardInterrupt:
+        raise _Interrupted("Interrupted. No finished attempt is lost: `tooltrial resume` goes on.") from None
+    except (TooltrialError, BrokenPipeError):
+        raise
+    except OSError as error:
+        raise TooltrialError(f"{error}. Mend that, then run the command again.") from None
+    except Exception as error:
+        traceback.print_exc()
+        raise _Bug(f"A fault in tooltrial or a plug-in: {error!r}. The trace is on stderr.") from None
+
+
+def _usage(message: str, argv: list[str], action: Action | None) -> str:
+    """The parser's complaint, with a command to copy."""
+    if action is None:
+        names = {" ".join(each.words): each for each in ACTIONS}
+        typed = " ".join(argv[: 2 if argv[0] in GROUPS else 1])
+        action = next((names[name] for name in difflib.get_close_matches(typed, names, 1)), None)
+    example = action.examples[0] if action else "tooltrial schema"
+    return f"{message if message.endswith(('.', '?')) else message + '.'} For example: `{example}`"
+
+
+def _without_format(given: Sequence[str]) -> tuple[list[str], str | None]:
+    """`--format` may stand anywhere, and holds for usage errors too."""
+    argv, format_, rest = [], None, list(given)
+    while rest and rest[0] != "--":
+        word = rest.pop(0)
+        if word in ("--format", "--output-format") and rest[:1] in (["json"], ["text"]):
+            format_ = rest.pop(0)
+        elif word in ("--json", "--format=json", "--format=text"):
+            format_ = word[-4:]
+        else:
+            argv.append(word)
+    return [*argv, *rest], format_
+
+
+def _canonical(argv: list[str]) -> tuple[list[str], Action | None]:
+    """The command line in the form that the help teaches, and its action."""
+    if argv[:1] in ([], ["help"]):
+        argv = [*argv[1:], "--help"]
+    argv = [GUESSED.get(argv[0], argv[0]), *argv[1:]]
+    if argv[0] in CATEGORIES and argv[0] not in GROUPS and argv[1:]:  # as `schema` lists it
+        argv = argv[1:]
+    action = next((each for each in ACTIONS if tuple(argv[: len(each.words)]) == each.words), None)
+    aliases = {**GUESSED_FLAGS, **(action.aliases if action else {})}
+    end = argv.index("--") if "--" in argv else len(argv)
+    words = []
+    for word in argv[:end]:
+        flag, _, value = word.partition("=")
+        guessed = flag in aliases or (flag.startswith("--") and value in aliases)
+        words += filter(None, (aliases.get(flag, flag), aliases.get(value, value))) if guessed else [word]
+    return [*words, *argv[end:]], action
+
+
+def _print(result: Any, as_text: bool) -> None:
+    if not as_text:
+        print(json.dumps({"ok": True, "result": result}, default=lambda value: value.model_dump(mode="json")))
+    elif isinstance(result, dict) and "text" in result:
+        print(result["text"])
+    else:
+        from rich.console import Console
+
+        from tooltrial.cli.views import view
+
+        console = Console(highlight=False, width=None if sys.stdout.isatty() else 120)
+        for part in view(result):
+            console.print(part)
+
+
+def _print_error(error: TooltrialError, as_text: bool) -> None:
+    if as_text:
+        from tooltrial.cli.text import plain
+
+        print(f"Error: {plain(error)}", file=sys.stderr)
+    else:
+        print(json.dumps({"ok": False, "error": {"code": error.code, "kind": error.kind, "message": str(error)}}))
