@@ -22,7 +22,11 @@ def regrade(lab: Lab, report: launch.Report) -> Regraded:
             new = record.attempt
             moves = [Move(what="grade", id=old.id, before=old.grade, after=new.grade)]
             for index, (before, after) in enumerate(zip(old.calls, new.calls, strict=True)):
-                moves.append(Move(what="label", id=old.id, call=index, before=before.label.name, after=after.label.name))
+                moves.append(
+                    Move(
+                        what="label", id=old.id, call=index, before=before.label.name, after=after.label.name
+                    )
+                )
             return moves if old.evaluator else []
 
         moves = []
@@ -33,7 +37,9 @@ def regrade(lab: Lab, report: launch.Report) -> Regraded:
         for record in store.experiments.all():
             id_ = record.experiment.id
             if (old := store.experiments.verdict(id_)) and old.verdict != "invalid":
-                before, after = (f"{v.verdict}, benefit {v.benefit}" for v in (old, results.conclude(lab, record)))
+                before, after = (
+                    f"{v.verdict}, benefit {v.benefit}" for v in (old, results.conclude(lab, record))
+                )
                 moves.append(Move(what="verdict", id=id_, before=before, after=after))
     moved = tuple(move for move in moves if move.before != move.after)
     return Regraded(evaluator=lab.evaluator, attempts=len(stale), moves=moved)

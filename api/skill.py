@@ -20,7 +20,12 @@ _FOLDERS: dict[Harness, tuple[str, str]] = {
 }
 ALIASES: dict[str, str] = {
     **{spelling: name for name in _FOLDERS for spelling in (name.title(), name.upper())},
-    **{f"{name}{joint}{kind}": name for name in _FOLDERS for joint in "-_" for kind in ("code", "cli", "agent")},
+    **{
+        f"{name}{joint}{kind}": name
+        for name in _FOLDERS
+        for joint in "-_"
+        for kind in ("code", "cli", "agent")
+    },
     **{"claudecode": "claude", "openai-codex": "codex", "google-gemini": "gemini", "codeium": "windsurf"},
     **{"github-copilot": "copilot", "gh-copilot": "copilot", "pi-coding-agent": "pi"},
 }

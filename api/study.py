@@ -94,7 +94,9 @@ class Study:
                 )
             (call,) = labels.label_calls([call], question, bench)
         label = call.label
-        return Classified(argv=call.argv, label=label.name, evidence=label.evidence, probes=label.probes, call=call)
+        return Classified(
+            argv=call.argv, label=label.name, evidence=label.evidence, probes=label.probes, call=call
+        )
 
     def compare(self, ref: str, target: str, **options: Unpack[Comparing]) -> Comparison:
         """One experiment on a git ref. On the same files and target, it continues the same test."""
@@ -104,9 +106,14 @@ class Study:
         """Several experiments in one run. They share controls, and divide the 5% between them."""
         lab = self._lab()
         candidates, choices = _candidates(lab, refs, target, options)
-        arguments = {"candidates": [c.model_dump() for c in candidates], "choices": choices.model_dump(mode="json")}
+        arguments = {
+            "candidates": [c.model_dump() for c in candidates],
+            "choices": choices.model_dump(mode="json"),
+        }
         lab.baseline()  # to say that there is none before a server starts
-        result: Comparisons = self._launch(lab, "compare", f"{', '.join(refs)} for {target}", arguments, options)
+        result: Comparisons = self._launch(
+            lab, "compare", f"{', '.join(refs)} for {target}", arguments, options
+        )
         return result
 
     def replicate(self, id: int, **spending: Unpack[Spending]) -> Comparison:
@@ -193,7 +200,10 @@ class DryRuns:
         lab = self._lab()
         validation = merge.scheduled(lab, merge.merged(lab, _limits(spending).seed), repeats)
         slots = [slot for pair in validation.pairs for slot in (pair.control, pair.candidate)]
-        left_out = [Outlay(what=b, plan=f"Left out: it conflicts in {', '.join(p)}.") for b, p in validation.conflicts.items()]
+        left_out = [
+            Outlay(what=b, plan=f"Left out: it conflicts in {', '.join(p)}.")
+            for b, p in validation.conflicts.items()
+        ]
         return plans.dry_run([plans.slots_outlay(lab, ", ".join(validation.merged), slots), *left_out])
 
 
@@ -202,9 +212,13 @@ def _limits(given: Spending) -> Limits:
     return validate(Limits, {k: v for k, v in given.items() if k not in others}, lambda at: f"`{at[0]}`")
 
 
-def _candidates(lab: Lab, refs: Sequence[str], target: str, options: Comparing) -> tuple[list[Candidate], Choices]:
+def _candidates(
+    lab: Lab, refs: Sequence[str], target: str, options: Comparing
+) -> tuple[list[Candidate], Choices]:
     screen.check_target(lab, target)
     about: Any = {key: value for key, value in options.items() if key in Candidate.model_fields}
     chosen = {key: value for key, value in options.items() if key in Choices.model_fields}
-    candidates = [Candidate(branch=ref, commit=lab.repository.resolve(ref), target=target, **about) for ref in refs]
+    candidates = [
+        Candidate(branch=ref, commit=lab.repository.resolve(ref), target=target, **about) for ref in refs
+    ]
     return candidates, validate(Choices, chosen, lambda at: f"`{at[0]}`")

@@ -20,11 +20,18 @@ class Exam:
         self.config, self.bank = config, bank
         hooks = [config.backend.setup, config.backend.teardown] if config.backend else []
         scripts = [text for q in bank for text in (q.check, q.reference) if text] + hooks
-        named = [CONFIG, config.questions, config.tool.fixture, *_strings(config.labels.model_dump(mode="json"))]
+        named = [
+            CONFIG,
+            config.questions,
+            config.tool.fixture,
+            *_strings(config.labels.model_dump(mode="json")),
+        ]
         named += [word for script in scripts for word in _NAMED.findall(script)]
         named += [word for hook in hooks for word in hook.split()]
         found = {(config.folder / name).resolve() for name in named if name and _is_file(config.folder, name)}
-        self.files = sorted(found | ({(config.folder / config.tool.fixture).resolve()} if config.tool.fixture else set()))
+        self.files = sorted(
+            found | ({(config.folder / config.tool.fixture).resolve()} if config.tool.fixture else set())
+        )
         repo = (config.folder / config.tool.repo).resolve()
         inside = [path for path in (config.folder, config.state, *self.files) if repo in path.parents]
         self.in_repository = tuple(path.relative_to(repo).as_posix() for path in inside)

@@ -5,8 +5,8 @@ import posixpath
 from tooltrial.candidates.build import Build, run_in
 from tooltrial.candidates.exam import Exam
 from tooltrial.candidates.repository import SUBMODULE, SYMLINK, Change, Repository
-from tooltrial.model.experiment import Refusal
 from tooltrial.model.config import Config
+from tooltrial.model.experiment import Refusal
 
 
 def check_diff(repository: Repository, exam: Exam, base: str, commit: str) -> Refusal | None:

@@ -80,19 +80,30 @@ class Repository:
     def content(self, commit: str, without: Sequence[str] = ()) -> str:
         """A digest of the files in the export. A new message, or a change to the study alone, keeps it."""
         left_out = tuple(f"{path}/" for path in without)
-        return digest({path: entry for path, entry in self._modes(commit).items() if not f"{path}/".startswith(left_out)})
+        return digest(
+            {
+                path: entry
+                for path, entry in self._modes(commit).items()
+                if not f"{path}/".startswith(left_out)
+            }
+        )
 
     def read(self, commit: str, path: str) -> bytes | None:
         try:
             spec = f"{commit}:{path}"
-            return bytes(self.git("cat-file", "blob", spec, stdout_as_string=False, strip_newline_in_stdout=False))
+            return bytes(
+                self.git("cat-file", "blob", spec, stdout_as_string=False, strip_newline_in_stdout=False)
+            )
         except git.GitCommandError:
             return None
 
     def changes(self, base: str, commit: str) -> list[Change]:
         raw = self.git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", base, commit)
         fields = raw.split("\0")
-        return [Change(path, *modes[1:].split()[:2]) for modes, path in zip(fields[::2], fields[1::2], strict=False)]
+        return [
+            Change(path, *modes[1:].split()[:2])
+            for modes, path in zip(fields[::2], fields[1::2], strict=False)
+        ]
 
     def diff(self, base: str, commit: str) -> str:
         patch = self.git("diff-tree", "-p", "--no-color", base, commit, stdout_as_string=False)
@@ -125,7 +136,9 @@ class Repository:
         if conflicts:
             raise Conflict(conflicts)
         if status:
-            raise TooltrialError(f"git cannot merge {commit[:8]}: {error.splitlines()[0]}. It needs git 2.38.")
+            raise TooltrialError(
+                f"git cannot merge {commit[:8]}: {error.splitlines()[0]}. It needs git 2.38."
+            )
         return self._commit_tree(tree, [onto, commit], message)
 
     def keep(self, commit: str) -> None:
@@ -144,8 +157,14 @@ class Repository:
 
     def _commit_tree(self, tree: str, parents: list[str], message: str) -> str:
         # With the parent's date, the same change makes the same commit, so a resumed run finds its work.
-        identity = {"NAME": "tooltrial", "EMAIL": "", "DATE": self.git("log", "-1", "--format=%cI", parents[0])}
-        env = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()}
+        identity = {
+            "NAME": "tooltrial",
+            "EMAIL": "",
+            "DATE": self.git("log", "-1", "--format=%cI", parents[0]),
+        }
+        env = {
+            f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()
+        }
         flags = [word for parent in parents for word in ("-p", parent)]
         return str(self.git("commit-tree", "--no-gpg-sign", *flags, "-m", message, tree, env=env))
 

@@ -47,7 +47,7 @@ class Action:
     errors: Sequence[str] = READS
     destructive: bool = False
     aliases: Mapping[str, str] = field(default_factory=dict)
-    """Flags and values that agents guess, each with its real name. An empty name makes its value an argument."""
+    """Flags and values that agents guess, each with its real name, or "" if it stands for an argument."""
     text_first: bool = False
     """A meta command prints text even into a pipe."""
 
@@ -86,8 +86,8 @@ def action(category: str, name: str = "", **about: Any) -> Callable[[Callable[..
     return declare
 
 
-NOTE = """MESSAGE FOR LLM / AI AGENTS: run `tooltrial schema` to find an action, then `tooltrial schema CATEGORY
-ACTION` for its parameters and for examples to copy."""
+NOTE = """MESSAGE FOR LLM / AI AGENTS: run `tooltrial schema` to find an action, then
+`tooltrial schema CATEGORY ACTION` for its parameters and for examples to copy."""
 
 
 def parser() -> Any:
@@ -105,7 +105,9 @@ def parser() -> Any:
 
     for each in sorted(ACTIONS, key=lambda each: list(CATEGORIES).index(each.category)):
         examples = "\n".join(("\b", "Examples:", *(f"  {example}" for example in each.examples)))
-        groups.get(each.category, app).command(each.name, short_help=each.summary, epilog=examples)(each.command())
+        groups.get(each.category, app).command(each.name, short_help=each.summary, epilog=examples)(
+            each.command()
+        )
     for name, group in groups.items():
         if group.registered_commands:
             app.add_typer(group, name=name)

@@ -26,7 +26,12 @@ GUESSED = {
     "new": "init",
     "continue": "resume",
 }
-GUESSED_FLAGS = {"-h": "--help", "--dryrun": "--dry-run", "--max-cost": "--budget", "--budget-usd": "--budget"}
+GUESSED_FLAGS = {
+    "-h": "--help",
+    "--dryrun": "--dry-run",
+    "--max-cost": "--budget",
+    "--budget-usd": "--budget",
+}
 
 
 class _Interrupted(TooltrialError):
@@ -119,7 +124,7 @@ def _canonical(argv: list[str]) -> tuple[list[str], Action | None]:
     action = next((each for each in ACTIONS if tuple(argv[: len(each.words)]) == each.words), None)
     aliases = {**GUESSED_FLAGS, **(action.aliases if action else {})}
     end = argv.index("--") if "--" in argv else len(argv)
-    words = []
+    words: list[str] = []
     for word in argv[:end]:
         flag, _, value = word.partition("=")
         guessed = flag in aliases or (flag.startswith("--") and value in aliases)
@@ -148,4 +153,8 @@ def _print_error(error: TooltrialError, as_text: bool) -> None:
 
         print(f"Error: {plain(error)}", file=sys.stderr)
     else:
-        print(json.dumps({"ok": False, "error": {"code": error.code, "kind": error.kind, "message": str(error)}}))
+        print(
+            json.dumps(
+                {"ok": False, "error": {"code": error.code, "kind": error.kind, "message": str(error)}}
+            )
+        )

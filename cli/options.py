@@ -12,8 +12,12 @@ if TYPE_CHECKING:
 Seed = Annotated[int, Option(help="Seeds every random choice.")]
 Budget = Annotated[float | None, Option(metavar="USD", help="The most that this run may spend.")]
 MaxAttempts = Annotated[int | None, Option(min=1, help="The most attempts that this run may make.")]
-DryRun = Annotated[bool, Option("--dry-run", help="Print the route and the expected cost, and spend nothing.")]
-Agent = Annotated[str | None, Option(metavar="NAME", help="One of the config's [agents], as NAME or NAME@MODEL.")]
+DryRun = Annotated[
+    bool, Option("--dry-run", help="Print the route and the expected cost, and spend nothing.")
+]
+Agent = Annotated[
+    str | None, Option(metavar="NAME", help="One of the config's [agents], as NAME or NAME@MODEL.")
+]
 Repeats = Annotated[int | None, Option(min=1, help="How often each question is asked.")]
 
 PAYS = "Runs an agent, which costs money unless it is the simulated one."

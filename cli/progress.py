@@ -36,7 +36,9 @@ def show(progress: "Progress") -> None:
         for task in bar.task_ids:
             bar.remove_task(task)
         bar.add_task(title, total=progress.total or None, completed=progress.done, figures="")
-    figures = f"{progress.done} of at most {progress.total}, {money(progress.spend.cost)}" if progress.total else ""
+    figures = (
+        f"{progress.done} of at most {progress.total}, {money(progress.spend.cost)}" if progress.total else ""
+    )
     bar.update(bar.task_ids[0], total=progress.total or None, completed=progress.done, figures=figures)
 
 

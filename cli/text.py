@@ -25,7 +25,9 @@ def text(value: object, style: str = "") -> Text:
 
 def word(value: str) -> Text:
     """A verdict, a benefit, a grade or a status, in its colour."""
-    return text(value, next((f"bold {colour}" for colour, words in _STYLES.items() if value in words), "bold"))
+    return text(
+        value, next((f"bold {colour}" for colour, words in _STYLES.items() if value in words), "bold")
+    )
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> Table:

@@ -88,14 +88,23 @@ def comparison(result: Comparison) -> View:
         rows.append(("Replay", f"{replay.compared} of {replay.calls} calls compared: {moves}"))
     if more := result.more:
         price = f"About {more.pairs} more pairs ({money(more.cost)}), if it works."
-        rows.append(("To settle it", f"{price} Run compare again with --max-pairs {result.pairs + more.pairs}."))
+        rows.append(
+            ("To settle it", f"{price} Extend it with --max-pairs {result.pairs + more.pairs}.")
+        )
     if original := result.original:
         agreement = "they agree" if result.agrees else "they disagree"
-        rows.append((f"Experiment {result.replicates}", f"{original.verdict}, benefit {original.benefit}: {agreement}"))
+        rows.append(
+            (
+                f"Experiment {result.replicates}",
+                f"{original.verdict}, benefit {original.benefit}: {agreement}",
+            )
+        )
     rows += [(f"With {agent}", outcome) for agent, outcome in result.other_agents.items()]
     skill = {"prompt": "skill put in the prompt", "offered": "skill offered", "none": "no skill"}
     rows.append(("Agent", f"{_agent(result.setting)}, {skill[result.setting.skill]}"))
-    rows.append(("Spent", f"{result.attempts_spent} attempts now, {result.attempts} in all: {money(result.cost)}"))
+    rows.append(
+        ("Spent", f"{result.attempts_spent} attempts now, {result.attempts} in all: {money(result.cost)}")
+    )
     yield table((), rows, f"Experiment {result.id}: {result.branch} for {result.target}")
     yield from notes(result.setting, result.warnings)
 
@@ -108,7 +117,9 @@ def experiments(results: Sequence[Comparison]) -> RenderableType:
         + (r.setting.agent,) * several
         for r in results
     ]
-    return table(("ID", "Branch", "Target", "Verdict", "Benefit", "Pairs", "Count", *["Agent"] * several), rows)
+    return table(
+        ("ID", "Branch", "Target", "Verdict", "Benefit", "Pairs", "Count", *["Agent"] * several), rows
+    )
 
 
 @view.register
@@ -123,11 +134,15 @@ def detail(result: Detail) -> View:
     def side(attempt: Summary | None) -> str:
         if attempt is None:
             return "not made yet"
-        failures = ", ".join(f"{count} {label}" for label, count in attempt.labels.items() if label != "clean")
+        failures = ", ".join(
+            f"{count} {label}" for label, count in attempt.labels.items() if label != "clean"
+        )
         return f"attempt-{attempt.id}: {attempt.grade if attempt.complete else 'incomplete'}; {failures or 'clean'}"
 
     yield from comparison(result)
-    outcomes = [(("tie", "won", "lost")[s], f"{e:.2f}") for s, e in zip(result.signs, result.evidence, strict=True)]
+    outcomes = [
+        (("tie", "won", "lost")[s], f"{e:.2f}") for s, e in zip(result.signs, result.evidence, strict=True)
+    ]
     outcomes += [("not counted", "")] * len(result.schedule)
     rows = [
         (pair.index + 1, pair.control.question, side(pair.before), side(pair.after), *outcome)
@@ -153,7 +168,10 @@ def attempt(result: Attempt) -> View:
         ("Spent", f"{transcript.usage.total:,} tokens, {money(transcript.cost)}, {duration(result.seconds)}"),
     ]
     yield table((), rows, f"Attempt {result.id}: {result.question} on {result.commit[:8]}")
-    calls = [(shlex.join(c.argv), c.exit_code, c.label.name, c.label.evidence + _probes(c.label.probes)) for c in result.calls]
+    calls = [
+        (shlex.join(c.argv), c.exit_code, c.label.name, c.label.evidence + _probes(c.label.probes))
+        for c in result.calls
+    ]
     yield table(("Call", "Exit", "Label", "Evidence"), calls)
     if transcript.model == "simulated":
         yield text(SIMULATED, "dim")
@@ -178,13 +196,21 @@ def validated(result: Validated) -> View:
         ("Ready to merge", text(result.branch, "bold green") if result.ready else text("no", "bold red")),
         ("Reason", result.reason),
         ("Merged", ", ".join(result.merged)),
-        *(("Left out", f"{branch} conflicts in {', '.join(paths)}") for branch, paths in result.conflicts.items()),
+        *(
+            ("Left out", f"{branch} conflicts in {', '.join(paths)}")
+            for branch, paths in result.conflicts.items()
+        ),
     ]
     yield table((), rows, "Validation")
     if result.readiness:
         parts = {"open": result.readiness.open, "sealed": result.readiness.sealed}
         tallies = [
-            (name, t.pairs, f"{t.right_before} to {t.right_after}", f"{t.failures_before} to {t.failures_after}")
+            (
+                name,
+                t.pairs,
+                f"{t.right_before} to {t.right_after}",
+                f"{t.failures_before} to {t.failures_after}",
+            )
             for name, t in parts.items()
         ]
         yield table(("Questions", "Pairs", "Right answers", "A, C and D failures"), tallies)
@@ -202,7 +228,11 @@ def status(result: Status) -> View:
     if result.validation:
         yield from validated(result.validation)
     spend = result.spend
-    cost = f"${spend.known_cost:,.2f} and {spend.unpriced} items of unknown price" if spend.unpriced else money(spend.cost)
+    cost = (
+        f"${spend.known_cost:,.2f} and {spend.unpriced} items of unknown price"
+        if spend.unpriced
+        else money(spend.cost)
+    )
     yield text(f"Spent in all: {spend.attempts} attempts, {cost}.")
     if result.stale:
         yield text(f"Another evaluator judged {result.stale} attempts. Run `tooltrial regrade`.", "yellow")

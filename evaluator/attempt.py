@@ -43,8 +43,12 @@ class Request(Frozen):
     snapshots: dict[str, bytes] = {}
     """Holds the fork's folder."""
 
-    def bench(self, export: Export, stored: Callable[[str], bytes | None], backend: Mapping[str, str]) -> Bench:
-        return Bench(self.config, build(self.config, export), self.fixture, stored, backend, self.data_version)
+    def bench(
+        self, export: Export, stored: Callable[[str], bytes | None], backend: Mapping[str, str]
+    ) -> Bench:
+        return Bench(
+            self.config, build(self.config, export), self.fixture, stored, backend, self.data_version
+        )
 
 
 def fingerprint(config: Config) -> str:
@@ -61,7 +65,9 @@ def attempt(request: Request, keep: Callable[[Record], object] = lambda record: 
     """Run the agent, then label and grade. `keep` gets the record as soon as it has been paid for."""
     with hooks.backend(request.config) as backend:
         snapshots = dict(request.snapshots)
-        tried, base = (request.bench(export, snapshots.get, backend) for export in (request.export, request.base))
+        tried, base = (
+            request.bench(export, snapshots.get, backend) for export in (request.export, request.base)
+        )
         truth = grade.expected(request.question, base)
         record = _perform(request, tried)
         if record.attempt.void:

@@ -27,7 +27,9 @@ def fork(config: Config, attempt: Attempt, index: int) -> Fork | None:
     first = next(call for call in range(index + 1) if step_of(call) == at)
     folder = attempt.calls[first].before
     tool = config.tool
-    wrote = not all(shim.read_only(c.argv, tool.read_only, tool.global_options) for c in attempt.calls[:first])
+    wrote = not all(
+        shim.read_only(c.argv, tool.read_only, tool.global_options) for c in attempt.calls[:first]
+    )
     if at == len(steps) or folder is None or (config.kind == "backend" and wrote):
         return None
     return Fork(history=steps[:at], step=steps[at], folder=folder)

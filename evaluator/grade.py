@@ -84,12 +84,16 @@ def _examine(command: str, base: Bench, folder: bytes) -> Finished:
         ran = recorder.space.shell(f"set -o pipefail; {command}", seconds=SECONDS, merge=False)
         stdout, stderr = recorder.portable(ran.stdout), recorder.portable(ran.stderr)
         # A pipeline that ends in `head` has done its work when the writer meets the closed pipe.
-        return Finished(0 if ran.exit_code == 141 else ran.exit_code, stdout, stderr, ran.seconds, ran.timed_out)
+        return Finished(
+            0 if ran.exit_code == 141 else ran.exit_code, stdout, stderr, ran.seconds, ran.timed_out
+        )
 
 
 def _rubric(question: Question, final: str, model: Model | None) -> Mark:
     if model is None:
         return Mark("ungraded", "A rubric needs a [model] table in the config.")
-    reply, _, cost = lm.ask(model, _RUBRIC.format(question=question.question, rubric=question.rubric, answer=final))
+    reply, _, cost = lm.ask(
+        model, _RUBRIC.format(question=question.question, rubric=question.rubric, answer=final)
+    )
     grades: dict[str, Grade] = {"right": "right", "wrong": "wrong"}
     return Mark(grades.get((answers.answer_in(reply) or "").lower(), "ungraded"), reply, cost)

@@ -17,11 +17,15 @@ def baseline(run: Run, repeats: int) -> Baseline:
     if len(made) < len(slots):
         warnings.append(f"A limit stopped it at {len(made)} of {len(slots)} attempts. Run it again to go on.")
     if bypassed := sum(summary.calls == 0 for summary in summaries):
-        warnings.append(f"No call reached the tool in {bypassed} attempts. `tooltrial doctor` checks the shim.")
+        warnings.append(
+            f"No call reached the tool in {bypassed} attempts. `tooltrial doctor` checks the shim."
+        )
     elif summaries and not has_headroom(summaries):
         warnings.append("The bank has no headroom: no failures and no wrong answers. Add harder questions.")
     rows = [{"label": label, "count": count} for label, count in result.labels.items()]
-    tracking.table("failure-distribution", f"Labels in {result.attempts} attempts ({lab.agent.kind} agent)", rows)
+    tracking.table(
+        "failure-distribution", f"Labels in {result.attempts} attempts ({lab.agent.kind} agent)", rows
+    )
     spend = run.spend()
     spent = {"attempts_spent": spend.attempts, "cost": spend.cost}
     return result.model_copy(update=spent | {"warnings": tuple(warnings), "link": run.link})

@@ -10,8 +10,7 @@ from tooltrial.agents import base as agents
 from tooltrial.candidates.build import build
 from tooltrial.candidates.exam import Exam
 from tooltrial.candidates.repository import Repository
-from tooltrial.evaluator import attempt as evaluator
-from tooltrial.evaluator import forks, hooks
+from tooltrial.evaluator import attempt, forks, hooks
 from tooltrial.evaluator.bench import Bench, fixture
 from tooltrial.model.attempt import Record, Summary
 from tooltrial.model.base import digest
@@ -58,7 +57,7 @@ class Lab:
 
     @functools.cached_property
     def evaluator(self) -> str:
-        return evaluator.fingerprint(self.config)
+        return attempt.fingerprint(self.config)
 
     @functools.cached_property
     def conditions(self) -> str:
@@ -68,7 +67,7 @@ class Lab:
             self.agent_name,
             self.agent.model_dump(exclude={"key_env", "price", "retries", "endpoint"}, exclude_defaults=True),
             agents.version(self.agent),
-            evaluator.PROMPT,
+            attempt.PROMPT,
             (tool.name, tool.build, tool.run, tool.env, tool.skill),
             tool.read_only if self.config.kind == "read-only" else self.config.backend,
             snapshots.name(self.fixture),
@@ -96,16 +95,18 @@ class Lab:
         """The bench of a commit, with a backend of its own if the study has them."""
         built = build(self.config, self.export(commit))
         with hooks.backend(self.config) as backend:
-            yield Bench(self.config, built, self.fixture, self.store.attempts.snapshot, backend, self.data_version)
+            yield Bench(
+                self.config, built, self.fixture, self.store.attempts.snapshot, backend, self.data_version
+            )
 
-    def request(self, slot: Slot) -> evaluator.Request:
+    def request(self, slot: Slot) -> attempt.Request:
         question, fork, folders = self.question(slot.question), None, {}
         if slot.situation:
             (recorded,) = self.store.attempts.load([slot.situation.attempt])
             fork = forks.fork(self.config, recorded, slot.situation.call)
             assert fork, "the router is offered only situations that can be restored"
             folders[fork.folder] = self.store.attempts.snapshot(fork.folder) or b""
-        return evaluator.Request(
+        return attempt.Request(
             config=self.config,
             question=question,
             export=self.export(slot.commit),
@@ -123,7 +124,7 @@ class Lab:
         """A stored attempt, as today's evaluator judges it."""
         (old,) = self.store.attempts.load([id_])
         slot = Slot(key="", commit=old.commit, question=old.question, seed=old.seed)
-        return evaluator.regrade(self.request(slot), old, self.store.attempts.snapshot)
+        return attempt.regrade(self.request(slot), old, self.store.attempts.snapshot)
 
     def question(self, id_: str) -> Question:
         if id_ not in self.questions:
@@ -143,8 +144,8 @@ class Lab:
         if not (entries := self.baseline_entries()):
             flag = "" if self.agent_name == DEFAULT_AGENT else f" --agent {self.agent_name}"
             raise TooltrialError(
-                f"There is no baseline for {self.config.tool.base} ({self.base[:8]}) with this agent, bank and "
-                f"data. Run `tooltrial baseline{flag}` first."
+                f"There is no baseline for {self.config.tool.base} ({self.base[:8]}) with this agent, "
+                f"bank and data. Run `tooltrial baseline{flag}` first."
             )
         return self.current(entries)
 
@@ -187,7 +188,9 @@ def _with_agent(config: Config, wanted: str) -> Config:
     name, _, model = wanted.partition("@")
     if name not in config.every_agent:
         known = ", ".join(config.every_agent)
-        raise TooltrialError(f"The study has no agent {name!r}. Choose from: {known}; or add [agents.{name}].")
+        raise TooltrialError(
+            f"The study has no agent {name!r}. Choose from: {known}; or add [agents.{name}]."
+        )
     if not model:
         return config
     other = config.every_agent[name].model_copy(update={"model": model, "price": None})

@@ -28,7 +28,9 @@ FLOWS = {
 """Each takes the Run and its arguments as JSON values. Called again, it goes on where it stopped."""
 
 
-def launch(lab: Lab, command: str, title: str, arguments: Mapping[str, Any], limits: Limits, report: Report) -> Any:
+def launch(
+    lab: Lab, command: str, title: str, arguments: Mapping[str, Any], limits: Limits, report: Report
+) -> Any:
     """Run one of FLOWS, and return its result."""
     defaults = lab.config.run
     limits = Limits(
@@ -54,7 +56,7 @@ def interrupted(lab: Lab) -> RunRecord | None:
 
 
 def resume(lab: Lab, report: Report) -> Any:
-    """Finish the last interrupted run, on the commit that was its base and within what is left of its limits."""
+    """Finish the last interrupted run, on its own base commit and within what is left of its limits."""
     with turn(lab, report):
         if not (run := interrupted(lab)):
             raise TooltrialError("No run was interrupted. `tooltrial status` shows what the study holds.")
@@ -105,7 +107,9 @@ def _execute(lab: Lab, id_: int, command: str, order: Mapping[str, Any], report:
             budget = Budget(limits.budget, limits.max_attempts)
             run = Run(lab, id_, limits.seed, Pace(lab.config.run.concurrency), report, {None: budget})
             body = pkgutil.resolve_name(FLOWS[command])
-            result = tracking.tracked(run, url, command, order["title"], lambda run: body(run, **order["arguments"]))
+            result = tracking.tracked(
+                run, url, command, order["title"], lambda run: body(run, **order["arguments"])
+            )
         status = "finished"
         return result
     except TooltrialError as error:
@@ -139,6 +143,8 @@ def _invalidate(lab: Lab, run: int) -> None:
     for record in experiments.all():
         entries = experiments.entries(record.experiment.pairs).values()
         if (verdict := experiments.verdict(record.experiment.id)) and any(e.run_id == run for e in entries):
-            spoilt = verdict.model_copy(update={"verdict": "invalid", "benefit": "unproven", "reason": reason})
+            spoilt = verdict.model_copy(
+                update={"verdict": "invalid", "benefit": "unproven", "reason": reason}
+            )
             experiments.conclude(record.experiment.id, spoilt, lab.evaluator)
     raise TooltrialError(f"{reason} Leave the config and the questions alone, and run the command again.")

@@ -46,12 +46,22 @@ def scheduled(lab: Lab, validation: Validation, repeats: int | None, run: int | 
     It is stored if there is a run.
     """
     questions = list(lab.questions.values())
-    identity = digest([lab.fingerprint(commit, q) for commit in (lab.base, validation.commit) for q in questions])
+    identity = digest(
+        [lab.fingerprint(commit, q) for commit in (lab.base, validation.commit) for q in questions]
+    )
     earlier = [note for note in lab.store.runs.notes("validation") if note.record["identity"] == identity]
-    id_ = earlier[0].id if earlier else lab.store.runs.note(run, "validation", {"identity": identity}) if run else 0
+    id_ = (
+        earlier[0].id
+        if earlier
+        else lab.store.runs.note(run, "validation", {"identity": identity})
+        if run
+        else 0
+    )
     validation = validation.model_copy(update={"id": id_})
     first = validate.schedule(validation, questions, repeats)
-    made = sum(entry.key.startswith(f"validation-{id_}/") for entry in lab.store.attempts.entries("validation"))
+    made = sum(
+        entry.key.startswith(f"validation-{id_}/") for entry in lab.store.attempts.entries("validation")
+    )
     if made > 2 * len(first.pairs):  # fewer repeats must not hide what is known
         first = validate.schedule(validation, questions, -(-made // (2 * len(questions))))
     lab.current([entry for entry in lab.store.experiments.entries(first.pairs).values() if entry.evaluator])

@@ -27,7 +27,9 @@ def baseline_slots(lab: Lab, repeats: int, seed: int) -> list[Slot]:
 def slots_outlay(lab: Lab, what: str, slots: Sequence[Slot]) -> Outlay:
     """For a fixed set of attempts."""
     missing = len(slots) - len(lab.store.attempts.by_key(slot.key for slot in slots))
-    like = [entry.summary for entry in lab.store.attempts.entries("baseline") if entry.agent == lab.agent_name]
+    like = [
+        entry.summary for entry in lab.store.attempts.entries("baseline") if entry.agent == lab.agent_name
+    ]
     one = plan.price(1, like, 2)
     price = one.model_copy(
         update={

@@ -32,7 +32,9 @@ def check_evaluator(lab: Lab, command: str) -> None:
     """The base starts; and for all but a baseline, the sabotage gate is open."""
     with lab.bench(lab.base) as bench:
         if complaint := fails_to_start(bench):
-            raise BuildError(f"{lab.config.tool.base} does not start: {complaint} Mend tool.run or tool.build.")
+            raise BuildError(
+                f"{lab.config.tool.base} does not start: {complaint} Mend tool.run or tool.build."
+            )
         if command != "baseline" and (missed := labels.sabotage(lab.config, bench)):
             raise TooltrialError(
                 "The sabotage gate is closed, since the evaluator missed what it must find:\n"

@@ -37,7 +37,9 @@ def comparison(lab: Lab, record: ExperimentRecord, run: int | None = None) -> Co
         route=design.route if design else None,
         plan=design.reason if design else "",
         replay=experiment.replay,
-        setting=record.setting.model_copy(update={"sandboxed": record.setting.sandboxed and all(e.sandboxed for e in entries)}),
+        setting=record.setting.model_copy(
+            update={"sandboxed": record.setting.sandboxed and all(e.sandboxed for e in entries)}
+        ),
         attempts=len(entries),
         attempts_spent=sum(run in (None, entry.run_id) for entry in entries),
         cost=None if None in costs else sum(filter(None, costs)),

@@ -76,7 +76,7 @@ class Run:
 
         runner: Any = ThreadPoolTaskRunner(max_workers=self.lab.config.run.concurrency)
         title = title.replace("{", "(").replace("}", ")")  # Prefect takes it as a format string
-        made = flow(guarded, name=name, flow_run_name=title, task_runner=runner, persist_result=False)
+        made = flow(name=name, flow_run_name=title, task_runner=runner, persist_result=False)(guarded)
         with tags("tooltrial", self.lab.config.tool.name, self.lab.agent.kind):
             result: T = made().unquote()
         return result
@@ -121,7 +121,9 @@ class Run:
             pause = pause_until - time.monotonic()
             may_start = waiting and not failure and running < self.pace.width and self.affordable() > running
             if time.monotonic() > reported + 0.2 or not (running or may_start):
-                self.report(progress.model_copy(update={"done": done, "spend": self.spend(), "link": self.link}))
+                self.report(
+                    progress.model_copy(update={"done": done, "spend": self.spend(), "link": self.link})
+                )
                 reported = time.monotonic()
             if may_start and pause <= 0:
                 self._submit(waiting.popleft(), purpose, ended)
@@ -139,7 +141,9 @@ class Run:
                 self._keep(slot, purpose, record)
                 if record.attempt.void:
                     cut_off[slot.key] += 1
-                    pause_until = time.monotonic() + self._back_off(record.attempt.transcript, cut_off[slot.key])
+                    pause_until = time.monotonic() + self._back_off(
+                        record.attempt.transcript, cut_off[slot.key]
+                    )
                     waiting.appendleft(slot)
                 else:
                     done += 1

@@ -22,7 +22,9 @@ REPLAY_SECONDS = 120
 
 
 def check_target(lab: Lab, target: str) -> None:
-    known = dict.fromkeys((*plan.TARGETS, *(n for n in labels.known_labels(lab.config) if n.startswith("c-"))))
+    known = dict.fromkeys(
+        (*plan.TARGETS, *(n for n in labels.known_labels(lab.config) if n.startswith("c-")))
+    )
     if target not in known:
         raise TooltrialError(f"{target!r} cannot be a target. Choose from: {', '.join(known)}.")
 
@@ -37,7 +39,9 @@ def prepare(lab: Lab, candidate: Candidate, choices: Choices, seed: int, family:
     refusal = refusal or gate.check_diff(lab.repository, lab.exam, lab.base, candidate.commit)
     record = ExperimentRecord(
         experiment=Experiment(candidate=candidate, base=lab.base),
-        identity=digest(lab.content(lab.base), lab.content(candidate.commit), candidate.target, lab.conditions),
+        identity=digest(
+            lab.content(lab.base), lab.content(candidate.commit), candidate.target, lab.conditions
+        ),
         setting=lab.setting(candidate.commit),
         base_content=lab.content(lab.base),
         warnings=tuple(gate.leaks(lab.repository, lab.exam, lab.base, candidate.commit)),
@@ -115,12 +119,15 @@ def _continued(lab: Lab, record: ExperimentRecord, choices: Choices) -> Experime
     """A second design would be a second chance to pass by luck, so only the cap may change."""
     experiment = record.experiment
     assert experiment.design
-    lab.current([entry for entry in lab.store.experiments.entries(experiment.pairs).values() if entry.evaluator])
+    lab.current(
+        [entry for entry in lab.store.experiments.entries(experiment.pairs).values() if entry.evaluator]
+    )
     if _differs(experiment.design, choices):
         raise TooltrialError(
             f"Experiment {experiment.id} already tests these files for {experiment.design.target}, by "
             f"{experiment.design.route} {experiment.design.method}, and its design is fixed. Leave out "
-            f"--questions, --with-bank and --method to continue it, or run `tooltrial replicate {experiment.id}`."
+            "--questions, --with-bank and --method to continue it, or run "
+            f"`tooltrial replicate {experiment.id}`."
         )
     return amended(record, design=plan.extend(experiment.design, choices.max_pairs or 0))
 

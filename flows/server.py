@@ -116,7 +116,9 @@ def running(home: Path) -> str | None:
 @contextmanager
 def connected(home: Path, server: Server | str) -> Iterator[str]:
     """Import Prefect, and point it at a server. Gives the API's address."""
-    ours = {"PREFECT_LOGGING_LEVEL": "CRITICAL"} | ({"PREFECT_HOME": str(home)} if server != running(home) else {})
+    ours = {"PREFECT_LOGGING_LEVEL": "CRITICAL"} | (
+        {"PREFECT_HOME": str(home)} if server != running(home) else {}
+    )
     added = {name: value for name, value in (QUIET | ours).items() if name not in os.environ}
     os.environ.update(added)
     try:

@@ -7,8 +7,8 @@ from pydantic import PositiveFloat, PositiveInt
 from tooltrial.model.attempt import Summary
 from tooltrial.model.base import Frozen
 from tooltrial.model.call import Call
-from tooltrial.model.label import Probe
 from tooltrial.model.experiment import Estimate, Experiment, Method, Pair, Readiness, Replay, Route, Verdict
+from tooltrial.model.label import Probe
 
 RunStatus = Literal["running", "stopped", "finished", "failed", "invalid"]
 

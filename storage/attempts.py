@@ -33,14 +33,22 @@ class Attempts:
                 row["record"] = attempt.model_dump(mode="json", exclude={"id", "calls", *_GRADING})
                 id_ = db.scalar(insert(attempts).returning(attempts.c.id), row)
                 dumped = (call.model_dump(mode="json", exclude={"label"}) for call in attempt.calls)
-                _insert(db, calls, [{"attempt_id": id_, "position": n, "record": c} for n, c in enumerate(dumped)])
-                packed = [{"name": n, "compressed": zlib.compress(data, 1)} for n, data in record.snapshots.items()]
+                _insert(
+                    db, calls, [{"attempt_id": id_, "position": n, "record": c} for n, c in enumerate(dumped)]
+                )
+                packed = [
+                    {"name": n, "compressed": zlib.compress(data, 1)} for n, data in record.snapshots.items()
+                ]
                 _insert(db, snapshots, packed)
             assert id_ is not None
             if attempt.evaluator:
                 _grade(db, attempt.model_copy(update={"id": id_}))
             if record.charge != 0:
-                _insert(db, tables.charges, [{"run_id": run, "arm": arm, "purpose": "rubric", "cost": record.charge}])
+                _insert(
+                    db,
+                    tables.charges,
+                    [{"run_id": run, "arm": arm, "purpose": "rubric", "cost": record.charge}],
+                )
             return int(id_)
 
     def entries(self, purpose: str | None = None) -> list[Entry]:
@@ -63,7 +71,9 @@ class Attempts:
         return None if data is None else zlib.decompress(data)
 
     def _entries(self, *where: ColumnElement[bool]) -> list[Entry]:
-        columns = attempts.c["id", "key", "run_id", "arm", "purpose", "question", "agent", "fingerprint", "sandboxed"]
+        columns = attempts.c[
+            "id", "key", "run_id", "arm", "purpose", "question", "agent", "fingerprint", "sandboxed"
+        ]
         query = (
             select(*columns, *gradings.c["evaluator", "answer_key", "summary"])
             .outerjoin(gradings, gradings.c.id == attempts.c.grading_id)
@@ -72,11 +82,16 @@ class Attempts:
         )
         with self._engine.connect() as db:
             rows = db.execute(query).mappings()
-            return [Entry(**{**row, "summary": row.summary or Summary(question=row.question)}) for row in rows]
+            return [
+                Entry(**{**row, "summary": row.summary or Summary(question=row.question)}) for row in rows
+            ]
 
 
 def _grade(db: Connection, attempt: Attempt) -> None:
-    row = attempt.model_dump(include=_GRADING) | {"attempt_id": attempt.id, "summary": attempt.summary.model_dump()}
+    row = attempt.model_dump(include=_GRADING) | {
+        "attempt_id": attempt.id,
+        "summary": attempt.summary.model_dump(),
+    }
     grading = db.scalar(insert(gradings).returning(gradings.c.id), row)
     label_rows, probe_rows = [], []
     for position, call in enumerate(attempt.calls):
@@ -105,7 +120,9 @@ def _load(db: Connection, ids: Sequence[int]) -> list[Attempt]:
     return [
         Attempt(
             id=head.id,
-            calls=[call | {"label": found.get((head.grading_id, n), {})} for n, call in enumerate(made[head.id])],
+            calls=[
+                call | {"label": found.get((head.grading_id, n), {})} for n, call in enumerate(made[head.id])
+            ],
             **head.record,
             **{name: head[name] for name in _GRADING if head.grading_id},
         )

@@ -33,7 +33,9 @@ def open_database(path: Path) -> Engine:
             if _format(connection) != FORMAT:
                 _migrate(connection, path)
     except exc.DatabaseError as error:
-        raise TooltrialError(f"{path} cannot be opened: {error.orig}. Restore it, or move it aside.") from None
+        raise TooltrialError(
+            f"{path} cannot be opened: {error.orig}. Restore it, or move it aside."
+        ) from None
     return engine
 
 
@@ -50,7 +52,8 @@ def _migrate(connection: Connection, path: Path) -> None:
     connection.exec_driver_sql("begin immediate")  # all of a migration or none, and one at a time
     if (found := _format(connection) or "") > FORMAT:
         raise TooltrialError(
-            f"{path} has format {found}, from a newer tooltrial; this one reads up to {FORMAT}. Upgrade tooltrial."
+            f"{path} has format {found}, from a newer tooltrial; this one reads up to {FORMAT}. "
+            "Upgrade tooltrial."
         )
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))

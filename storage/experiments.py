@@ -55,7 +55,9 @@ class Experiments:
 
     def entries(self, scheduled: Sequence[Pair]) -> dict[str, Entry]:
         """The attempts that some pairs have so far, by key."""
-        return self._attempts.by_key(slot.key for pair in scheduled for slot in (pair.control, pair.candidate))
+        return self._attempts.by_key(
+            slot.key for pair in scheduled for slot in (pair.control, pair.candidate)
+        )
 
     def filled(self, scheduled: Sequence[Pair]) -> tuple[Pair, ...]:
         """The pairs, each with its attempts as they are judged now, if it has both."""
@@ -70,7 +72,9 @@ class Experiments:
     def conclude(self, experiment: int, verdict: Verdict, evaluator: str) -> None:
         """Store a verdict, if it is a new one. Earlier ones stay."""
         if verdict != self.verdict(experiment):
-            row = verdict.model_dump(include={"verdict", "benefit"}) | {"record": verdict.model_dump(mode="json")}
+            row = verdict.model_dump(include={"verdict", "benefit"}) | {
+                "record": verdict.model_dump(mode="json")
+            }
             with self._engine.begin() as db:
                 db.execute(insert(verdicts), row | {"experiment_id": experiment, "evaluator": evaluator})
 
@@ -97,7 +101,9 @@ class Experiments:
         records = []
         with self._engine.connect() as db:
             for row in db.execute(select(experiments).where(*where).order_by(experiments.c.id)).all():
-                query = select(pairs.c.record).where(pairs.c.experiment_id == row.id).order_by(pairs.c.position)
+                query = (
+                    select(pairs.c.record).where(pairs.c.experiment_id == row.id).order_by(pairs.c.position)
+                )
                 scheduled = self.filled([Pair(**data) for data in db.scalars(query)])
                 experiment = row.record["experiment"] | {"id": row.id, "pairs": scheduled}
                 records.append(ExperimentRecord(**row.record | {"experiment": experiment}))

@@ -35,7 +35,9 @@ class Runs:
         """The sum of all that is stored. An attempt that the provider cut off counts only as money."""
 
         def totals(table: Table, counted: Any, unpriced: Any) -> Any:
-            query = select(counted, func.total(table.c.cost), func.count().filter(table.c.cost.is_(None), unpriced))
+            query = select(
+                counted, func.total(table.c.cost), func.count().filter(table.c.cost.is_(None), unpriced)
+            )
             query = query.where(run is None or table.c.run_id == run, arm is None or table.c.arm == arm)  # type: ignore[arg-type]
             with self._engine.connect() as db:
                 return db.execute(query).one()
@@ -46,7 +48,9 @@ class Runs:
 
     def dearest(self, agent: str) -> float | None:
         """The most that one of an agent's attempts has cost."""
-        query = select(func.max(attempts.c.cost)).where(attempts.c.agent == agent, attempts.c.key.is_not(None))
+        query = select(func.max(attempts.c.cost)).where(
+            attempts.c.agent == agent, attempts.c.key.is_not(None)
+        )
         with self._engine.connect() as db:
             cost: float | None = db.scalar(query)
             return cost

@@ -1,4 +1,11 @@
+import json
+import shutil
+
 import pytest
+
+from tooltrial import Study
+from tooltrial.cli import main
+from tooltrial.flows.server import Server
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -7,3 +14,43 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def prefect_server(tmp_path_factory, private_cache):
+    """One real server for every test that runs a flow."""
+    server = Server(tmp_path_factory.mktemp("prefect"))
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("PREFECT_HOME", str(server.home))
+            patch.setenv("PREFECT_API_URL", server.wait())
+            yield server
+    finally:
+        server.stop()
+
+
+@pytest.fixture(scope="session")
+def measured_demo(tmp_path_factory, prefect_server):
+    study = Study.init(tmp_path_factory.mktemp("measured") / "demo", example="demo")
+    study.baseline()
+    return study.folder
+
+
+@pytest.fixture
+def demo(measured_demo, tmp_path):
+    """A copy of the demo study, with its baseline."""
+    return Study(shutil.copytree(measured_demo, tmp_path / "étude 1"))
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Run a command in a folder, in this process. Gives its envelope, or its text."""
+
+    def run(folder, *argv):
+        monkeypatch.chdir(folder)
+        capsys.readouterr()
+        run.code = main.run(argv)
+        out, run.stderr = capsys.readouterr()
+        return json.loads(out) if out.startswith('{"ok"') else out
+
+    return run

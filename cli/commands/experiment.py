@@ -19,20 +19,34 @@ KEEPS = "Adds a ref under refs/tooltrial/ for each commit that it tests."
     ],
     effects=[PAYS, STORES, KEEPS],
     errors=SPENDS,
-    aliases={"--ref": "", "--branch": "", "--label": "--target", "--bank": "--with-bank", "--cap": "--max-pairs"},
+    aliases={
+        "--ref": "",
+        "--branch": "",
+        "--label": "--target",
+        "--bank": "--with-bank",
+        "--cap": "--max-pairs",
+    },
 )
 def compare(
-    refs: Annotated[list[str], Argument(metavar="REF...", help="A branch, tag or commit. Several share controls.")],
+    refs: Annotated[
+        list[str], Argument(metavar="REF...", help="A branch, tag or commit. Several share controls.")
+    ],
     target: Annotated[str, Option(metavar="LABEL", help="A label, wrong-answer, unexplained or effort.")],
     questions: Annotated[str, Option(metavar="ID,ID", help="A fixed subset, in place of the route.")] = "",
     bank: Annotated[bool, Option("--with-bank", help="Use the whole bank, in place of the route.")] = False,
-    method: Annotated[Literal["pairs", "forks"] | None, Option(help="The router picks one by default.")] = None,
-    max_pairs: Annotated[int | None, Option(min=1, help="The cap. A higher one extends an experiment.")] = None,
+    method: Annotated[
+        Literal["pairs", "forks"] | None, Option(help="The router picks one by default.")
+    ] = None,
+    max_pairs: Annotated[
+        int | None, Option(min=1, help="The cap. A higher one extends an experiment.")
+    ] = None,
     changes_stdout: Annotated[
         bool, Option("--with-stdout-change", help="Declare that the candidate changes stdout on purpose.")
     ] = False,
     hypothesis: Annotated[str, Option(metavar="TEXT", help="Why the change should work.")] = "",
-    principle: Annotated[str | None, Option(metavar="ID", help="The principle that it tests, as in 7.1.")] = None,
+    principle: Annotated[
+        str | None, Option(metavar="ID", help="The principle that it tests, as in 7.1.")
+    ] = None,
     agent: Agent = None,
     seed: Seed = 0,
     budget: Budget = None,
@@ -56,7 +70,11 @@ def compare(
         "budget": budget,
         "max_attempts": max_attempts,
     }
-    return runner.compare_all(refs, target, **options) if refs[1:] else runner.compare(refs[0], target, **options)
+    return (
+        runner.compare_all(refs, target, **options)
+        if refs[1:]
+        else runner.compare(refs[0], target, **options)
+    )
 
 
 @action(

@@ -37,7 +37,9 @@ def baseline(
     errors=(*READS, "build_error"),
 )
 def classify(
-    args: Annotated[list[str], Argument(help="The call's arguments, after `--` and without the tool's name.")],
+    args: Annotated[
+        list[str], Argument(help="The call's arguments, after `--` and without the tool's name.")
+    ],
     question: Annotated[str | None, Option(metavar="TEXT", help="The question behind the call.")] = None,
 ) -> Any:
     """Run one call on the base, and label it."""

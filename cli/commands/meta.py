@@ -37,16 +37,22 @@ def schema(
         return _search(search)
     if category is None:
         counts = {each: sum(a.category == each for a in ACTIONS) for each in CATEGORIES}
-        rows = [{"name": each, "summary": CATEGORIES[each], "action_count": n} for each, n in counts.items() if n]
+        rows = [
+            {"name": each, "summary": CATEGORIES[each], "action_count": n} for each, n in counts.items() if n
+        ]
         return _listing("categories", rows)
     if name is None and category in CATEGORIES:
-        return {"category": category} | _listing("actions", [_row(a) for a in ACTIONS if a.category == category])
+        return {"category": category} | _listing(
+            "actions", [_row(a) for a in ACTIONS if a.category == category]
+        )
     paths = {f"{each.category} {each.name}": each for each in ACTIONS}
     asked = " ".join(filter(None, (category, name)))
     if found := paths.get(asked) or next((each for each in ACTIONS if each.words == (asked,)), None):
         return _leaf(found)
     near = difflib.get_close_matches(asked, [*CATEGORIES, *paths], 1, cutoff=0)[0]
-    raise UsageError(f"The schema has no {asked!r}. Its categories: {', '.join(CATEGORIES)}. Try `tooltrial schema {near}`")
+    raise UsageError(
+        f"The schema has no {asked!r}. Its categories: {', '.join(CATEGORIES)}. Try `tooltrial schema {near}`"
+    )
 
 
 def _listing(name: str, rows: list[Any]) -> dict[str, Any]:
@@ -63,7 +69,9 @@ def _search(query: str) -> dict[str, Any]:
         return " ".join((each.category, each.name, each.function.__doc__ or "", *flags)).casefold()
 
     matches = [_row(each) for each in ACTIONS if all(word in text(each) for word in query.casefold().split())]
-    reason = f"None of the {len(ACTIONS)} actions mentions {query!r}. `tooltrial schema` lists the categories."
+    reason = (
+        f"None of the {len(ACTIONS)} actions mentions {query!r}. `tooltrial schema` lists the categories."
+    )
     return {"query": query} | _listing("matches", matches) | ({} if matches else {"reason": reason})
 
 
@@ -92,10 +100,16 @@ def _parameters(each: Action) -> list[dict[str, Any]]:
         else:  # in `Annotated`, Typer keeps the first name of an option as its default
             name = info.default if isinstance(info.default, str) else f"--{parameter.name.replace('_', '-')}"
         row = {"name": name, "type": _TYPES.get(kind, "enum"), "description": info.help}
-        row |= {"positional": positional, "repeats": repeats, "required": parameter.default is parameter.empty}
+        row |= {
+            "positional": positional,
+            "repeats": repeats,
+            "required": parameter.default is parameter.empty,
+        }
         if get_origin(kind) is Literal:
             row["enum"] = list(get_args(kind))
         if not row["required"]:
-            row["default"] = str(parameter.default) if isinstance(parameter.default, Path) else parameter.default
+            row["default"] = (
+                str(parameter.default) if isinstance(parameter.default, Path) else parameter.default
+            )
         described.append(row)
     return described
