@@ -3,11 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from tooltrial.model.errors import TooltrialError
+from tooltrial.model.version import VERSION
 
 if TYPE_CHECKING:
     from tooltrial.study import Study
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = ["Study", "TooltrialError"]
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from tooltrial import __version__
+from tooltrial.model.version import VERSION
 
 Harness = Literal["claude", "cursor", "cline", "codex", "gemini", "windsurf", "copilot", "pi"]
 
@@ -61,7 +61,7 @@ Give a verdict together with its benefit, and say so when the agent was simulate
 
 
 def text() -> str:
-    return _SKILL.format(version=__version__)
+    return _SKILL.format(version=VERSION)
 
 
 def install(harness: Harness, project: Path | None = None) -> Path:

@@ -88,9 +88,7 @@ def comparison(result: Comparison) -> View:
         rows.append(("Replay", f"{replay.compared} of {replay.calls} calls compared: {moves}"))
     if more := result.more:
         price = f"About {more.pairs} more pairs ({money(more.cost)}), if it works."
-        rows.append(
-            ("To settle it", f"{price} Extend it with --max-pairs {result.pairs + more.pairs}.")
-        )
+        rows.append(("To settle it", f"{price} Extend it with --max-pairs {result.pairs + more.pairs}."))
     if original := result.original:
         agreement = "they agree" if result.agrees else "they disagree"
         rows.append(
@@ -137,7 +135,8 @@ def detail(result: Detail) -> View:
         failures = ", ".join(
             f"{count} {label}" for label, count in attempt.labels.items() if label != "clean"
         )
-        return f"attempt-{attempt.id}: {attempt.grade if attempt.complete else 'incomplete'}; {failures or 'clean'}"
+        grade = attempt.grade if attempt.complete else "incomplete"
+        return f"attempt-{attempt.id}: {grade}; {failures or 'clean'}"
 
     yield from comparison(result)
     outcomes = [

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from typer import Argument, Option
 
-from tooltrial import __version__
+from tooltrial.model.version import VERSION
 from tooltrial.cli.actions import ACTIONS, CATEGORIES, ERRORS, Action, action
 from tooltrial.model.errors import UsageError
 
@@ -18,7 +18,7 @@ _TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", Path:
 @action("meta", examples=["tooltrial version"], errors=["usage_error"], text_first=True)
 def version() -> Any:
     """Print the version."""
-    return {"version": __version__, "text": f"tooltrial {__version__}"}
+    return {"version": VERSION, "text": f"tooltrial {VERSION}"}
 
 
 @action(
