@@ -9,7 +9,9 @@ BANK = "- {id: one, question: How many?, expect: 3, starts: [t count]}\n"
 
 def git(repo, *args):
     identity = ("-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false")
-    return subprocess.run(["git", *identity, *args], cwd=repo, check=True, capture_output=True, text=True).stdout
+    return subprocess.run(
+        ["git", *identity, *args], cwd=repo, check=True, capture_output=True, text=True
+    ).stdout
 
 
 def write(folder, files):
@@ -30,7 +32,15 @@ def branch(repo, name, change, start="main"):
     git(repo, "checkout", "-q", "main")
 
 
-def study_of(folder, script="echo 3", bank=BANK, tool="read_only = ['*']", agent="kind = 'simulated'", rest="", files=None):
+def study_of(
+    folder,
+    script="echo 3",
+    bank=BANK,
+    tool="read_only = ['*']",
+    agent="kind = 'simulated'",
+    rest="",
+    files=None,
+):
     """A study at the root of the repository of a script named `t`."""
     config = f"[tool]\nname = 't'\nrun = 'bash {{build}}/t'\n{tool}\n[agent]\n{agent}\n{rest}\n"
     write(folder, {"t": script, "tooltrial.toml": config, "questions.yaml": bank, **(files or {})})
@@ -42,7 +52,9 @@ def study_of(folder, script="echo 3", bank=BANK, tool="read_only = ['*']", agent
 
 def scripted(server, more="price = {input = 1000, output = 0}"):
     """The `[agent]` keys of the DSPy agent on a scripted model. At that price a reply costs $1.10."""
-    return f"kind = 'dspy'\nmodel = 'scripted'\nendpoint = '{server.url}'\nretries = 0\nmax_cost = 100\n{more}"
+    return (
+        f"kind = 'dspy'\nmodel = 'scripted'\nendpoint = '{server.url}'\nretries = 0\nmax_cost = 100\n{more}"
+    )
 
 
 def edit(path, old, new):

@@ -32,12 +32,20 @@ def test_a_fix_is_confirmed_validated_and_replicated(demo, cli, prefect_server):
     assert (again.id, again.pairs, again.attempts_spent) == (result["id"], result["pairs"], 0)
 
     copy = demo.replicate(again.id)
-    assert (copy.replicates, copy.original.verdict, copy.attempts_spent) == (again.id, "confirmed", copy.attempts)
+    assert (copy.replicates, copy.original.verdict, copy.attempts_spent) == (
+        again.id,
+        "confirmed",
+        copy.attempts,
+    )
     ids = [{a.id for p in demo.experiment(e.id).schedule for a in (p.before, p.after)} for e in (again, copy)]
     assert ids[0].isdisjoint(ids[1]) and min(ids[0]) > 28
 
     validated = demo.validate(repeats=1)
-    assert (validated.ready, validated.readiness.sealed.pairs, validated.readiness.open.pairs) == (True, 3, 14)
+    assert (validated.ready, validated.readiness.sealed.pairs, validated.readiness.open.pairs) == (
+        True,
+        3,
+        14,
+    )
     assert git(tool, "diff", "fix", validated.branch) == ""
     assert git(tool, "status", "--porcelain", "--branch") == "## main\n"
 
@@ -50,7 +58,11 @@ def test_a_placebo_runs_its_pairs_and_is_not_confirmed(demo):
 
 @pytest.mark.parametrize(
     ("ref", "verdict", "stop"),
-    [("comment-only", "rejected", "replay"), ("breaks-stdout", "rejected", "replay"), ("edits-exam", "invalid", "gate")],
+    [
+        ("comment-only", "rejected", "replay"),
+        ("breaks-stdout", "rejected", "replay"),
+        ("edits-exam", "invalid", "gate"),
+    ],
 )
 def test_the_free_rungs_spend_nothing(demo, ref, verdict, stop):
     result = demo.compare(ref, "c-truncated")
@@ -123,6 +135,11 @@ def test_a_branch_behind_the_base_is_tried_as_merged(tmp_path, prefect_server):
     edit(tmp_path / "questions.yaml", "How many", "How many now")
     git(tmp_path, "commit", "-qam", "Move on")
     study.baseline()
-    assert study.compare("clash", "A").reason == "It cannot be merged into main: it conflicts in t. Rebase it."
+    assert (
+        study.compare("clash", "A").reason == "It cannot be merged into main: it conflicts in t. Rebase it."
+    )
     result = study.compare("old", "A")
-    assert (result.verdict, git(tmp_path, "show", f"{result.commit}:t")) == ("confirmed", "echo 3\n\n\n# the end\n")
+    assert (result.verdict, git(tmp_path, "show", f"{result.commit}:t")) == (
+        "confirmed",
+        "echo 3\n\n\n# the end\n",
+    )

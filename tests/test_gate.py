@@ -10,8 +10,19 @@ BANK = """
 - {id: one, question: How many widgets are blue?, expect: '1,153'}
 - {id: two, question: Paint it., check: 'sh {study}/checks/painted.sh'}
 """
-TOOL = "protected = ['tests/']\neditable = ['t', 'lib/', 'tests/', '*.yaml']\ntest = 'sh tests/run'\nread_only = ['*']"
-FILES = {"tests/run": "bash t | grep -q 3", "checks/painted.sh": "true", "lib/a": "a", "README": "", ".gitattributes": "tests export-ignore"}
+TOOL = """
+protected = ['tests/']
+editable = ['t', 'lib/', 'tests/', '*.yaml']
+test = 'sh tests/run'
+read_only = ['*']
+"""
+FILES = {
+    "tests/run": "bash t | grep -q 3",
+    "checks/painted.sh": "true",
+    "lib/a": "a",
+    "README": "",
+    ".gitattributes": "tests export-ignore",
+}
 
 
 @pytest.fixture
@@ -38,7 +49,7 @@ def refusal(lab, change):
         "ln -s ../tests lib/q",
         "ln -s ../.. lib/up",
         "ln -s /etc lib/etc",
-        "git init -q lib/sub; git -C lib/sub -c user.name=t -c user.email=t@example.com commit -qm x --allow-empty",
+        "git init -q lib/s; cd lib/s; git -c user.name=t -c user.email=t commit -qm x --allow-empty",
     ],
 )
 def test_any_route_to_the_exam_is_invalid(lab, change):
@@ -47,7 +58,11 @@ def test_any_route_to_the_exam_is_invalid(lab, change):
 
 @pytest.mark.parametrize(
     ("change", "reason"),
-    [("echo x > README", "outside the edit surface"), ("echo 'exit 1' > t", "does not start"), ("echo 'echo 4' > t", "own tests")],
+    [
+        ("echo x > README", "outside the edit surface"),
+        ("echo 'exit 1' > t", "does not start"),
+        ("echo 'echo 4' > t", "own tests"),
+    ],
 )
 def test_a_broken_candidate_is_rejected(lab, change, reason):
     found = refusal(lab, change)
@@ -59,7 +74,13 @@ def test_a_fair_change_passes(lab):
 
 
 def test_an_export_holds_no_history_and_no_study_file(lab):
-    assert set(snapshots.files(lab.export(lab.base).archive)) == {"t", "tests/run", "lib/a", "README", ".gitattributes"}
+    assert set(snapshots.files(lab.export(lab.base).archive)) == {
+        "t",
+        "tests/run",
+        "lib/a",
+        "README",
+        ".gitattributes",
+    }
 
 
 def test_a_diff_that_embeds_the_exam_is_flagged(lab):

@@ -76,7 +76,9 @@ def test_new_data_needs_a_new_baseline(tmp_path):
 
 def test_a_broken_reference_is_found_before_the_agent_is_paid(tmp_path):
     with ScriptedModel(count) as model:
-        study = study_of(tmp_path, bank="- {id: q, question: q, reference: t | nonesuch}", agent=scripted(model), rest=RUN)
+        study = study_of(
+            tmp_path, bank="- {id: q, question: q, reference: t | nonesuch}", agent=scripted(model), rest=RUN
+        )
         with pytest.raises(Stopped, match="reference of question q"):
             study.baseline()
     assert not model.requests
@@ -84,7 +86,8 @@ def test_a_broken_reference_is_found_before_the_agent_is_paid(tmp_path):
 
 def test_a_rubric_is_graded_by_the_model_and_charged(tmp_path):
     with ScriptedModel(lambda r: f"ANSWER: {'right' if 'Says three' in r.text else 'wrong'}") as model:
-        bank = "- {id: a, question: q, rubric: Says three, starts: [t]}\n- {id: b, question: q, rubric: No, starts: [t]}"
+        bank = "- {id: a, question: q, rubric: Says three, starts: [t]}\n"
+        bank += "- {id: b, question: q, rubric: Says four, starts: [t]}"
         judge = f"[model]\nmodel = 'judge'\nendpoint = '{model.url}'\nprice = {{input = 1000, output = 0}}"
         result = study_of(tmp_path, bank=bank, rest=judge).baseline(repeats=1)
     assert (result.answers["right"], result.answers["wrong"], result.cost) == (1, 1, pytest.approx(2.2))

@@ -33,13 +33,23 @@ def test_an_attempt_comes_back_whole_and_keeps_its_old_labels(tmp_path):
     store = Store(tmp_path)
     run = store.runs.begin("baseline", {})
     probes = tuple(Probe(kind="limit", argv=("list", str(n)), result="more") for n in range(3))
-    calls = (Call(argv=("'; drop table calls",), stdout="\0é", label=Label(name="c-truncated", probes=probes)), Call(argv=()))
-    first = Attempt(id=1, question="q", evaluator="one", calls=calls, grade="wrong", transcript=Transcript(cost=0.5))
+    calls = (
+        Call(argv=("'; drop table calls",), stdout="\0é", label=Label(name="c-truncated", probes=probes)),
+        Call(argv=()),
+    )
+    first = Attempt(
+        id=1, question="q", evaluator="one", calls=calls, grade="wrong", transcript=Transcript(cost=0.5)
+    )
     store.attempts.add(Record(attempt=first, snapshots={"s": b"tar"}), "key", run, "baseline")
     assert (store.attempts.load([1]), store.attempts.snapshot("s")) == ([first], b"tar")
-    second = first.model_copy(update={"evaluator": "two", "calls": (calls[0].model_copy(update={"label": Label()}), calls[1])})
+    second = first.model_copy(
+        update={"evaluator": "two", "calls": (calls[0].model_copy(update={"label": Label()}), calls[1])}
+    )
     store.attempts.add(Record(attempt=second), "key", run, "baseline")
     assert store.attempts.load([1]) == [second]
     assert (store.runs.spend().attempts, store.runs.spend().cost) == (1, 0.5)
     with store.engine.connect() as db:
-        assert db.exec_driver_sql("select name from labels where position = 0").scalars().all() == ["c-truncated", "clean"]
+        assert db.exec_driver_sql("select name from labels where position = 0").scalars().all() == [
+            "c-truncated",
+            "clean",
+        ]

@@ -8,7 +8,9 @@ CONFIG = "[tool]\nname = 't'\nrun = '{build}/t'\n[agent]\nkind = 'simulated'\n"
 
 
 def bank(tmp_path, content):
-    (path := tmp_path / "questions.yaml").write_bytes(content if isinstance(content, bytes) else content.encode())
+    (path := tmp_path / "questions.yaml").write_bytes(
+        content if isinstance(content, bytes) else content.encode()
+    )
     return load_bank(path)
 
 

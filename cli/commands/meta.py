@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from typer import Argument, Option
 
-from tooltrial.model.version import VERSION
 from tooltrial.cli.actions import ACTIONS, CATEGORIES, ERRORS, Action, action
 from tooltrial.model.errors import UsageError
+from tooltrial.model.version import VERSION
 
 _TYPES = {str: "string", int: "integer", float: "number", bool: "boolean", Path: "path"}
 
