@@ -18,7 +18,7 @@ NODES = 200_000
 
 def load_bank(path: Path) -> tuple[Question, ...]:
     try:
-        root = yaml.compose(read_text(path), yaml.BaseLoader)
+        root = _compose(path)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise TooltrialError(
@@ -26,8 +26,6 @@ def load_bank(path: Path) -> tuple[Question, ...]:
         ) from None
     except yaml.YAMLError as error:
         raise TooltrialError(f"{path}: {str(error).splitlines()[0]}. Save it as plain UTF-8 text.") from None
-    except RecursionError:
-        raise TooltrialError(f"{path} nests deeper than {DEPTH} levels, the limit. Flatten it.") from None
     if not isinstance(root, yaml.SequenceNode) or not root.value:
         raise TooltrialError(f"{path} must be a list of questions, each as `- id: ...` with a `question:`.")
     reader = _Reader(path)
@@ -42,6 +40,17 @@ def load_bank(path: Path) -> tuple[Question, ...]:
         lines[question.id] = f"line {node.start_mark.line + 1}"
         questions.append(question)
     return tuple(questions)
+
+
+def _compose(path: Path) -> yaml.Node | None:
+    """With libyaml, since the pure parser refuses `{question: Why?}`. Deep nesting would crash it."""
+    text, depth = read_text(path), 0
+    for event in yaml.parse(text, yaml.CBaseLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > DEPTH:
+            raise TooltrialError(f"{path} nests deeper than {DEPTH} levels, the limit. Flatten it.")
+    root: yaml.Node | None = yaml.compose(text, yaml.CBaseLoader)
+    return root
 
 
 class _Reader:
