@@ -1,11 +1,9 @@
 """`Study`: whatever the command line does, for scripts and notebooks."""
 
 import shlex
-from collections.abc import Callable, Sequence
-from pathlib import Path
-from typing import Any, Self, TypedDict, Unpack
+from collections.abc import Sequence
+from typing import Any, Unpack
 
-from tooltrial import examples, regrade
 from tooltrial.evaluator import labels
 from tooltrial.flows import launch, merge, plans, results, screen
 from tooltrial.flows.lab import Lab
@@ -23,21 +21,18 @@ from tooltrial.model.results import (
     DryRun,
     Limits,
     Outlay,
-    Progress,
     Regraded,
     Status,
     Validated,
 )
+from tooltrial.operations import regrade
+from tooltrial.operations.arms import ArmDryRuns, Arms
+from tooltrial.operations.base import Spending, limits
+from tooltrial.operations.dashboard import Dashboard
+from tooltrial.operations.sharing import Sharing
+from tooltrial.operations.starting import Starting
+from tooltrial.operations.upkeep import Upkeep
 from tooltrial.system.files import validate
-
-
-class Spending(TypedDict, total=False):
-    """Taken by every method that spends. A limit that is not given comes from the config's `[run]`."""
-
-    seed: int
-    budget: float | None
-    """In USD, for this run."""
-    max_attempts: int | None
 
 
 class Comparing(Spending, total=False):
@@ -54,33 +49,22 @@ class Comparing(Spending, total=False):
     principle: str | None
 
 
-class Study:
+class Study(Starting, Arms, Sharing, Dashboard, Upkeep):
     """A folder with `tooltrial.toml`. Each method reads the config, the bank and the base afresh.
 
     Bad input raises `TooltrialError`. `agent` picks one of the config's `[agents]`, as NAME or NAME@MODEL.
     """
 
-    def __init__(
-        self,
-        folder: str | Path = ".",
-        *,
-        agent: str | None = None,
-        on_progress: Callable[[Progress], object] = lambda progress: None,
-    ) -> None:
-        self.folder, self.agent, self._report = Path(folder).resolve(), agent, on_progress
-        self.dry_run = DryRuns(self._lab)
+    @property
+    def dry_run(self) -> "DryRuns":
         """The methods that spend, giving only what they would spend: `study.dry_run.baseline()`."""
-
-    @classmethod
-    def init(cls, folder: str | Path = ".", *, example: str) -> Self:
-        """Start a study from the example `demo` or `botmap`."""
-        return cls(examples.init_example(example, Path(folder)))
+        return DryRuns(self.folder, agent=self.agent, on_progress=self._report)
 
     def baseline(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> Baseline:
         """Run the bank on the base commit. Attempts that are stored, and still apply, are not made again."""
         lab = self._lab()
         arguments = {"repeats": repeats or lab.config.run.repeats}
-        result: Baseline = self._launch(lab, "baseline", lab.config.tool.base, arguments, spending)
+        result: Baseline = self._launch(lab, "baseline", lab.config.tool.base, arguments, limits(spending))
         return result
 
     def classify(self, argv: Sequence[str], *, question: str | None = None) -> Classified:
@@ -112,7 +96,7 @@ class Study:
         }
         lab.baseline()  # to say that there is none before a server starts
         result: Comparisons = self._launch(
-            lab, "compare", f"{', '.join(refs)} for {target}", arguments, options
+            lab, "compare", f"{', '.join(refs)} for {target}", arguments, _limits(options)
         )
         return result
 
@@ -120,14 +104,14 @@ class Study:
         """Repeat an experiment with fresh attempts on both sides, with this study's `agent`."""
         lab = self._lab()
         screen.replication(lab, results.record(lab, id), 0)
-        result: Comparison = self._launch(lab, "replicate", f"experiment {id}", {"id": id}, spending)
+        result: Comparison = self._launch(lab, "replicate", f"experiment {id}", {"id": id}, limits(spending))
         return result
 
     def validate(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> Validated:
         """Merge the confirmed candidates and run the whole bank. It makes a branch only if answers hold."""
         lab = self._lab()
         title = ", ".join(merge.merged(lab, 0).merged)
-        result: Validated = self._launch(lab, "validate", title, {"repeats": repeats}, spending)
+        result: Validated = self._launch(lab, "validate", title, {"repeats": repeats}, limits(spending))
         return result
 
     def resume(self) -> Any:
@@ -164,22 +148,13 @@ class Study:
             return found[0]
         raise TooltrialError(f"There is no attempt {id}. `tooltrial show 1` lists those of experiment 1.")
 
-    def _lab(self) -> Lab:
-        return Lab(self.folder, self.agent)
 
-    def _launch(self, lab: Lab, command: str, title: str, arguments: dict[str, Any], given: Spending) -> Any:
-        return launch.launch(lab, command, f"{command}: {title}", arguments, _limits(given), self._report)
-
-
-class DryRuns:
+class DryRuns(ArmDryRuns):
     """What each method of `Study` would spend. The gate and the replay run; no agent does."""
-
-    def __init__(self, lab: Callable[[], Lab]) -> None:
-        self._lab = lab
 
     def baseline(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> DryRun:
         lab = self._lab()
-        slots = plans.baseline_slots(lab, repeats or lab.config.run.repeats, _limits(spending).seed)
+        slots = plans.baseline_slots(lab, repeats or lab.config.run.repeats, limits(spending).seed)
         return plans.dry_run([plans.slots_outlay(lab, "baseline", slots)])
 
     def compare(self, ref: str, target: str, **options: Unpack[Comparing]) -> DryRun:
@@ -193,12 +168,12 @@ class DryRuns:
 
     def replicate(self, id: int, **spending: Unpack[Spending]) -> DryRun:
         lab = self._lab()
-        record = screen.replication(lab, results.record(lab, id), _limits(spending).seed)
+        record = screen.replication(lab, results.record(lab, id), limits(spending).seed)
         return plans.dry_run([plans.experiment_outlay(lab, record)])
 
     def validate(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> DryRun:
         lab = self._lab()
-        validation = merge.scheduled(lab, merge.merged(lab, _limits(spending).seed), repeats)
+        validation = merge.scheduled(lab, merge.merged(lab, limits(spending).seed), repeats)
         slots = [slot for pair in validation.pairs for slot in (pair.control, pair.candidate)]
         left_out = [
             Outlay(what=b, plan=f"Left out: it conflicts in {', '.join(p)}.")
@@ -207,9 +182,9 @@ class DryRuns:
         return plans.dry_run([plans.slots_outlay(lab, ", ".join(validation.merged), slots), *left_out])
 
 
-def _limits(given: Spending) -> Limits:
+def _limits(options: Comparing) -> Limits:
     others = Comparing.__annotations__.keys() - Spending.__annotations__.keys()
-    return validate(Limits, {k: v for k, v in given.items() if k not in others}, lambda at: f"`{at[0]}`")
+    return limits({key: value for key, value in options.items() if key not in others})
 
 
 def _candidates(

@@ -37,7 +37,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         ("- id: a\n  question: Café\n".encode("cp1252"), "line 2: the text is not UTF-8"),
         ("", "must be a list of questions"),
         ("- &a {id: a, notes: *a}\n", "past the limit"),
-        ("[" * 5000, "nests deeper"),
+        ("[" * 20 + "]" * 20, "nests deeper"),
         ("#" * (5 << 20), "larger than 4 MiB"),
     ],
     ids=range(11),

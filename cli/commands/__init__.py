@@ -1,3 +1,7 @@
-"""The commands, a file for each category. Importing one declares them."""
+"""The commands. Importing a file here declares those in it."""
 
-from tooltrial.cli.commands import experiment, measure, meta, results, skill, study  # noqa: F401
+import importlib
+import pkgutil
+
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")

@@ -1,14 +1,13 @@
-"""How each result looks at a terminal."""
+"""How baselines, attempts and experiments look at a terminal."""
 
 import shlex
-from collections.abc import Iterator, Sequence
-from functools import singledispatch
-from typing import Any
+from collections.abc import Sequence
 
 from rich.console import RenderableType
 from rich.text import Text
 
 from tooltrial.cli.text import duration, money, table, text, word
+from tooltrial.cli.views.base import SIMULATED, View, notes, view
 from tooltrial.model.attempt import Attempt, Summary
 from tooltrial.model.experiment import Effect
 from tooltrial.model.label import Probe
@@ -24,23 +23,6 @@ from tooltrial.model.results import (
     Status,
     Validated,
 )
-
-View = Iterator[RenderableType]
-SIMULATED = "The agent was simulated, so these figures say nothing about real models."
-
-
-@singledispatch
-def view(result: Any) -> View:
-    """A result without a view of its own is a list of its fields."""
-    yield table((), dict(result).items())
-
-
-def notes(setting: Setting, warnings: Sequence[str] = ()) -> View:
-    if setting.simulated:
-        yield text(SIMULATED, "dim")
-    elif not setting.sandboxed:
-        yield text("There was no sandbox, so the agent could have read the answers.", "yellow")
-    yield from (text(warning, "yellow") for warning in warnings)
 
 
 def _agent(setting: Setting) -> str:

@@ -1,0 +1,1 @@
+"""The parts of `Study`, a file for each job."""

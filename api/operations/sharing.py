@@ -1,0 +1,7 @@
+"""Reports, rows and exports."""
+
+from tooltrial.operations.base import Opened
+
+
+class Sharing(Opened):
+    pass
