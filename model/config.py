@@ -6,7 +6,9 @@ from typing import Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from tooltrial.model.arm_settings import ArmSettings
 from tooltrial.model.base import Frozen
+from tooltrial.model.principle import Principle
 from tooltrial.model.rules import Rules, Weights
 from tooltrial.model.transcript import Usage
 
@@ -155,6 +157,9 @@ class Config(Frozen):
     labels: Rules = Rules()
     score: Weights = Weights()
     run: Run = Run()
+    arms: ArmSettings = ArmSettings()
+    principles: tuple[Principle, ...] = ()
+    """The study's own, beside the paper's."""
 
     @property
     def kind(self) -> Literal["fixture", "backend", "read-only"]:

@@ -1,0 +1,24 @@
+"""The `[arms]` table of the config."""
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from tooltrial.model.base import Frozen
+
+
+class ArmSettings(Frozen):
+    candidates: PositiveInt = 3
+    """The most that one arm takes to pairs. Arms B and C take only their best."""
+    repairs: int = Field(2, ge=0)
+    """How often edits that fail a free check go back to the proposer."""
+    iterations: PositiveInt = 6
+    """The most proposals that GEPA asks for."""
+    budget: PositiveFloat | None = None
+    """In USD, for each arm of a run, with its proposer."""
+    budgets: dict[str, PositiveFloat] = {}
+    """In place of `budget`, by arm."""
+    max_attempts: PositiveInt | None = None
+    """For each arm of a run."""
+    proposer: str | None = None
+    """One of `[agents]`, which then writes the edits in place of `[model]`."""
+    context: int = Field(120_000, ge=5_000)
+    """The most characters of source in a prompt."""
