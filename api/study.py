@@ -25,7 +25,7 @@ from tooltrial.model.results import (
     Status,
     Validated,
 )
-from tooltrial.operations import regrade
+from tooltrial.operations import bundle, regrade
 from tooltrial.operations.arms import ArmDryRuns, Arms
 from tooltrial.operations.base import Spending, limits
 from tooltrial.operations.dashboard import Dashboard
@@ -106,6 +106,10 @@ class Study(Starting, Arms, Sharing, Dashboard, Upkeep):
         screen.replication(lab, results.record(lab, id), 0)
         result: Comparison = self._launch(lab, "replicate", f"experiment {id}", {"id": id}, limits(spending))
         return result
+
+    def unpack(self, file: str | Path) -> None:
+        """Fill this study's empty folder from a bundle. Running it runs the bundle's code, so trust it first."""
+        self.folder = bundle.unpack(Path(file), self.folder)
 
     def validate(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> Validated:
         """Merge the confirmed candidates and run the whole bank. It makes a branch only if answers hold."""

@@ -6,14 +6,15 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from types import GeneratorType
 from typing import Any
 
 import typer
 
 from tooltrial.cli import commands, progress  # noqa: F401  (importing `commands` declares them)
 from tooltrial.cli.actions import ACTIONS, CATEGORIES, GROUPS, Action, parser
-from tooltrial.model.errors import TooltrialError, UsageError
+from tooltrial.model.errors import Harm, TooltrialError, UsageError
 
 GUESSED = {
     "--version": "version",
@@ -59,24 +60,27 @@ def run(given: Sequence[str]) -> int:
     argv, format_ = _without_format(given)
     argv, action = _canonical(argv)
     as_text = format_ == "text" or (format_ is None and sys.stdout.isatty())
+    text_first = as_text or (format_ is None and action is not None and action.text_first)
     try:
-        with progress.cleared():
-            result = _call(argv, action)
+        _call(argv, action, lambda result: _print(result, text_first))
     except TooltrialError as error:
         _print_error(error, as_text)
         return error.code
-    if result is not None:
-        _print(result, as_text or (format_ is None and action is not None and action.text_first))
     return 0
 
 
-def _call(argv: list[str], action: Action | None) -> Any:
+def _call(argv: list[str], action: Action | None, show: Callable[[Any], None]) -> None:
+    """Run the command, and turn whatever goes wrong into an error for the user."""
     try:
         command = parser()
-        with command.make_context("tooltrial", argv) as context:
-            return command.invoke(context)
+        with progress.cleared(), command.make_context("tooltrial", argv) as context:
+            result = command.invoke(context)
+        # A command that goes on after it has its result, as `ui` does, yields it.
+        for each in result if isinstance(result, GeneratorType) else [result]:
+            show(each)
+            sys.stdout.flush()
     except typer.Exit:  # the help has been printed
-        return None
+        return
     except typer.TyperException as error:
         raise UsageError(_usage(error.format_message(), argv, action)) from None
     except KeyboardInterrupt:
@@ -134,7 +138,7 @@ def _canonical(argv: list[str]) -> tuple[list[str], Action | None]:
 
 def _print(result: Any, as_text: bool) -> None:
     if not as_text:
-        print(json.dumps({"ok": True, "result": result}, default=lambda value: value.model_dump(mode="json")))
+        _print_json({"ok": True, "result": result})
     elif isinstance(result, dict) and "text" in result:
         print(result["text"])
     else:
@@ -151,10 +155,13 @@ def _print_error(error: TooltrialError, as_text: bool) -> None:
     if as_text:
         from tooltrial.cli.text import plain
 
+        if isinstance(error, Harm):
+            _print(error.result, as_text)
         print(f"Error: {plain(error)}", file=sys.stderr)
     else:
-        print(
-            json.dumps(
-                {"ok": False, "error": {"code": error.code, "kind": error.kind, "message": str(error)}}
-            )
-        )
+        fields = {"code": error.code, "kind": error.kind, "message": str(error)}
+        _print_json({"ok": False, "error": fields} | ({"result": error.result} if isinstance(error, Harm) else {}))
+
+
+def _print_json(envelope: dict[str, Any]) -> None:
+    print(json.dumps(envelope, default=lambda value: value.model_dump(mode="json")))

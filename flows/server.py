@@ -3,14 +3,10 @@
 Prefect reads its settings when it is imported, so nothing here imports it before they are set.
 """
 
-import json
 import os
-import shlex
 import shutil
-import signal
 import socket
 import sqlite3
-import subprocess
 import sys
 import time
 import urllib.request
@@ -19,8 +15,12 @@ from contextlib import closing, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from tooltrial.model.errors import Stopped
+from filelock import FileLock, Timeout
+
+from tooltrial.model.base import digest
+from tooltrial.model.errors import Stopped, TooltrialError
 from tooltrial.system import places
+from tooltrial.system.tether import Tethered
 
 START_SECONDS = 240
 QUIET = {
@@ -28,10 +28,12 @@ QUIET = {
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
-    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
 }
-# With Prefect's defaults, task runs are recorded minutes late.
-_BATCHED = {
+_SERVER = {
+    "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
+    "PREFECT_SERVER_UI_API_URL": "/api",
+    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+    # With Prefect's defaults, task runs are recorded minutes late.
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "500",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "500",
@@ -41,42 +43,23 @@ _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 class Server:
-    """A real server in a session of its own, so that Ctrl-C spares it. It ends when we do, however we end."""
+    """A real server, with its UI. A study keeps its port, so that a run's link works again under `ui`."""
 
-    def __init__(self, home: Path, *, port: int = 0, ui: bool = False) -> None:
-        self.home, self.port = home, port or _free_port()
-        self.url = f"http://127.0.0.1:{self.port}/api"
+    def __init__(self, home: Path, port: int | None = None) -> None:
         home.mkdir(parents=True, exist_ok=True)
-        self._is_new = not (home / "prefect.db").exists()
-        if self._is_new and _blank().exists():
-            shutil.copyfile(_blank(), home / "new.db")
-            (home / "new.db").rename(home / "prefect.db")
-        env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
-        env |= QUIET | _BATCHED | {
-            "PREFECT_HOME": str(home),
-            "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
-            "PREFECT_SERVER_API_HOST": "127.0.0.1",
-            "PREFECT_SERVER_API_PORT": str(self.port),
-            "PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS": f"http://127.0.0.1:{self.port}",
-            "PREFECT_SERVER_UI_ENABLED": str(ui),
-            "PREFECT_SERVER_UI_API_URL": "/api",
-            "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui"),
-        }  # fmt: skip
-        app = ("--factory", "prefect.server.api.server:create_app", "--log-level", "warning")
-        serve = shlex.join((sys.executable, "-P", "-m", "uvicorn", *app, "--port", str(self.port)))
-        # `cat` returns when our end of its pipe closes.
-        script = f"exec 3<&0; (cat <&3 >/dev/null; kill -KILL 0) & exec {serve}"
-        with (home / "server.log").open("wb") as log:
-            self._process = subprocess.Popen(
-                ["sh", "-c", script], cwd=home, env=env, stdin=subprocess.PIPE, stdout=log, stderr=log,
-                start_new_session=True,
-            )  # fmt: skip
+        self.home, self._lock = home, _lock(home)
+        self._lock.acquire()
+        try:
+            self._start(_port(home, port))
+        except BaseException:
+            self._lock.release()
+            raise
 
     def wait(self) -> str:
         """The API's address, once the server answers."""
         deadline = time.monotonic() + START_SECONDS
         while not healthy(self.url):
-            if self._process.poll() is not None or time.monotonic() > deadline:
+            if not self._process.alive or time.monotonic() > deadline:
                 raise Stopped(
                     f"The Prefect server did not start; see {self.home / 'server.log'}. "
                     f"Removing {self.home} loses no result."
@@ -89,10 +72,27 @@ class Server:
 
     def stop(self) -> None:
         """End it gently, so that it records the task runs that it still holds."""
-        self._process.send_signal(signal.SIGTERM)
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(20)
-        self._process.communicate()
+        try:
+            self._process.stop()
+        finally:
+            self._lock.release()
+
+    def _start(self, port: int) -> None:
+        home = self.home
+        self.url = f"http://127.0.0.1:{port}/api"
+        (home / "url").write_text(self.url)
+        self._is_new = not (home / "prefect.db").exists()
+        if self._is_new and _blank().exists():
+            shutil.copyfile(_blank(), home / "new.db")
+            (home / "new.db").rename(home / "prefect.db")
+        env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+        env |= QUIET | _SERVER
+        env["PREFECT_HOME"] = str(home)
+        env["PREFECT_SERVER_API_PORT"] = str(port)
+        env["PREFECT_SERVER_UI_STATIC_DIRECTORY"] = str(_blank().with_name("ui"))
+        app = ("--factory", "tooltrial.flows.guard:app", "--log-level", "warning")
+        address = ("--host", "127.0.0.1", "--port", str(port), "--timeout-graceful-shutdown", "3")
+        self._process = Tethered([sys.executable, "-P", "-m", "uvicorn", *app, *address], env, home / "server.log")
 
 
 def healthy(url: str) -> bool:
@@ -104,21 +104,45 @@ def healthy(url: str) -> bool:
 
 
 def running(home: Path) -> str | None:
-    """The address of a server that needs no starting: the user's own, or one that `ui` keeps."""
+    """The address of a server that needs no starting: the user's own, or one that another command keeps."""
     if url := os.environ.get("PREFECT_API_URL"):
         return url
-    with suppress(OSError, ValueError):
-        if healthy(url := json.loads((home / "ui.json").read_text())["url"]):
-            return str(url)
+    if "prefect.context" in sys.modules and (flow := sys.modules["prefect.context"].FlowRunContext.get()):
+        return str(flow.client.api_url).rstrip("/")  # we were called from a flow, and become its subflow
+    deadline = time.monotonic() + START_SECONDS
+    while is_kept(home):
+        with suppress(OSError, ValueError):
+            if healthy(url := (home / "url").read_text()):
+                return url
+        if time.monotonic() > deadline:
+            raise Stopped(f"Another command keeps a Prefect server in {home} that does not answer. End it.")
+        time.sleep(0.2)
     return None
+
+
+def is_kept(home: Path) -> bool:
+    """Whether some command has a server here, which may still be starting."""
+    try:
+        with _lock(home).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
+def page(url: str, path: str = "runs") -> str:
+    """A page of the UI that belongs to an API's address."""
+    if "/api/accounts/" in url:  # Prefect Cloud
+        site = url.replace("//api.", "//app.").replace("/api/accounts/", "/account/")
+        return f"{site.replace('/workspaces/', '/workspace/')}/{path}"
+    return f"{url.rstrip('/').removesuffix('/api')}/v2/{path}"
 
 
 @contextmanager
 def connected(home: Path, server: Server | str) -> Iterator[str]:
     """Import Prefect, and point it at a server. Gives the API's address."""
-    ours = {"PREFECT_LOGGING_LEVEL": "CRITICAL"} | (
-        {"PREFECT_HOME": str(home)} if server != running(home) else {}
-    )
+    ours = {"PREFECT_LOGGING_LEVEL": "CRITICAL"}
+    if "PREFECT_API_URL" not in os.environ:  # otherwise the user's profile may hold their key
+        ours["PREFECT_HOME"] = str(home)
     added = {name: value for name, value in (QUIET | ours).items() if name not in os.environ}
     os.environ.update(added)
     try:
@@ -131,9 +155,13 @@ def connected(home: Path, server: Server | str) -> Iterator[str]:
         yield url
 
 
+def _lock(home: Path) -> FileLock:
+    return FileLock(home / "server.lock", thread_local=False)
+
+
 def _blank() -> Path:
     """An empty Prefect database. Copying it is much quicker than running Prefect's migrations."""
-    return places.cache() / f"prefect-{version('prefect')}.db"
+    return places.cache() / f"prefect-{version('prefect')}" / "blank.db"
 
 
 def _save_blank(database: Path) -> None:
@@ -144,6 +172,9 @@ def _save_blank(database: Path) -> None:
     draft.rename(_blank())
 
 
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+def _port(home: Path, wanted: int | None) -> int:
+    """The port asked for. Otherwise the study's usual one, or any if that is taken."""
+    for port in [wanted] if wanted else [20000 + int(digest(home), 16) % 10000, 0]:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)) as probe:
+            return int(probe.getsockname()[1])
+    raise TooltrialError(f"Port {wanted} is in use. Pass another with --port, or leave it out.")

@@ -9,6 +9,7 @@ from prefect.events.worker import EventsWorker
 from prefect.runtime import flow_run
 
 from tooltrial.flows.run import Run
+from tooltrial.flows.server import page
 from tooltrial.model.results import Progress
 
 T = TypeVar("T")
@@ -18,7 +19,7 @@ def tracked(run: Run, url: str, command: str, title: str, body: Callable[[Run], 
     """Call `body` as the run's flow."""
 
     def linked() -> T:
-        link = f"{url.rstrip('/').removesuffix('/api')}/v2/runs/flow-run/{flow_run.id}"
+        link = page(url, f"runs/flow-run/{flow_run.id}")
         run.lab.store.runs.update(run.id, "running", link)
         run.report(Progress(title=title, link=link))
         return body(replace(run, link=link))

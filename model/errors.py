@@ -27,3 +27,14 @@ class Stopped(TooltrialError):
 
     kind = "stopped"
     code = 4
+
+
+class Harm(TooltrialError):
+    """A candidate did harm, and the user asked for that to be an error."""
+
+    kind = "harm"
+    code = 5
+
+    def __init__(self, message: str, result: object) -> None:
+        super().__init__(message)
+        self.result = result

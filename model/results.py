@@ -168,6 +168,13 @@ class Comparison(Verdict):
     warnings: tuple[str, ...] = ()
     link: str | None = None
 
+    @property
+    def harms(self) -> bool:
+        """It broke calls that worked, or the pairs showed that something got worse."""
+        broke = self.stop == "replay" and bool(self.replay and self.replay.changes)
+        worse = any(guard.objects and guard.name != "graded" for guard in self.guards)
+        return broke or worse or self.stop == "harm" or self.benefit == "harmed"
+
 
 class Detail(Comparison):
     """An experiment with its pairs and its diff."""

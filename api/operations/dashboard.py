@@ -1,7 +1,12 @@
 """The Prefect UI."""
 
+from contextlib import AbstractContextManager
+
+from tooltrial.flows import dashboard
 from tooltrial.operations.base import Opened
 
 
 class Dashboard(Opened):
-    pass
+    def ui(self, *, port: int | None = None) -> AbstractContextManager[dashboard.Keeper]:
+        """Keep the Prefect UI open within a `with` block, at its value's `url`. Runs can be launched there."""
+        return dashboard.opened(self._lab(), port)

@@ -1,11 +1,13 @@
 """Prove which change fixes it."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from tooltrial.cli.actions import SPENDS, action
 from tooltrial.cli.options import PAYS, STORES, Agent, Budget, DryRun, MaxAttempts, Repeats, Seed, study
+from tooltrial.model.errors import Harm
 
 KEEPS = "Adds a ref under refs/tooltrial/ for each commit that it tests."
 
@@ -18,7 +20,7 @@ KEEPS = "Adds a ref under refs/tooltrial/ for each commit that it tests."
         "tooltrial compare placebo --target c-truncated --with-bank --max-attempts 8",
     ],
     effects=[PAYS, STORES, KEEPS],
-    errors=SPENDS,
+    errors=(*SPENDS, "harm"),
     aliases={
         "--ref": "",
         "--branch": "",
@@ -43,6 +45,7 @@ def compare(
     changes_stdout: Annotated[
         bool, Option("--with-stdout-change", help="Declare that the candidate changes stdout on purpose.")
     ] = False,
+    fail_on_harm: Annotated[bool, Option("--fail-on-harm", help="Exit with 5 if a candidate does harm.")] = False,
     hypothesis: Annotated[str, Option(metavar="TEXT", help="Why the change should work.")] = "",
     principle: Annotated[
         str | None, Option(metavar="ID", help="The principle that it tests, as in 7.1.")
@@ -70,11 +73,12 @@ def compare(
         "budget": budget,
         "max_attempts": max_attempts,
     }
-    return (
-        runner.compare_all(refs, target, **options)
-        if refs[1:]
-        else runner.compare(refs[0], target, **options)
-    )
+    result = runner.compare_all(refs, target, **options) if refs[1:] else runner.compare(refs[0], target, **options)
+    if fail_on_harm and not dry_run:
+        for each in getattr(result, "experiments", [result]):
+            if each.harms:
+                raise Harm(f"{each.branch} does harm: {each.verdict}, benefit {each.benefit}. {each.reason}", result)
+    return result
 
 
 @action(
@@ -88,6 +92,7 @@ def replicate(
     id: Annotated[int, Argument(help="The experiment.")],
     agent: Agent = None,
     model: Annotated[str | None, Option(help="Another model for the agent.")] = None,
+    bundle: Annotated[Path | None, Option(metavar="FILE", help="First unpack this bundle here.")] = None,
     seed: Seed = 0,
     budget: Budget = None,
     max_attempts: MaxAttempts = None,
@@ -95,6 +100,8 @@ def replicate(
 ) -> Any:
     """Repeat an experiment with fresh attempts on both sides."""
     opened = study(f"{agent or 'default'}@{model}" if model else agent)
+    if bundle:
+        opened.unpack(bundle)
     runner = opened.dry_run if dry_run else opened
     return runner.replicate(id, seed=seed, budget=budget, max_attempts=max_attempts)
 

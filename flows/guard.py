@@ -1,0 +1,29 @@
+"""Prefect's server, closed to pages of other origins. It can start runs, and runs cost money."""
+
+from prefect.server.api.server import create_app
+from starlette.datastructures import Headers
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+
+
+def app() -> ASGIApp:
+    prefect = create_app(final=True)
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan" or _is_ours(Headers(scope=scope)):
+            await prefect(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await WebSocketClose(1008)(scope, receive, send)
+        else:
+            await PlainTextResponse("Only pages of this server may call it.", 403)(scope, receive, send)
+
+    return guarded
+
+
+def _is_ours(headers: Headers) -> bool:
+    """CORS alone hides the reply, but lets a simple POST through, and a name rebound to loopback."""
+    host = headers.get("host", "")
+    on_loopback = host.partition(":")[0] in ("127.0.0.1", "localhost")
+    framed = headers.get("sec-fetch-dest") in ("iframe", "frame", "embed", "object")
+    return on_loopback and not framed and headers.get("origin", f"http://{host}") == f"http://{host}"
