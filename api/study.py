@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Unpack
 
 from tooltrial.evaluator import labels
@@ -108,7 +109,7 @@ class Study(Starting, Arms, Sharing, Dashboard, Upkeep):
         return result
 
     def unpack(self, file: str | Path) -> None:
-        """Fill this study's empty folder from a bundle. Running it runs the bundle's code, so trust it first."""
+        """Fill this study's empty folder from a bundle. A bundle holds code, so it must be one you trust."""
         self.folder = bundle.unpack(Path(file), self.folder)
 
     def validate(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> Validated:

@@ -35,7 +35,9 @@ def main() -> None:
         baseline = study.baseline(seed=options.seed, budget=options.budget)
         rows = [COLUMNS, ["---"] * len(COLUMNS)]
         for branch, target, principle, figure, status in PAPER:
-            ours = study.compare(branch, target, principle=principle, seed=options.seed, budget=options.budget)
+            ours = study.compare(
+                branch, target, principle=principle, seed=options.seed, budget=options.budget
+            )
             paper = ours.paper
             counted = f"{paper.before} to {paper.after:.0f} in {paper.attempts} attempts" if paper else "none"
             fresh = f"won {ours.wins}, lost {ours.losses} of {ours.pairs} {ours.method or 'pairs'}"

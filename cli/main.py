@@ -14,7 +14,7 @@ import typer
 
 from tooltrial.cli import commands, progress  # noqa: F401  (importing `commands` declares them)
 from tooltrial.cli.actions import ACTIONS, CATEGORIES, GROUPS, Action, parser
-from tooltrial.model.errors import Harm, TooltrialError, UsageError
+from tooltrial.model.errors import TooltrialError, UsageError
 
 GUESSED = {
     "--version": "version",
@@ -155,12 +155,14 @@ def _print_error(error: TooltrialError, as_text: bool) -> None:
     if as_text:
         from tooltrial.cli.text import plain
 
-        if isinstance(error, Harm):
+        if error.result:
             _print(error.result, as_text)
         print(f"Error: {plain(error)}", file=sys.stderr)
     else:
         fields = {"code": error.code, "kind": error.kind, "message": str(error)}
-        _print_json({"ok": False, "error": fields} | ({"result": error.result} if isinstance(error, Harm) else {}))
+        _print_json(
+            {"ok": False, "error": fields} | ({"result": error.result} if error.result else {})
+        )
 
 
 def _print_json(envelope: dict[str, Any]) -> None:

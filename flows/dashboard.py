@@ -42,10 +42,23 @@ class Keeper:
             api = started.wait()
         self._api = api
         ours = {} if "PREFECT_API_URL" in os.environ else {"PREFECT_HOME": str(home)}
-        env = {**server.QUIET, **os.environ, **ours, "PREFECT_API_URL": api, "TOOLTRIAL_STUDY": str(config.folder)}
+        env = {
+            **server.QUIET,
+            **os.environ,
+            **ours,
+            "PREFECT_API_URL": api,
+            "TOOLTRIAL_STUDY": str(config.folder),
+        }
         (ready := home / "offered").unlink(missing_ok=True)
         name = f"{config.tool.name}-{digest(config.folder)[:4]}"
-        argv = [sys.executable, "-P", "-c", "from tooltrial.flows.offers import offer; offer()", name, str(ready)]
+        argv = [
+            sys.executable,
+            "-P",
+            "-c",
+            "from tooltrial.flows.offers import offer; offer()",
+            name,
+            str(ready),
+        ]
         self._stack.callback((offers := Tethered(argv, env, home / "offers.log")).stop, 5)
         while not ready.exists():
             if not offers.alive:

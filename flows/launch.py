@@ -24,6 +24,7 @@ FLOWS = {
     "compare": "tooltrial.flows.compare:compare",
     "replicate": "tooltrial.flows.compare:replicate",
     "validate": "tooltrial.flows.validate:validate",
+    "doctor": "tooltrial.flows.doctor:doctor",
     "arm": "tooltrial.flows.arms:arm",
 }
 """Each takes the Run and its arguments as JSON values. Called again, it goes on where it stopped."""

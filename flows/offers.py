@@ -26,7 +26,13 @@ def baseline(
     """Run the bank on the base commit. Stored attempts that still apply are used again."""
     lab = _lab(agent)
     arguments = {"repeats": repeats or lab.config.run.repeats}
-    _launch(lab, "baseline", lab.config.tool.base, arguments, Limits(seed=seed, budget=budget, max_attempts=max_attempts))
+    _launch(
+        lab,
+        "baseline",
+        lab.config.tool.base,
+        arguments,
+        Limits(seed=seed, budget=budget, max_attempts=max_attempts),
+    )
 
 
 @flow(name="launch replication", flow_run_name="launch replication of {experiment}")

@@ -55,6 +55,25 @@ class Server:
             self._lock.release()
             raise
 
+    def _start(self, port: int) -> None:
+        home = self.home
+        self.url = f"http://127.0.0.1:{port}/api"
+        (home / "url").write_text(self.url)
+        self._is_new = not (home / "prefect.db").exists()
+        if self._is_new and _blank().exists():
+            shutil.copyfile(_blank(), home / "new.db")
+            (home / "new.db").rename(home / "prefect.db")
+        env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+        env |= QUIET | _SERVER
+        env["PREFECT_HOME"] = str(home)
+        env["PREFECT_SERVER_API_PORT"] = str(port)
+        env["PREFECT_SERVER_UI_STATIC_DIRECTORY"] = str(_blank().with_name("ui"))
+        app = ("--factory", "tooltrial.flows.guard:app", "--log-level", "warning")
+        address = ("--host", "127.0.0.1", "--port", str(port), "--timeout-graceful-shutdown", "3")
+        self._process = Tethered(
+            [sys.executable, "-P", "-m", "uvicorn", *app, *address], env, home / "server.log"
+        )
+
     def wait(self) -> str:
         """The API's address, once the server answers."""
         deadline = time.monotonic() + START_SECONDS
@@ -76,23 +95,6 @@ class Server:
             self._process.stop()
         finally:
             self._lock.release()
-
-    def _start(self, port: int) -> None:
-        home = self.home
-        self.url = f"http://127.0.0.1:{port}/api"
-        (home / "url").write_text(self.url)
-        self._is_new = not (home / "prefect.db").exists()
-        if self._is_new and _blank().exists():
-            shutil.copyfile(_blank(), home / "new.db")
-            (home / "new.db").rename(home / "prefect.db")
-        env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
-        env |= QUIET | _SERVER
-        env["PREFECT_HOME"] = str(home)
-        env["PREFECT_SERVER_API_PORT"] = str(port)
-        env["PREFECT_SERVER_UI_STATIC_DIRECTORY"] = str(_blank().with_name("ui"))
-        app = ("--factory", "tooltrial.flows.guard:app", "--log-level", "warning")
-        address = ("--host", "127.0.0.1", "--port", str(port), "--timeout-graceful-shutdown", "3")
-        self._process = Tethered([sys.executable, "-P", "-m", "uvicorn", *app, *address], env, home / "server.log")
 
 
 def healthy(url: str) -> bool:

@@ -7,6 +7,11 @@ class TooltrialError(Exception):
     kind = "user_error"
     code = 1
 
+    def __init__(self, message: str, result: object = None) -> None:
+        """`result` is what the command found all the same."""
+        super().__init__(message)
+        self.result = result
+
 
 class UsageError(TooltrialError):
     """The command line itself is wrong."""
@@ -34,7 +39,3 @@ class Harm(TooltrialError):
 
     kind = "harm"
     code = 5
-
-    def __init__(self, message: str, result: object) -> None:
-        super().__init__(message)
-        self.result = result

@@ -45,7 +45,9 @@ def write(lab: Lab, path: Path) -> Path:
     experiments = [record.experiment for record in lab.store.experiments.all()]
     files, environments = _study_files(lab)
     branches = {config.tool.base: lab.base}
-    branches |= {e.candidate.branch: e.candidate.commit for e in experiments if e.candidate.branch not in branches}
+    branches |= {
+        e.candidate.branch: e.candidate.commit for e in experiments if e.candidate.branch not in branches
+    }
     within = config.folder.is_relative_to(repository.folder)
     manifest = Manifest(
         branches=branches,
@@ -56,7 +58,10 @@ def write(lab: Lab, path: Path) -> Path:
     with tempfile.TemporaryDirectory() as scratch:
         commits, results, draft = (Path(scratch, name) for name in ("tool.git", "results.db", "bundle.zip"))
         repository.git("bundle", "create", str(commits), "--glob=refs/tooltrial")
-        with closing(sqlite3.connect(config.state / results.name)) as old, closing(sqlite3.connect(results)) as new:
+        with (
+            closing(sqlite3.connect(config.state / results.name)) as old,
+            closing(sqlite3.connect(results)) as new,
+        ):
             old.backup(new)
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
             archive.writestr("bundle.json", manifest.model_dump_json(indent=2))
@@ -76,14 +81,17 @@ def unpack(path: Path, folder: Path) -> Path:
         manifest = _extract(path, scratch := Path(name))
         repo = folder if manifest.inside is not None else folder / "tool"
         study = folder / (manifest.inside or "")
-        if not all((study / each).resolve().is_relative_to(folder.resolve()) for each in (".", *manifest.environments)):
+        if not all(
+            (study / each).resolve().is_relative_to(folder.resolve())
+            for each in (".", *manifest.environments)
+        ):
             raise TooltrialError(f"{path} names a folder outside the study. Export the bundle again.")
         _restore_commits(scratch / "tool.git", repo, manifest.branches)
         shutil.copytree(scratch / "study", study, dirs_exist_ok=True)
         (study / STATE).mkdir(exist_ok=True)
         shutil.move(scratch / "results.db", study / STATE)
     config = tomlkit.parse((study / CONFIG).read_text(encoding="utf-8-sig"))
-    config["tool"]["repo"] = os.path.relpath(repo, study)  # type: ignore[index]
+    config["tool"]["repo"] = os.path.relpath(repo, study)
     (study / CONFIG).write_text(tomlkit.dumps(config), encoding="utf-8")
     for where, packages in manifest.environments.items():
         _make_environment(study / where, packages)
@@ -93,14 +101,22 @@ def unpack(path: Path, folder: Path) -> Path:
 def _study_files(lab: Lab) -> tuple[list[Path], dict[str, tuple[str, ...]]]:
     """The exam, and what the tool reads from the study's folder. Never a `.env` file."""
     config, tool = lab.config, lab.config.tool
-    commands = " ".join(filter(None, (tool.run, tool.build, tool.test, tool.data_version, *tool.env.values())))
-    named = [config.folder / each for each in (*tool.reads, *re.findall(r"\{study\}/([^\s'\";|&)]+)", commands))]
+    commands = " ".join(
+        filter(None, (tool.run, tool.build, tool.test, tool.data_version, *tool.env.values()))
+    )
+    named = [
+        config.folder / each for each in (*tool.reads, *re.findall(r"\{study\}/([^\s'\";|&)]+)", commands))
+    ]
     if outside := [path for path in lab.exam.files if not path.is_relative_to(config.folder)]:
-        raise TooltrialError(f"{outside[0]} is outside the study's folder, so no bundle can hold it. Move it in.")
+        raise TooltrialError(
+            f"{outside[0]} is outside the study's folder, so no bundle can hold it. Move it in."
+        )
     roots = [Path(os.path.normpath(path)) for path in (*lab.exam.files, *named)]
     found = {each for root in roots if config.folder in root.parents for each in (root, *root.rglob("*"))}
     venvs = {path.parent for path in found if path.name == "pyvenv.cfg"}
-    files = [p for p in found if p.exists() and venvs.isdisjoint((p, *p.parents)) and not p.name.startswith(".env")]
+    files = [
+        p for p in found if p.exists() and venvs.isdisjoint((p, *p.parents)) and not p.name.startswith(".env")
+    ]
     return sorted(files), {venv.relative_to(config.folder).as_posix(): _pins(venv) for venv in sorted(venvs)}
 
 
@@ -114,7 +130,9 @@ def _extract(path: Path, scratch: Path) -> Manifest:
         with zipfile.ZipFile(path) as archive:
             data = json.loads(archive.read("bundle.json"))
             if data["format"] > FORMAT:
-                raise TooltrialError(f"{path} is from a newer tooltrial ({data['tooltrial']}). Upgrade tooltrial.")
+                raise TooltrialError(
+                    f"{path} is from a newer tooltrial ({data['tooltrial']}). Upgrade tooltrial."
+                )
             if sum(member.file_size for member in archive.infolist()) > LIMIT:
                 raise TooltrialError(f"{path} holds more than 4 GiB, the limit. Export a smaller study.")
             for member in archive.infolist():
@@ -122,7 +140,9 @@ def _extract(path: Path, scratch: Path) -> Manifest:
                 extracted.chmod(0o755 if member.is_dir() or member.external_attr >> 16 & 0o100 else 0o644)
             return Manifest(**data)
     except (OSError, zipfile.BadZipFile, KeyError, ValueError, TypeError) as error:
-        raise TooltrialError(f"{path} is not a bundle ({error}). Make one with `tooltrial export bundle`.") from None
+        raise TooltrialError(
+            f"{path} is not a bundle ({error}). Make one with `tooltrial export bundle`."
+        ) from None
 
 
 def _restore_commits(commits: Path, folder: Path, branches: dict[str, str]) -> None:
@@ -138,7 +158,10 @@ def _restore_commits(commits: Path, folder: Path, branches: dict[str, str]) -> N
 def _make_environment(folder: Path, packages: tuple[str, ...]) -> None:
     python = str(folder / "bin/python")
     if uv := shutil.which("uv"):
-        steps = [[uv, "venv", "--python", sys.executable, str(folder)], [uv, "pip", "install", "--python", python]]
+        steps = [
+            [uv, "venv", "--python", sys.executable, str(folder)],
+            [uv, "pip", "install", "--python", python],
+        ]
     else:
         steps = [[sys.executable, "-m", "venv", str(folder)], [python, "-m", "pip", "install"]]
     for argv in (steps[0], *[[*steps[1], "--", *packages]] * bool(packages)):

@@ -45,7 +45,9 @@ def compare(
     changes_stdout: Annotated[
         bool, Option("--with-stdout-change", help="Declare that the candidate changes stdout on purpose.")
     ] = False,
-    fail_on_harm: Annotated[bool, Option("--fail-on-harm", help="Exit with 5 if a candidate does harm.")] = False,
+    fail_on_harm: Annotated[
+        bool, Option("--fail-on-harm", help="Exit with 5 if a candidate does harm.")
+    ] = False,
     hypothesis: Annotated[str, Option(metavar="TEXT", help="Why the change should work.")] = "",
     principle: Annotated[
         str | None, Option(metavar="ID", help="The principle that it tests, as in 7.1.")
@@ -73,11 +75,17 @@ def compare(
         "budget": budget,
         "max_attempts": max_attempts,
     }
-    result = runner.compare_all(refs, target, **options) if refs[1:] else runner.compare(refs[0], target, **options)
+    result = (
+        runner.compare_all(refs, target, **options)
+        if refs[1:]
+        else runner.compare(refs[0], target, **options)
+    )
     if fail_on_harm and not dry_run:
         for each in getattr(result, "experiments", [result]):
             if each.harms:
-                raise Harm(f"{each.branch} does harm: {each.verdict}, benefit {each.benefit}. {each.reason}", result)
+                raise Harm(
+                    f"{each.branch} does harm: {each.verdict}, benefit {each.benefit}. {each.reason}", result
+                )
     return result
 
 
