@@ -160,9 +160,7 @@ def _print_error(error: TooltrialError, as_text: bool) -> None:
         print(f"Error: {plain(error)}", file=sys.stderr)
     else:
         fields = {"code": error.code, "kind": error.kind, "message": str(error)}
-        _print_json(
-            {"ok": False, "error": fields} | ({"result": error.result} if error.result else {})
-        )
+        _print_json({"ok": False, "error": fields} | ({"result": error.result} if error.result else {}))
 
 
 def _print_json(envelope: dict[str, Any]) -> None:

@@ -93,7 +93,10 @@ def test_a_replication_is_launched_from_the_ui(ui, page):
             break
         time.sleep(0.5)
     assert [run["state_type"] for run in post(ui, "flow_runs/filter", launched)] == ["COMPLETED"]
-    assert [(each.replicates, each.pairs > 0) for each in ui.study.status().experiments] == [(None, True), (1, True)]
+    assert [(each.replicates, each.pairs > 0) for each in ui.study.status().experiments] == [
+        (None, True),
+        (1, True),
+    ]
 
 
 def test_a_page_of_another_origin_cannot_start_a_run(ui, page):
@@ -109,7 +112,9 @@ def test_a_page_of_another_origin_cannot_start_a_run(ui, page):
         threading.Thread(target=other.serve_forever, daemon=True).start()
         page.goto(f"http://127.0.0.1:{other.server_port}/")
         with page.expect_response(re.compile("create_flow_run")) as response:
-            send = "url => fetch(url, {method: 'POST', mode: 'no-cors', body: new Blob(['{}'])}).catch(() => 0)"
+            send = (
+                "url => fetch(url, {method: 'POST', mode: 'no-cors', body: new Blob(['{}'])}).catch(() => 0)"
+            )
             page.evaluate(send, f"{ui.site}/api/{path}")
         page.close()
         other.shutdown()
