@@ -14,14 +14,14 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 import pytest
-from browser import browser  # noqa: F401
+from browser import *  # noqa: F403
 from playwright.sync_api import expect
 
 from tooltrial import Study
 from tooltrial.flows.server import healthy
 
 COMMAND = [sys.executable, "-c", "from tooltrial.cli.main import main; main()"]
-PATIENCE = 120_000
+PATIENCE = 90_000
 
 
 @pytest.fixture(scope="module")
@@ -42,13 +42,6 @@ def ui(tmp_path_factory):
         finally:
             serving.send_signal(signal.SIGINT)
     assert serving.returncode == 0 and not healthy(f"{site}/api")
-
-
-@pytest.fixture
-def page(browser):  # noqa: F811
-    with browser.new_context(viewport={"width": 1400, "height": 900}) as context:
-        context.set_default_timeout(PATIENCE)
-        yield context.new_page()
 
 
 def post(ui, path, body, **headers):
