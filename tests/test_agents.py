@@ -150,6 +150,12 @@ def test_caps_stop_an_agent_that_would_go_on(attempt, kind, cap, value):
     assert done.usage == done.server.usage
 
 
+@pytest.mark.parametrize("model", ["claude-sonnet-4-5", "sonnet"])
+def test_the_cost_cap_holds_for_claude_with_no_price_in_the_config(attempt, model):
+    done = attempt("claude", steps(Reply(command="sleep 600")), model=model, max_cost=0.0001, seconds=60)
+    assert (done.ending, done.usage) == ("capped", USAGE)
+
+
 @every
 def test_an_answer_that_is_paid_for_is_kept_at_the_caps(attempt, kind):
     script = steps(Reply(command="t"), "ANSWER: 1")
