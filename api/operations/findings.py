@@ -1,0 +1,69 @@
+"""Reading a study for its reports and exports."""
+
+from collections.abc import Iterator
+
+from tooltrial.flows.lab import Lab
+from tooltrial.model.arm import ArmRow, Frontier, Plan
+from tooltrial.model.principle import PRINCIPLES
+from tooltrial.model.results import Comparison, Status, Validated
+from tooltrial.reports.findings import Findings
+from tooltrial.reports.rows import Stored
+
+BATCH = 25
+"""Whole attempts in memory at a time."""
+
+
+def gather(lab: Lab, status: Status) -> Findings:
+    """From the stored summaries. A report loads only the attempts that it shows."""
+    baseline = [entry.summary for entry in lab.baseline_entries()]
+    records, notes = lab.store.experiments.all(), lab.store.runs.notes
+    return Findings(
+        status=status,
+        base=lab.config.tool.base,
+        bank=lab.bank,
+        sealed=len(lab.questions) - len(lab.bank),
+        baseline=baseline,
+        pairs={record.experiment.id: record.experiment.pairs for record in records},
+        load=lab.store.attempts.load,
+        diff=lambda result: _diff(lab, result),
+        principles=(*PRINCIPLES, *lab.config.principles),
+        outdated=frozenset(r.experiment.id for r in records if r.base_content != lab.content(lab.base)),
+        lapsed=_lapsed(lab, status.validation) if status.validation else None,
+        arms=[ArmRow(**note.record) for note in notes("arm")],
+        hypotheses=[each for note in notes("plan") for each in Plan(**note.record).hypotheses],
+        frontiers={note.arm or "": Frontier(**note.record) for note in notes("frontier")},
+    )
+
+
+def stored(lab: Lab) -> Iterator[Stored]:
+    """Every judged attempt. One that only a validation made counts as sealed once its question is gone."""
+    entries = [entry for entry in lab.store.attempts.entries() if entry.evaluator]
+    for start in range(0, len(entries), BATCH):
+        batch = entries[start : start + BATCH]
+        for entry, attempt in zip(batch, lab.store.attempts.load([e.id for e in batch]), strict=True):
+            question = lab.questions.get(entry.question)
+            sealed = question.sealed if question else entry.purpose == "validation"
+            yield Stored(entry, attempt, question.question if question and not sealed else None, sealed)
+
+
+def _diff(lab: Lab, result: Comparison) -> str:
+    """Without the study's own files, which hold the sealed questions, or any copy of their text."""
+    ours = [f":(exclude,literal){path}" for path in lab.exam.in_repository]
+    command = ("diff-tree", "-p", "--no-color", result.base, result.commit, "--", ".", *ours)
+    diff = str(lab.repository.git(*command, stdout_as_string=False).decode(errors="replace"))
+    for question in (question for question in lab.questions.values() if question.sealed):
+        diff = diff.replace(question.question.strip(), "[a sealed question]")
+    return diff
+
+
+def _lapsed(lab: Lab, validation: Validated) -> str | None:
+    base, repository = lab.config.tool.base, lab.repository
+    if repository.contains(lab.base, validation.commit):
+        return f"The last validated commit is already in {base}."
+    parted = repository.git("merge-base", lab.base, validation.commit, with_exceptions=False)
+    if not parted or lab.content(parted) != lab.content(lab.base):
+        return f"{base} has changed since the last validation."
+    branch = validation.branch
+    if branch and (branch not in repository.branches() or repository.resolve(branch) != validation.commit):
+        return f"{branch} is no longer at the commit that was validated."
+    return None

@@ -1,0 +1,62 @@
+"""All that a report is made from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from tooltrial.model.arm import ArmRow, Frontier, Hypothesis
+from tooltrial.model.attempt import Attempt, Summary
+from tooltrial.model.experiment import Pair
+from tooltrial.model.principle import Principle
+from tooltrial.model.question import Question
+from tooltrial.model.results import Comparison, Status
+
+
+@dataclass(frozen=True)
+class Findings:
+    status: Status
+    base: str
+    """The ref that candidates are compared with."""
+    bank: Sequence[Question]
+    """Without the sealed questions, of which a report knows only the number."""
+    sealed: int
+    baseline: Sequence[Summary]
+    pairs: dict[int, tuple[Pair, ...]]
+    """By experiment."""
+    load: Callable[[Sequence[int]], list[Attempt]]
+    diff: Callable[[Comparison], str]
+    principles: Sequence[Principle] = ()
+    outdated: frozenset[int] = frozenset()
+    """The experiments whose control is no longer the base."""
+    lapsed: str | None = None
+    """Why the last validation no longer describes the repository."""
+    arms: Sequence[ArmRow] = ()
+    hypotheses: Sequence[Hypothesis] = ()
+    frontiers: dict[str, Frontier] = field(default_factory=dict)
+
+    @property
+    def experiments(self) -> tuple[Comparison, ...]:
+        return self.status.experiments
+
+    @property
+    def questions(self) -> dict[str, str]:
+        return {question.id: question.question for question in self.bank}
+
+    def replications(self, result: Comparison) -> list[Comparison]:
+        return [other for other in self.experiments if other.replicates == result.id]
+
+    def doubts(self, result: Comparison) -> list[Comparison]:
+        """Experiments on the same commit that showed harm, or that repeated it in full and failed."""
+        return [
+            other
+            for other in self.experiments
+            if other.commit == result.commit and other.id != result.id
+            if harms(other) or (other.replicates == result.id and other.stop in ("futility", "cap"))
+        ]
+
+
+def passed(result: Comparison) -> bool:
+    return result.verdict in ("confirmed", "provisional")
+
+
+def harms(result: Comparison) -> bool:
+    return result.verdict != "invalid" and (result.stop == "harm" or result.benefit == "harmed")

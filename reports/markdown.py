@@ -1,0 +1,27 @@
+"""Markdown for a pull request."""
+
+from tooltrial.model.results import Comparison
+from tooltrial.reports import advice, templating
+from tooltrial.reports.findings import Findings
+from tooltrial.reports.threats import threats
+
+MOST_ROWS = 50
+"""The newest experiments that the table holds. GitHub refuses a comment of over 65,536 characters."""
+
+
+def markdown(findings: Findings, only: Comparison | None = None) -> str:
+    """The whole study, or one experiment with its replications."""
+    found = advice.advice(findings)
+    results = [only, *findings.replications(only)] if only else findings.experiments[-MOST_ROWS:]
+    detailed = [only] if only else found.candidates[:10]
+    return templating.render(
+        "pull-request.md",
+        findings=findings,
+        status=findings.status,
+        advice=found,
+        only=only,
+        cautions=advice.cautions(findings, detailed),
+        results=results,
+        detailed=detailed,
+        threats=threats(findings),
+    )

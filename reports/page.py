@@ -1,0 +1,166 @@
+"""The HTML report: one file, with no script, that makes no request."""
+
+import shlex
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from tooltrial.model.arm import ArmRow
+from tooltrial.model.attempt import Summary
+from tooltrial.model.label import CLEAN
+from tooltrial.model.results import Comparison
+from tooltrial.reports import advice, plots, templating, text, traces
+from tooltrial.reports.findings import Findings, harms, passed
+from tooltrial.reports.ledger import ledger
+from tooltrial.reports.threats import threats
+from tooltrial.router import signs
+
+IN_FULL = 20
+"""Experiments that get plots and traces. Those that passed or did harm come first, then the newest."""
+MOST_QUESTIONS, MOST_DIFF_LINES = 100, 400
+
+
+@dataclass(frozen=True)
+class Failure:
+    label: str
+    calls: int
+    attempts: int
+    wrong: int
+    """Of those attempts."""
+    example: traces.Turn | None
+
+
+@dataclass(frozen=True)
+class HeatRow:
+    question: str
+    attempts: int
+    right: int | None
+    labels: Counter[str]
+
+
+@dataclass(frozen=True)
+class Yield:
+    """An arm over all its runs, by its candidates' verdicts as they stand now."""
+
+    arm: str
+    runs: list[ArmRow]
+    attempts: int
+    cost: float | None
+    results: list[Comparison]
+
+    @property
+    def confirmed(self) -> int:
+        return sum(result.verdict == "confirmed" for result in self.results)
+
+
+def page(findings: Findings) -> str:
+    found, arms = advice.advice(findings), _arms(findings)
+    ranked = sorted(
+        (result for result in findings.experiments if result.pairs),
+        key=lambda result: (not passed(result) and not harms(result), -result.id),
+    )
+    full = {result.id for result in ranked[:IN_FULL]}
+    priced = all(arm.cost is not None for arm in arms) and any(arm.cost for arm in arms)
+    spent = {
+        arm.arm: (
+            arm.cost or 0 if priced else arm.attempts,
+            f"{arm.confirmed} of {len(arm.results)} confirmed",
+        )
+        for arm in arms
+    }
+    return templating.render(
+        "report.html",
+        findings=findings,
+        status=findings.status,
+        advice=found,
+        cautions=advice.cautions(findings, found.candidates),
+        failures=_failures(findings),
+        heat=_heat(findings),
+        most_questions=MOST_QUESTIONS,
+        ordered=sorted(findings.experiments, key=lambda result: (result.replicates or result.id, result.id)),
+        full=full,
+        opened=next((result.id for result in (*found.candidates, *ranked)), None),
+        several_agents=len({result.setting.agent for result in findings.experiments}) > 1,
+        partings=lambda result: _partings(findings, result),
+        diff=lambda result: _diff(findings, result),
+        arms=arms,
+        arms_plot=plots.arms(spent, "USD" if priced else "attempts") if arms else None,
+        ledger=ledger(findings),
+        threats=threats(findings),
+        plots=plots,
+        traces=traces,
+        signs=signs,
+        shlex=shlex,
+    )
+
+
+def _failures(findings: Findings) -> list[Failure]:
+    """The commonest first, each with a call from the shortest attempt that shows it."""
+    showing: defaultdict[str, list[Summary]] = defaultdict(list)
+    for attempt in findings.baseline:
+        for label in attempt.labels.keys() - {CLEAN}:
+            showing[label].append(attempt)
+    failures = []
+    for label, attempts in showing.items():
+        (shortest,) = findings.load([min(attempts, key=lambda attempt: attempt.calls).id])
+        call = next((call for call in shortest.calls if call.label.name == label), None)
+        example = traces.alone(call, findings.status.tool) if call else None
+        calls = sum(attempt.labels[label] for attempt in attempts)
+        failures.append(Failure(label, calls, len(attempts), sum(map(signs.wrong, attempts)), example))
+    return sorted(failures, key=lambda failure: (-failure.calls, failure.label))
+
+
+def _heat(findings: Findings) -> list[HeatRow]:
+    """The questions with the most failures come first."""
+    asked: defaultdict[str, list[Summary]] = defaultdict(list)
+    for attempt in findings.baseline:
+        asked[attempt.question].append(attempt)
+    graded, rows = {question.id for question in findings.bank if question.graded}, []
+    for question, attempts in asked.items():
+        labels = sum((Counter(attempt.labels) for attempt in attempts), Counter[str]())
+        del labels[CLEAN]
+        right = sum(map(signs.right, attempts)) if question in graded else None
+        rows.append(HeatRow(question, len(attempts), right, labels))
+    return sorted(rows, key=lambda row: (-row.labels.total(), row.question))
+
+
+def _partings(findings: Findings, result: Comparison) -> list[tuple[int, int, traces.Parting]]:
+    """The first pair won, lost and tied, each with its index and sign. No one picks the best."""
+    open_ = findings.questions
+    first: dict[int, tuple[int, list[int]]] = {}
+    for index, (both, sign) in enumerate(
+        zip(signs.finished(findings.pairs[result.id]), result.signs, strict=False)
+    ):
+        if both[0].question in open_:
+            first.setdefault(sign, (index, [attempt.id for attempt in both]))
+    partings: list[tuple[int, int, traces.Parting]] = []
+    for sign in (sign for sign in (1, -1, 0) if sign in first):
+        index, ids = first[sign]
+        control, candidate = findings.load(ids)
+        partings.append((index, sign, traces.parting(control, candidate, findings.status.tool)))
+    return partings
+
+
+def _diff(findings: Findings, result: Comparison) -> list[traces.Line]:
+    kinds = {"diff ": "file", "@@": "gap", "+": "added", "-": "removed"}
+    lines, shown, in_header = findings.diff(result).removesuffix("\n").split("\n"), [], False
+    for line in lines[:MOST_DIFF_LINES]:
+        in_header = line.startswith("diff ") or (in_header and not line.startswith("@@"))
+        if line and not (in_header and line.startswith(("index ", "--- ", "+++ "))):
+            kind = next((kind for start, kind in kinds.items() if line.startswith(start)), "")
+            shown.append(traces.Line(traces.clip(line), kind))
+    if rest := lines[MOST_DIFF_LINES:]:
+        whole = f"`tooltrial show {result.id}` has them all"
+        shown.append(traces.Line(f"… {text.count(len(rest), 'more line')}; {whole}", "gap"))
+    return shown
+
+
+def _arms(findings: Findings) -> list[Yield]:
+    arms = []
+    for name in sorted({row.arm for row in findings.arms}):
+        runs = [row for row in findings.arms if row.arm == name]
+        ids = {outcome.experiment for row in runs for outcome in row.verdicts}
+        costs = [row.cost for row in runs]
+        cost = None if None in costs else sum(filter(None, costs))
+        results = [result for result in findings.experiments if result.id in ids]
+        arms.append(Yield(name, runs, sum(row.attempts for row in runs), cost, results))
+    return arms

@@ -1,0 +1,49 @@
+"""Filling templates. Every value is escaped for its format, unless it is `Markup`."""
+
+import re
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Undefined
+from markupsafe import Markup
+
+from tooltrial.model.label import class_of
+from tooltrial.model.version import VERSION
+from tooltrial.reports import text
+
+
+def render(name: str, **values: object) -> str:
+    html = name.endswith(".html")
+    environment = Environment(
+        loader=PackageLoader("tooltrial.reports"),
+        autoescape=html,
+        finalize=_in_html if html else _in_markdown,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["code"] = _code
+    environment.globals |= {"text": text, "class_of": class_of, "version": VERSION}
+    return environment.get_template(name).render(values)
+
+
+def _in_html(value: object) -> object:
+    return value if isinstance(value, Markup | Undefined) else text.plain(value)
+
+
+def _in_markdown(value: object) -> object:
+    """One line, with no formatting. A word joiner keeps GitHub from making a mention, a link or an emoji."""
+    if isinstance(value, Markup | Undefined):
+        return value
+    escaped = re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", _line(value))
+    return re.sub(r"[@#:](?=\S)|\bwww(?=\.)", "\\g<0>\u2060", escaped)
+
+
+def _code(value: object) -> Markup:
+    """A Markdown code span. A bar would end a table's cell even there, so it gets a look-alike."""
+    line = _line(value).replace("|", "\u2223")
+    fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    return Markup(f"{fence} {line} {fence}" if "`" in line else f"`{line}`")
+
+
+def _line(value: object) -> str:
+    return " ".join(text.plain(value).split())
