@@ -21,7 +21,7 @@ from tooltrial import Study
 from tooltrial.flows.server import healthy
 
 COMMAND = [sys.executable, "-c", "from tooltrial.cli.main import main; main()"]
-PATIENCE = 90_000
+PATIENCE = 60_000
 
 
 @pytest.fixture(scope="module")

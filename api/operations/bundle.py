@@ -14,9 +14,11 @@ import zipfile
 from contextlib import closing
 from importlib.metadata import distributions
 from pathlib import Path
+from typing import Annotated
 
 import git
 import tomlkit
+from pydantic import Field
 
 from tooltrial.flows.lab import Lab
 from tooltrial.model.base import Frozen
@@ -32,7 +34,7 @@ LIMIT = 4 << 30
 class Manifest(Frozen):
     format: int = FORMAT
     tooltrial: str = VERSION
-    branches: dict[str, str]
+    branches: dict[str, Annotated[str, Field(pattern=r"^[0-9a-f]+$")]] = Field(min_length=1)
     """The commit of the base, first, and of each candidate."""
     inside: str | None
     """Where in the tool's repository the study is, if it is there."""
@@ -149,10 +151,10 @@ def _restore_commits(commits: Path, folder: Path, branches: dict[str, str]) -> N
     with git.Repo.init(folder) as repo:
         repo.git.fetch(str(commits), "refs/tooltrial/*:refs/tooltrial/*")
         base, commit = next(iter(branches.items()))
-        repo.git.checkout("--detach", "--end-of-options", commit)
+        repo.git.checkout("--detach", commit)
         for name, tip in branches.items():  # a ref such as HEAD~2 makes no branch, and needs none
             repo.git.branch("--", name, tip, with_exceptions=False)
-        repo.git.switch("--end-of-options", base, with_exceptions=False)
+        repo.git.switch("--", base, with_exceptions=False)
 
 
 def _make_environment(folder: Path, packages: tuple[str, ...]) -> None:
