@@ -35,6 +35,7 @@ def comparison(lab: Lab, record: ExperimentRecord, run: int | None = None) -> Co
         base=experiment.base,
         method=design.method if design else None,
         route=design.route if design else None,
+        cap=design.cap if design else None,
         plan=design.reason if design else "",
         replay=experiment.replay,
         setting=record.setting.model_copy(

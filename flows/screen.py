@@ -171,5 +171,6 @@ def _situations(lab: Lab, baseline: list[Attempt], target: str) -> list[Situatio
         for attempt in baseline
         for index, call in enumerate(attempt.calls)
         if signs.is_target(call.label.name, target)
+        if all(earlier.label.name != "E" for earlier in attempt.calls[:index])
         if forks.fork(lab.config, attempt, index)
     ]

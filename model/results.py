@@ -149,6 +149,7 @@ class Comparison(Verdict):
     principle: str | None = None
     method: Method | None = None
     route: Route | None = None
+    cap: int | None = None
     plan: str = ""
     """Why the router chose that method and route."""
     replay: Replay | None = None

@@ -23,7 +23,7 @@ def test_tooltrial_passes_its_own_audit():
 
 def test_help_and_schema_load_nothing_slow():
     code = (
-        "import sys; from tooltrial.cli.main import run; run(['--help']); run(['schema', 'experiment', 'compare']);"
+        "import sys; from tooltrial.cli.main import run; run(['--help']); run(['schema', 'compare']);"
         "print(*{name.partition('.')[0] for name in sys.modules})"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1].split()
@@ -67,7 +67,14 @@ def test_every_command_that_spends_takes_the_same_limits(cli, tmp_path):
         leaf = cli(tmp_path, "schema", each.category, each.name)["result"]
         flags = {parameter["name"] for parameter in leaf["parameters"]}
         assert set(each.errors) <= set(ERRORS)
-        if "--budget" in flags or each.name in ("baseline", "compare", "run", "validate", "replicate", "doctor"):
+        if "--budget" in flags or each.name in (
+            "baseline",
+            "compare",
+            "run",
+            "validate",
+            "replicate",
+            "doctor",
+        ):
             assert {"--seed", "--budget", "--max-attempts", "--dry-run"} <= flags, each.name
 
 

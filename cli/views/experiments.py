@@ -70,7 +70,10 @@ def comparison(result: Comparison) -> View:
         rows.append(("Replay", f"{replay.compared} of {replay.calls} calls compared: {moves}"))
     if more := result.more:
         price = f"About {more.pairs} more pairs ({money(more.cost)}), if it works."
-        rows.append(("To settle it", f"{price} Extend it with --max-pairs {result.pairs + more.pairs}."))
+        cap, needed = result.cap or 0, result.pairs + more.pairs
+        within = result.stop == "unfinished" and needed <= cap
+        flag = "" if within else f" with --max-pairs {max(needed, cap + 1)}"
+        rows.append(("To settle it", f"{price} Run compare again{flag}."))
     if original := result.original:
         agreement = "they agree" if result.agrees else "they disagree"
         rows.append(
