@@ -24,7 +24,9 @@ def pack(folder: Path, limit: int = LIMIT) -> bytes:
             raise TooLarge
         mode = 0o755 if member.mode & 0o100 else 0o644
         return (
-            None if member.isdev() else member.replace(mtime=0, mode=mode, uid=0, gid=0, uname="", gname="")
+            None
+            if member.isdev()
+            else member.replace(mtime=0, mode=mode, uid=0, gid=0, uname="", gname="", deep=False)
         )
 
     with tarfile.open(fileobj=buffer, mode="w") as archive:
