@@ -30,14 +30,17 @@ def advice(findings: Findings) -> Advice:
         reason = f"The evaluator or the true answers have changed since {text.count(status.stale, 'attempt')}"
         return Advice(NOTHING, f"{reason} were judged, so verdicts may move.", "tooltrial regrade")
     if validation and not findings.lapsed:
-        merged = [result for result in confirmed if result.branch in validation.merged]
+        merged = [result for result in confirmed if result.id in findings.validated]
+        later = [r for r in confirmed if r not in merged and r.branch not in validation.conflicts]
         if lost := [b for b in validation.merged if b not in {result.branch for result in merged}]:
             reason = f"The last validation holds {', '.join(lost)}, which is no longer confirmed."
             return Advice(NOTHING, reason, "tooltrial validate" if confirmed else None, None, confirmed)
         if validation.branch:
-            reason = f"It was run beside {findings.base} on the whole bank, afresh. {validation.reason}"
+            reason = f"It ran beside {findings.base} on the whole bank, afresh. {validation.reason}"
+            if later:
+                reason += f" It lacks {text.experiments(later)}, confirmed since: validate again to add that."
             return Advice("Merge", reason, f"git merge {validation.branch}", validation.branch, merged)
-        if all(r.branch in (*validation.merged, *validation.conflicts) for r in confirmed):
+        if not later:
             return Advice(NOTHING, f"The validation did not pass. {validation.reason}", None, None, merged)
     lapsed = f"{findings.lapsed} " if findings.lapsed else ""
     if confirmed:
@@ -61,8 +64,8 @@ def cautions(findings: Findings, results: list[Comparison]) -> list[str]:
         if harms(result):
             said.append(f"With {result.branch} the target went away, but the agent did worse.")
         if doubts := findings.doubts(result):
-            said.append(f"{result.branch} did harm, or did not pass again, in {text.experiments(doubts)}.")
-        said += [f"{result.branch}: {warning}" for warning in result.warnings]
+            said.append(f"Branch {result.branch} did harm, or did not pass again, in {text.experiments(doubts)}.")
+        said += [f"Branch {result.branch}: {warning}" for warning in result.warnings]
     return list(dict.fromkeys(said))
 
 

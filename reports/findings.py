@@ -29,6 +29,8 @@ class Findings:
     """The experiments whose control is no longer the base."""
     lapsed: str | None = None
     """Why the last validation no longer describes the repository."""
+    validated: frozenset[int] = frozenset()
+    """The confirmed experiments whose commits it holds. A branch's name may have moved on since."""
     arms: Sequence[ArmRow] = ()
     hypotheses: Sequence[Hypothesis] = ()
     frontiers: dict[str, Frontier] = field(default_factory=dict)

@@ -113,7 +113,9 @@ def effects(named: dict[str, Effect]) -> Markup:
         for row, effect in enumerate(named.values()):
             colour = GOOD if effect.low > 0 else BAD if effect.high < 0 else SOFT
             _interval(axes, row, effect.size, effect.low, effect.high, colour)
-            axes.text(min(effect.size, 0.92), row - 0.2, f"{effect.size:+.2f}", ha="center", color=colour)
+            backing = {"facecolor": CARD, "linewidth": 0, "pad": 1}
+            at = max(-0.92, min(effect.size, 0.92))
+            axes.text(at, row - 0.2, f"{effect.size:+.2f}", ha="center", color=colour, bbox=backing)
         axes.set(xlim=(-1.05, 1.05), ylim=(len(named) - 0.6, -0.6), xlabel="share of pairs won, less lost")
         axes.set_yticks(range(len(named)), list(named), color=INK)
         axes.set_xticks([-1, 0, 1], ["worse", "0", "better"])

@@ -1,13 +1,16 @@
 """Reading a study for its reports and exports."""
 
+import math
 from collections.abc import Iterator
 
 from tooltrial.flows.lab import Lab
 from tooltrial.model.arm import ArmRow, Frontier, Plan
+from tooltrial.model.experiment import Readiness, Validation
 from tooltrial.model.principle import PRINCIPLES
 from tooltrial.model.results import Comparison, Status, Validated
 from tooltrial.reports.findings import Findings
 from tooltrial.reports.rows import Stored
+from tooltrial.router import validate
 
 BATCH = 25
 """Whole attempts in memory at a time."""
@@ -17,6 +20,7 @@ def gather(lab: Lab, status: Status) -> Findings:
     """From the stored summaries. A report loads only the attempts that it shows."""
     baseline = [entry.summary for entry in lab.baseline_entries()]
     records, notes = lab.store.experiments.all(), lab.store.runs.notes
+    validation = status.validation
     return Findings(
         status=status,
         base=lab.config.tool.base,
@@ -28,7 +32,12 @@ def gather(lab: Lab, status: Status) -> Findings:
         diff=lambda result: _diff(lab, result),
         principles=(*PRINCIPLES, *lab.config.principles),
         outdated=frozenset(r.experiment.id for r in records if r.base_content != lab.content(lab.base)),
-        lapsed=_lapsed(lab, status.validation) if status.validation else None,
+        lapsed=_lapsed(lab, validation) if validation else None,
+        validated=frozenset(
+            result.id
+            for result in status.experiments
+            if validation and result.verdict == "confirmed" and lab.repository.contains(validation.commit, result.commit)
+        ),
         arms=[ArmRow(**note.record) for note in notes("arm")],
         hypotheses=[each for note in notes("plan") for each in Plan(**note.record).hypotheses],
         frontiers={note.arm or "": Frontier(**note.record) for note in notes("frontier")},
@@ -66,4 +75,17 @@ def _lapsed(lab: Lab, validation: Validated) -> str | None:
     branch = validation.branch
     if branch and (branch not in repository.branches() or repository.resolve(branch) != validation.commit):
         return f"{branch} is no longer at the commit that was validated."
+    if validation.ready and _judged_now(lab, validation) != validation.readiness:
+        return "The bank, the labels or the grades have changed since the last validation."
     return None
+
+
+def _judged_now(lab: Lab, validation: Validated) -> Readiness:
+    """What its attempts show as they are graded today, on today's bank."""
+    assert validation.readiness
+    questions = list(lab.questions.values())
+    repeats = math.ceil((validation.readiness.open.pairs + validation.readiness.sealed.pairs) / len(questions))
+    planned = validate.schedule(Validation(id=validation.id, base=lab.base, commit=validation.commit), questions, repeats)
+    pairs = lab.store.experiments.filled(planned.pairs)
+    same = tuple(p if p.after and p.after.question == p.candidate.question else planned.pairs[p.index] for p in pairs)
+    return validate.judge(planned.model_copy(update={"pairs": same}))
