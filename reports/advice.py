@@ -64,7 +64,9 @@ def cautions(findings: Findings, results: list[Comparison]) -> list[str]:
         if harms(result):
             said.append(f"With {result.branch} the target went away, but the agent did worse.")
         if doubts := findings.doubts(result):
-            said.append(f"Branch {result.branch} did harm, or did not pass again, in {text.experiments(doubts)}.")
+            said.append(
+                f"Branch {result.branch} did harm, or did not pass again, in {text.experiments(doubts)}."
+            )
         said += [f"Branch {result.branch}: {warning}" for warning in result.warnings]
     return list(dict.fromkeys(said))
 

@@ -69,7 +69,9 @@ def test_a_principles_status_comes_from_its_experiments(results, status, benefit
 
 
 def test_the_ledger_names_untested_labels_and_loses_no_evidence():
-    claims = {c.id: c for c in ledger(findings(PASS | {"principle": "7.5"}, PASS | {"principle": "x"})).principles}
+    claims = {
+        c.id: c for c in ledger(findings(PASS | {"principle": "7.5"}, PASS | {"principle": "x"})).principles
+    }
     assert claims["7.5"].untested == ("c-unknown",)
     assert [each.experiment for each in claims["x"].experiments] == [2]
 
@@ -128,7 +130,10 @@ def test_a_fork_parts_at_the_call_that_was_made_for_it():
     old = Call(argv=["list"], stdout="0\n", label=Label(name="c-vocabulary"))
     new = old.model_copy(update={"stderr": "did you mean x?\n", "label": Label(name="B")})
     turn, lines = traces.parting(attempt(given=[old]), attempt("3", given=[new]), "t").candidate.turns[0]
-    assert turn.given and [(line.text, line.kind) for line in lines] == [("0", ""), ("did you mean x?", "new")]
+    assert turn.given and [(line.text, line.kind) for line in lines] == [
+        ("0", ""),
+        ("did you mean x?", "new"),
+    ]
 
 
 def test_no_separator_makes_a_formula_of_any_text():

@@ -31,21 +31,23 @@ BANK = [
 
 
 def script(count):
-    return f'case $1 in\ncount) {count};;\nweigh) echo $((60220 + 1));;\n*) echo "t 1";;\nesac\n'
+    return f'case $1 in\ncount) {count};;\nweigh) echo $((60000 + 221));;\n*) echo "t 1";;\nesac\n'
 
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory, prefect_server):
-    """A fix, its replication, a candidate that edits the bank, an arm's notes and a validation."""
+    """A fix, its replication, two candidates that edit the exam, an arm's notes and a validation."""
     folder = tmp_path_factory.mktemp("hostile")
     own = "[[principles]]\nid = 'own'\nname = '<b>Mine'\nstatement = 'Count.'\nlabels = ['A']"
     study = study_of(folder, script(f"echo {shlex.quote(HOSTILE)} >&2; exit 2"), yaml.dump(BANK), rest=own)
-    branch(folder, FIX, {"t": script("echo 3") + f"# {HOSTILE}\n# {SECRET['question']}\n"})
+    branch(folder, FIX, {"t": script("echo 3") + f"# {HOSTILE}\n"})
+    branch(folder, "leak", {"t": script("echo 4") + "# 60221\n", "tooltrial.toml": ""})
     branch(folder, "cheat", "sed -i.bak s/60221/60222/ questions.yaml; rm questions.yaml.bak")
     study.baseline()
     fix = study.compare(FIX, "A", hypothesis=HOSTILE, principle="7.3")
     study.compare("cheat", "A")
     study.replicate(fix.id)
+    study.compare("leak", "A")
     assert study.validate(repeats=2).ready
     outcome = Outcome(experiment=fix.id, branch=FIX, verdict=fix.verdict, benefit=fix.benefit)
     planned = {"rank": 1, "failures": 4, "questions": (), "attempts": 12, "cost": 0, "falsified_by": ""}
@@ -60,7 +62,9 @@ def finished(tmp_path_factory, prefect_server):
             **{"candidates": 1, "attempts": 12, "cost": None, "verdicts": [outcome], "scripted": True},
         ),
         "plan": Plan(
-            hypotheses=[Hypothesis(hypothesis=HOSTILE, target="A", check="next-step", outcome=outcome, **planned)]
+            hypotheses=[
+                Hypothesis(hypothesis=HOSTILE, target="A", check="next-step", outcome=outcome, **planned)
+            ]
         ),
         "frontier": Frontier(train=["one"], validation=["two"], points=points, best=2, proposals=3),
     }
@@ -96,7 +100,8 @@ def test_a_reader_clicks_from_the_advice_to_the_evidence(page, study):
     page.click("nav >> text=Failures")
     page.click(".distribution summary:has(.label.class-A)")
     assert SHOWN in page.inner_text(".distribution details[open]")
-    assert page.locator(".heat tbody tr:has-text('two') .hot.class-A").inner_text() == "2"
+    failed = sum(r["class_a"] for r in study.rows() if (r["purpose"], r["question"]) == ("baseline", "two"))
+    assert page.inner_text(".heat tbody tr:has-text('two') .hot.class-A") == str(failed)
 
     page.click(".picks a")
     fix = page.locator("#experiment-1")
@@ -116,7 +121,9 @@ def test_a_reader_clicks_from_the_advice_to_the_evidence(page, study):
     page.click("nav >> text=Principles")
     assert page.locator(".ledger > li:has(h4:has-text('next-step')) .pill").first.inner_text() == "confirmed"
     page.click("nav >> text=Threats")
-    assert "exam was touched" in page.inner_text("#threats") and "Not replicated" not in page.inner_text("#threats")
+    assert "exam was touched" in page.inner_text("#threats") and "Not replicated" not in page.inner_text(
+        "#threats"
+    )
     assert len(requests) == 1 and not complaints
 
 
@@ -128,7 +135,9 @@ def test_the_page_keeps_text_as_text_and_sealed_questions_out(page, study):
     assert "\x1b" not in source and "zebra" not in source and "6022" not in source
     verdicts = page.locator(".experiment .pill.confirmed, .experiment .pill.invalid")
     assert verdicts.count() >= 3
-    assert all(verdicts.evaluate_all("all => all.map(v => v.nextElementSibling.innerText.startsWith('benefit'))"))
+    assert all(
+        verdicts.evaluate_all("all => all.map(v => v.nextElementSibling.innerText.startsWith('benefit'))")
+    )
 
 
 def test_the_page_fits_a_phone_and_its_plots_follow_the_theme(page, study):
@@ -212,7 +221,9 @@ def test_rows_are_flat_and_agree_with_the_results(study):
         lines = (study.folder / study.export("jsonl", table=table).path).read_text().splitlines()
         assert list(map(json.loads, lines)) == rows
     status = study.status()
-    assert len(tables["attempts"]) == status.spend.attempts and all(r["simulated"] for r in tables["attempts"])
+    assert len(tables["attempts"]) == status.spend.attempts and all(
+        r["simulated"] for r in tables["attempts"]
+    )
     assert len(tables["calls"]) == sum(row["calls"] for row in tables["attempts"] if not row["sealed"])
     first = [row for row in tables["pairs"] if row["experiment"] == 1]
     assert sum(row["control_target"] for row in first) == status.experiments[0].before > 0
@@ -224,7 +235,9 @@ def test_no_cell_is_a_formula_and_no_export_holds_a_sealed_question(study, cli):
         path = cli(study.folder, "export", "--format", "csv", "--table", table)["result"]["path"]
         with open(path, encoding="utf-8-sig", newline="") as file:
             rows = list(csv.DictReader(file))
-        assert not [cell for row in rows for cell in row.values() if re.match(r"[=+@]|-\D", cell) or "\x1b" in cell]
+        assert not [
+            cell for row in rows for cell in row.values() if re.match(r"[=+@]|-\D", cell) or "\x1b" in cell
+        ]
         if table == "experiments":
             assert rows[0]["hypothesis"] == f"'{SHOWN}" and float(rows[0]["effort_low"]) < 0
     study.export("atif")

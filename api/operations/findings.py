@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator
 
+from tooltrial.candidates import gate
+from tooltrial.candidates.exam import Exam
 from tooltrial.flows.lab import Lab
 from tooltrial.model.arm import ArmRow, Frontier, Plan
 from tooltrial.model.experiment import Readiness, Validation
@@ -21,22 +23,25 @@ def gather(lab: Lab, status: Status) -> Findings:
     baseline = [entry.summary for entry in lab.baseline_entries()]
     records, notes = lab.store.experiments.all(), lab.store.runs.notes
     validation = status.validation
+    sealed = Exam(lab.config, [question for question in lab.questions.values() if question.sealed])
     return Findings(
         status=status,
         base=lab.config.tool.base,
         bank=lab.bank,
-        sealed=len(lab.questions) - len(lab.bank),
+        sealed=len(sealed.bank),
         baseline=baseline,
         pairs={record.experiment.id: record.experiment.pairs for record in records},
         load=lab.store.attempts.load,
-        diff=lambda result: _diff(lab, result),
+        diff=lambda result: _diff(lab, sealed, result),
         principles=(*PRINCIPLES, *lab.config.principles),
         outdated=frozenset(r.experiment.id for r in records if r.base_content != lab.content(lab.base)),
         lapsed=_lapsed(lab, validation) if validation else None,
         validated=frozenset(
             result.id
             for result in status.experiments
-            if validation and result.verdict == "confirmed" and lab.repository.contains(validation.commit, result.commit)
+            if validation
+            and result.verdict == "confirmed"
+            and lab.repository.contains(validation.commit, result.commit)
         ),
         arms=[ArmRow(**note.record) for note in notes("arm")],
         hypotheses=[each for note in notes("plan") for each in Plan(**note.record).hypotheses],
@@ -55,14 +60,13 @@ def stored(lab: Lab) -> Iterator[Stored]:
             yield Stored(entry, attempt, question.question if question and not sealed else None, sealed)
 
 
-def _diff(lab: Lab, result: Comparison) -> str:
-    """Without the study's own files, which hold the sealed questions, or any copy of their text."""
+def _diff(lab: Lab, sealed: Exam, result: Comparison) -> str:
+    """Without the study's own files, and empty if it adds the text or the answer of a sealed question."""
+    if sealed.bank and gate.leaks(lab.repository, sealed, result.base, result.commit):
+        return ""
     ours = [f":(exclude,literal){path}" for path in lab.exam.in_repository]
     command = ("diff-tree", "-p", "--no-color", result.base, result.commit, "--", ".", *ours)
-    diff = str(lab.repository.git(*command, stdout_as_string=False).decode(errors="replace"))
-    for question in (question for question in lab.questions.values() if question.sealed):
-        diff = diff.replace(question.question.strip(), "[a sealed question]")
-    return diff
+    return str(lab.repository.git(*command, stdout_as_string=False).decode(errors="replace"))
 
 
 def _lapsed(lab: Lab, validation: Validated) -> str | None:
@@ -84,8 +88,14 @@ def _judged_now(lab: Lab, validation: Validated) -> Readiness:
     """What its attempts show as they are graded today, on today's bank."""
     assert validation.readiness
     questions = list(lab.questions.values())
-    repeats = math.ceil((validation.readiness.open.pairs + validation.readiness.sealed.pairs) / len(questions))
-    planned = validate.schedule(Validation(id=validation.id, base=lab.base, commit=validation.commit), questions, repeats)
+    repeats = math.ceil(
+        (validation.readiness.open.pairs + validation.readiness.sealed.pairs) / len(questions)
+    )
+    planned = validate.schedule(
+        Validation(id=validation.id, base=lab.base, commit=validation.commit), questions, repeats
+    )
     pairs = lab.store.experiments.filled(planned.pairs)
-    same = tuple(p if p.after and p.after.question == p.candidate.question else planned.pairs[p.index] for p in pairs)
+    same = tuple(
+        p if p.after and p.after.question == p.candidate.question else planned.pairs[p.index] for p in pairs
+    )
     return validate.judge(planned.model_copy(update={"pairs": same}))
