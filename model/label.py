@@ -1,5 +1,7 @@
 """The label of a call, with its evidence."""
 
+from typing import Literal
+
 from tooltrial.model.base import Frozen
 
 CLEAN = "clean"
@@ -31,9 +33,19 @@ class Probe(Frozen):
     conclusive: bool = False
 
 
+class Hint(Frozen):
+    """A next step that the tool named, and what became of it."""
+
+    text: str
+    argv: tuple[str, ...] = ()
+    """The call that it leads to, if it spells one out."""
+    fate: Literal["followed", "ignored", "unseen"] = "ignored"
+
+
 class Label(Frozen):
     name: str = CLEAN
     evidence: str = ""
     probes: tuple[Probe, ...] = ()
     suspected: bool = False
     """Only a probe could settle it, and none could run."""
+    hint: Hint | None = None

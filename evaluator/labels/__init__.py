@@ -1,25 +1,37 @@
 """Labelling calls."""
 
+import functools
 from collections.abc import Sequence
+from importlib import resources
 
-from tooltrial.evaluator.bench import Bench
+from tooltrial.evaluator.labels import detectors, plugins
+from tooltrial.evaluator.labels.case import Case, Subject
+from tooltrial.evaluator.labels.gate import sabotage
+from tooltrial.evaluator.labels.plugins import known_labels
+from tooltrial.evaluator.labels.probing import label_calls
 from tooltrial.model.base import digest
 from tooltrial.model.call import Call
 from tooltrial.model.config import Config
-from tooltrial.model.label import LABELS, Label
+from tooltrial.model.rules import Rules
+
+__all__ = ["Case", "fingerprint", "known_labels", "label_calls", "label_statically", "sabotage"]
 
 
-def label_calls(calls: Sequence[Call], question: str | None, bench: Bench) -> tuple[Call, ...]:
-    return tuple(c.model_copy(update={"label": Label(name="A")}) if c.exit_code else c for c in calls)
+def label_statically(
+    calls: Sequence[Call], question: str | None, rules: Rules, tool: str, global_options: Sequence[str] = ()
+) -> tuple[Call, ...]:
+    """Label calls and run nothing, plug-ins included. What only a probe could settle is `suspected`."""
+    return detectors.label(calls, question, Subject(tool, rules, global_options))
 
 
 def fingerprint(config: Config) -> str:
-    return digest(config.labels)
+    """A name for all that decides a label: the rules, the plug-ins and our own code."""
+    rules, tool = config.labels, config.tool
+    own = [plugins.source(config, name) for name in rules.plugins]
+    return digest(rules.model_dump(exclude={"calls"}), tool.read_only, tool.global_options, own, _code())
 
 
-def sabotage(config: Config, bench: Bench) -> list[str]:
-    return []
-
-
-def known_labels(config: Config) -> tuple[str, ...]:
-    return LABELS
+@functools.cache
+def _code() -> str:
+    files = [file for file in resources.files(__name__).iterdir() if file.name.endswith(".py")]
+    return digest({file.name: file.read_text(encoding="utf-8") for file in files})

@@ -1,0 +1,108 @@
+"""Finding and changing things in a call's arguments."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from tooltrial.model.rules import Filter
+
+Argv = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Given:
+    """An option in a call. It fills `argv[start:end]`, and its value is the end of the last of those."""
+
+    start: int
+    end: int
+    value: str
+
+
+def given(argv: Argv, spellings: Sequence[str]) -> list[Given]:
+    """Each use of an option that takes a value: `--top 5`, `--top=5` or `-n5`."""
+    found = []
+    for i, word in enumerate(argv):
+        if word == "--":
+            break
+        name, equals, value = word.partition("=")
+        if word in spellings:
+            found += [Given(i, i + 2, value) for value in argv[i + 1 : i + 2]]
+        elif equals and name in spellings:
+            found.append(Given(i, i + 1, value))
+        elif word[:2] in spellings:
+            found.append(Given(i, i + 1, word[2:]))
+    return found
+
+
+def value_of(argv: Argv, spellings: Sequence[str]) -> str | None:
+    return uses[-1].value if (uses := given(argv, spellings)) else None
+
+
+def has(argv: Argv, spellings: Sequence[str]) -> bool:
+    return any(word in spellings for word in argv) or bool(given(argv, spellings))
+
+
+def without(argv: Argv, uses: Sequence[Given]) -> Argv:
+    return tuple(word for i, word in enumerate(argv) if not any(use.start <= i < use.end for use in uses))
+
+
+def with_value(argv: Argv, spellings: Sequence[str], value: str) -> Argv:
+    """The call with an option set, in place if it is already there."""
+    if uses := given(argv, spellings):
+        last = uses[-1].end - 1
+        return (*argv[:last], argv[last].removesuffix(uses[-1].value) + value, *argv[last + 1 :])
+    return extended(argv, (spellings[0], value))
+
+
+def extended(argv: Argv, options: Argv) -> Argv:
+    end = argv.index("--") if "--" in argv else len(argv)
+    return (*argv[:end], *options, *argv[end:])
+
+
+def filled(template: str, values: Mapping[str, str], scope: Argv = ()) -> Argv:
+    """A call from the config. A value stays inside its argument, whatever it holds."""
+    argv: list[str] = []
+    for word in shlex.split(template):
+        text = re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), word)
+        argv += scope if word == "{scope}" else [text]
+    return tuple(argv)
+
+
+@dataclass(frozen=True)
+class Term:
+    """A field and the value that a call asks of it."""
+
+    rule: Filter
+    argv: Argv
+    index: int
+    match: re.Match[str]
+
+    @property
+    def value(self) -> str:
+        return self.match["value"]
+
+    @property
+    def field(self) -> str:
+        return self.match.groupdict().get("field") or self.rule.field or ""
+
+    def swapped(self, **groups: str) -> Argv:
+        """The call with another `field` or `value`."""
+        text = self.match.string
+        prefix = self.argv[self.index].removesuffix(text)
+        present = [name for name in groups if self.match.groupdict().get(name) is not None]
+        for name in sorted(present, key=self.match.start, reverse=True):
+            text = text[: self.match.start(name)] + groups[name] + text[self.match.end(name) :]
+        return (*self.argv[: self.index], prefix + text, *self.argv[self.index + 1 :])
+
+
+def terms(argv: Argv, rule: Filter) -> Iterator[Term]:
+    places = [(use.end - 1, use.value) for use in given(argv, rule.option)]
+    for index, text in places if rule.option else enumerate(argv):
+        for match in re.finditer(rule.regex, text):
+            if match["value"]:
+                yield Term(rule, argv, index, match)
+
+
+def words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", text.casefold()))
