@@ -18,6 +18,8 @@ _PLACEHOLDER = re.compile(r"<.+>|[A-Z_]+")
 _LIMIT = re.compile(r"^-n$|limit|top|max|first|size|rows")
 _SEARCH = re.compile(r"search|match|grep|contain|like|find|filter|query|keyword|term|substr|pattern", re.I)
 _EVERYTHING = re.compile(r"--(all|full|no-limit|unlimited|paginate)")
+_VALUES = re.compile(r"did you mean|closest|nearest|similar|choose from|one of|(valid|known) values", re.I)
+_UNUSABLE = re.compile(r"<.+>|\.\.\.|…|^--help$|^(N|TERM|TEXT|TYPE|NAME|VALUE|PLACE)$")
 _PARTIAL = re.compile(
     r"\d+ (out )?of \d|\b(more|trunc\w+|omitted|hidden|cut|capped|incomplete|partial|ignor\w+|rest|remaining"
     r"|raise|increase|not shown|(see|show|list|get|for) (them )?(all|every\w*))\b",
@@ -53,6 +55,10 @@ class Command:
         return _verb(self.args)
 
     @property
+    def values(self) -> list[str]:
+        return [_value(arg) for arg in self.args if not arg.startswith("-") and arg != self.verb]
+
+    @property
     def sought(self) -> str | None:
         """The word that the rest of the pipeline looks for."""
         pattern = re.search(rf"\bgrep(?:\s+-\w+)*\s+({_WORD})", self.after)
@@ -61,7 +67,7 @@ class Command:
 
 
 def from_hint(command: Command, hint: str, question: str, *, troubled: bool) -> list[str]:
-    """The commands that a hint offers, best first.
+    """The commands that a hint offers in place of this one, best first.
 
     After a result that looks fine, a hint counts only if it says that something is missing, or if
     it fits the question better than the call did.
@@ -74,6 +80,17 @@ def from_hint(command: Command, hint: str, question: str, *, troubled: bool) -> 
     if not troubled and not _PARTIAL.search(hint):
         offers = [args for args in offers if fit(args) > fit(command.args)]
     return [command.having(args) for args in sorted(offers, key=fit, reverse=True)]
+
+
+def lookups(command: Command, hint: str) -> list[str]:
+    """The other commands that a hint points to, which may list the right value."""
+    calls = [args for args in _calls(command.tool, hint) if not _replaces(command, args)]
+    return [shlex.join([command.tool, *args]) for args in calls]
+
+
+def from_listing(command: Command, listing: str) -> list[str]:
+    """The command with one of its values spelled as a listing spells it."""
+    return [command.having(args) for args in _respelled(command, re.findall(r"\w[\w.-]*", listing))]
 
 
 def from_manual(command: Command, manual: str) -> list[str]:
@@ -112,13 +129,31 @@ def _passages(command: Command, manual: str) -> Iterator[str]:
             yield passage
 
 
+def _calls(tool: str, text: str) -> list[Args]:
+    """The whole commands in some prose that can be run as they stand."""
+    found = [_split(match[2] or match[3]) for match in _whole(tool).finditer(text)]
+    return [args for args in found if args and not any(map(_UNUSABLE.search, args))]
+
+
+def _whole(tool: str) -> re.Pattern[str]:
+    quoted = rf"""([`'"]){re.escape(tool)} (.+?)\1(?=[\s.,;:?!)]|$)"""
+    bare = rf"(?:^ +|: +|\$ |\b(?i:try|run|use) ){re.escape(tool)} (.+?)(?: (?:to|for|instead)\b.*|\.)?$"
+    return re.compile(f"{quoted}|{bare}", re.M)
+
+
+def _replaces(command: Command, args: Args) -> bool:
+    """A whole command stands in for the call if it has the same subcommand, or all the same values."""
+    values = set(command.values)
+    return _verb(args) == command.verb or (len(values) > 1 and values <= set(map(_value, args)))
+
+
 def _offers(command: Command, line: str) -> Iterator[Args]:
-    """What one line of a hint offers: whole commands, or else options, or else a bare value."""
-    tool = re.escape(command.tool)
-    whole = rf"""([`'"]){tool} (.+?)\1(?!\S*\1)|(?:^\s*|: +|\$ |\b(?i:try|run|use) ){tool} (.*?-.*?)\.?$"""
-    if found := [_split(match[2] or match[3]) for match in re.finditer(whole, line)]:
-        yield from (args for args in found if args and "--help" not in args and _complete(args))
-        line = re.sub(whole, "", line)
+    """What one line of a hint offers: whole commands, then options, then a bare value."""
+    calls = _calls(command.tool, line)
+    yield from (_keeping_switches(command, args) for args in calls if _replaces(command, args))
+    # This very subcommand with a placeholder cannot be run, but its options can be used.
+    if calls or not re.search(rf"{re.escape(command.tool)} (-\S+ )*{re.escape(command.verb)}\b", line):
+        line = _whole(command.tool).sub("", line)
     cue = re.search(r"\b(try|use|pass|add|run|retry|rerun|raise|increase|mean)\b", line, re.I)
     for part in (line[cue.start() :], line[: cue.start()]) if cue else (line,):
         for run in _runs(part):
@@ -126,14 +161,27 @@ def _offers(command: Command, line: str) -> Iterator[Args]:
             for flag, value in run:
                 args = _filled(command, args, flag, value)
             yield args
-    if meant := re.search(
-        r"(?i:did you mean|closest|nearest|similar)[^:'\"`]*?:? ['\"`]?(\w[\w.-]*\w)", line
-    ):
-        values = [_value(arg) for arg in command.args if not arg.startswith("-") and arg != command.verb]
-        for old in difflib.get_close_matches(meant[1], values, 1, 0.4):
-            yield tuple(
-                arg.removesuffix(old) + meant[1] if _value(arg) == old else arg for arg in command.args
-            )
+    if listed := _VALUES.search(line):
+        yield from _respelled(command, re.findall(r"(?<![\w-])\w[\w.-]*\w", line[listed.end() :]))
+
+
+def _keeping_switches(command: Command, args: Args) -> Args:
+    """Offered arguments, with a switch at either end of the call that its pipeline may need, as --json."""
+    first, last = (
+        [arg for arg in end if _FLAG.fullmatch(arg) and arg not in args and "|" in command.after]
+        for end in (command.args[:1], command.args[1:][-1:])
+    )
+    return (*first, *args, *last)
+
+
+def _respelled(command: Command, known: list[str]) -> Iterator[Args]:
+    spellings = {word.lower(): word for word in known}
+    for old in reversed(command.values):
+        for near in difflib.get_close_matches(old.lower(), spellings, 1):
+            if (new := spellings[near]) != old:
+                yield tuple(
+                    arg.removesuffix(old) + new if _value(arg) == old else arg for arg in command.args
+                )
 
 
 def _runs(text: str) -> Iterator[list[tuple[str, str | None]]]:
@@ -198,10 +246,6 @@ def _split(text: str) -> Args:
         return tuple(shlex.split(text))
     except ValueError:
         return ()
-
-
-def _complete(args: Args) -> bool:
-    return not any(re.search(r"<.+>|\.\.\.|…", arg) for arg in args)
 
 
 def _verb(args: Args) -> str:

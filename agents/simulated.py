@@ -10,7 +10,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tooltrial.agents.advice import Command, from_hint, from_manual
+from tooltrial.agents.advice import Command, from_hint, from_listing, from_manual, lookups
 from tooltrial.model.config import Agent
 from tooltrial.model.transcript import Ending, Step, Task, Transcript, Usage
 from tooltrial.system.workspace import Workspace
@@ -132,20 +132,26 @@ class _Simulation:
     def mend(self, result: _Result) -> _Result:
         """Act on hints for as long as they offer something new, and perhaps on the help."""
         while command := Command.parse(result.command, self.task.tool):
-            hinted = self.new(from_hint(command, result.remarks, self.question, troubled=result.troubled))
-            if hinted and not self.chance(FOLLOWS_HINT):
+            offered = self.new(from_hint(command, result.remarks, self.question, troubled=result.troubled))
+            pointed = self.new(lookups(command, result.remarks)) if result.troubled else []
+            if (offered or pointed) and not self.chance(FOLLOWS_HINT):
                 return self.shell(result.command) if result.failed else result
+            if not offered and pointed:
+                offered = self.new(from_listing(command, self.read(pointed[0])))
             asking = self.new([shlex.join([command.tool, command.verb, "--help"])])
-            if not hinted and asking and self.doubts(result):
-                self.shell(asking[0])
-                hinted = self.new(from_manual(command, self.steps[-1].output))
-            if not hinted:
+            if not offered and asking and self.doubts(result):
+                offered = self.new(from_manual(command, self.read(asking[0])))
+            if not offered:
                 break
-            tried = self.shell(hinted[0])
+            tried = self.shell(offered[0])
             if tried.failed and not result.failed:
                 break
             result = tried
         return result
+
+    def read(self, command: str) -> str:
+        self.shell(command)
+        return self.steps[-1].output
 
     def doubts(self, result: _Result) -> bool:
         if result.failed:
