@@ -1,0 +1,22 @@
+"""An agent run that the user already had, with its calls labelled."""
+
+from typing import Literal
+
+from tooltrial.model.base import Frozen
+from tooltrial.model.call import Call
+
+Format = Literal["claude", "codex", "atif", "record-v2"]
+
+
+class Imported(Frozen):
+    source: str
+    format: Format | None = None
+    """None for a file in a folder that could not be read. Its warning says why."""
+    question: str | None = None
+    """The first prompt. A stream of events holds none."""
+    answer: str | None = None
+    """The agent's last message."""
+    calls: tuple[Call, ...] = ()
+    unjudged: tuple[int, ...] = ()
+    """Indexes of the calls whose own output is not known. They are `clean` only for want of evidence."""
+    warnings: tuple[str, ...] = ()
