@@ -30,6 +30,7 @@ from tooltrial.operations import bundle, regrade
 from tooltrial.operations.arms import ArmDryRuns, Arms
 from tooltrial.operations.base import Spending, limits
 from tooltrial.operations.dashboard import Dashboard
+from tooltrial.operations.looking import Looking
 from tooltrial.operations.sharing import Sharing
 from tooltrial.operations.starting import Starting
 from tooltrial.operations.upkeep import Upkeep
@@ -50,7 +51,7 @@ class Comparing(Spending, total=False):
     principle: str | None
 
 
-class Study(Starting, Arms, Sharing, Dashboard, Upkeep):
+class Study(Starting, Looking, Arms, Sharing, Dashboard, Upkeep):
     """A folder with `tooltrial.toml`. Each method reads the config, the bank and the base afresh.
 
     Bad input raises `TooltrialError`. `agent` picks one of the config's `[agents]`, as NAME or NAME@MODEL.

@@ -24,3 +24,8 @@ class Check(Frozen):
     """The failure that breaking the rule invites."""
     principle: str | None = None
     """The paper's principle, from 7.1 to 7.7."""
+
+
+class Audit(Frozen):
+    command: tuple[str, ...]
+    checks: tuple[Check, ...]

@@ -20,3 +20,33 @@ class Imported(Frozen):
     unjudged: tuple[int, ...] = ()
     """Indexes of the calls whose own output is not known. They are `clean` only for want of evidence."""
     warnings: tuple[str, ...] = ()
+
+
+class SeenCall(Frozen):
+    argv: tuple[str, ...]
+    label: str
+    suspected: bool
+    judged: bool
+    """False if its own output is not known. It is then `clean` only for want of evidence."""
+    evidence: str
+    exit_code: int | None
+
+
+class SeenAttempt(Frozen):
+    source: str
+    format: Format | None
+    question: str | None
+    answer: str | None
+    calls: tuple[SeenCall, ...]
+    warnings: tuple[str, ...]
+
+
+class Imports(Frozen):
+    """What `import` returns."""
+
+    tool: str
+    attempts: tuple[SeenAttempt, ...]
+    labels: dict[str, int]
+    """The judged calls, by label."""
+    reason: str | None = None
+    """Why no call was found, if none was."""

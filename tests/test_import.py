@@ -213,3 +213,31 @@ def test_a_command_past_a_limit_costs_only_itself(load):
     record = load(lines(exchange("1", "eval " * 9 + "gh a", "") + exchange("2", "gh b", "B")))
     assert [call.argv for call in record.calls] == [("b",)]
     assert record.warnings == ("Shell command 1 was skipped: it nests more than 8 shells, the limit.",)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_what_only_a_probe_could_settle_is_suspected(name, cli):
+    (attempt,) = cli(SAMPLES, "import", name, "--tool", "gh")["result"]["attempts"]
+    assert [(call["label"], call["suspected"]) for call in attempt["calls"]] == [
+        ("c-truncated", True),
+        ("A", False),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("argv", "stdout", "label"),
+    [
+        ("issue list --json number --jq length", "30\n", "c-truncated"),
+        ("-R a/b pr list -L 100", "row\n" * 100, "c-truncated"),
+        ("run list", "row\n" * 20, "c-truncated"),
+        ("issue list", "row\n" * 29, "clean"),
+        ("release list --limit 3", "row\n" * 3, "clean"),
+        ("issue view 1", "line\n" * 30, "clean"),
+        ("issue list --label bgu", "", "c-unknown"),
+    ],
+    ids=range(7),
+)
+def test_the_gh_preset(argv, stdout, label, load):
+    record = json.loads((SAMPLES / "record-v2.json").read_text())
+    record["calls"] = [{"argv": argv.split(), "exit_code": 0, "stdout_head": stdout, "stderr_head": ""}]
+    assert load(json.dumps(record)).calls[0].label.name == label
