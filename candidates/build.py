@@ -12,7 +12,7 @@ from tooltrial.model.base import digest
 from tooltrial.model.candidate import Export
 from tooltrial.model.config import Config
 from tooltrial.model.errors import BuildError
-from tooltrial.system import places, snapshots
+from tooltrial.system import disk, places, snapshots
 from tooltrial.system.processes import Finished
 from tooltrial.system.workspace import Workspace, remove
 
@@ -44,7 +44,8 @@ def build(config: Config, export: Export) -> Build:
         with FileLock(folder.with_suffix(".lock")):
             if not done.exists():
                 remove(folder)
-                snapshots.unpack(export.archive, folder)
+                with disk.explained(folder):
+                    snapshots.unpack(export.archive, folder)
                 if tool.build and not (ran := run_in(config, folder, tool.build)).ok:
                     raise BuildError(f"`{tool.build}` failed on {export.commit[:8]}, {ran.complaint}")
                 done.touch()

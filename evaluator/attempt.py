@@ -61,23 +61,36 @@ def _grader() -> list[str]:
     return [Path(str(module.__file__)).read_text() for module in (answers, grade)]
 
 
-def attempt(request: Request, keep: Callable[[Record], object] = lambda record: None) -> Record:
-    """Run the agent, then label and grade. `keep` gets the record as soon as it has been paid for."""
+def attempt(
+    request: Request,
+    keep: Callable[[Record], object] = lambda record: None,
+    meter: Callable[[float], object] = lambda cost: None,
+) -> Record:
+    """Run the agent, then label and grade.
+
+    `meter` gets the cost so far. `keep` gets the record that is returned; and before that the unjudged
+    one, as soon as it has been paid for, if `regrade` could finish it.
+    """
     with hooks.backend(request.config) as backend:
         snapshots = dict(request.snapshots)
         tried, base = (
             request.bench(export, snapshots.get, backend) for export in (request.export, request.base)
         )
         truth = grade.expected(request.question, base)
-        record = _perform(request, tried)
-        if record.attempt.void:
-            return record
-        keep(record)
-        snapshots |= record.snapshots
-        calls = labels.label_calls(record.attempt.calls, request.question.question, tried)
-        mark = grade.grade(record.attempt, request.question, truth, base)
-        judged = _judged(record.attempt, request, calls=calls, grade=mark.grade, grade_evidence=mark.evidence)
-        return Record(attempt=judged, snapshots=record.snapshots, charge=mark.cost)
+        record = _perform(request, tried, meter)
+        paid = record.attempt
+        if not paid.void:
+            if _known(paid, tried) == len(paid.calls) and not (
+                request.config.backend and request.question.check
+            ):
+                keep(record)
+            snapshots |= record.snapshots
+            calls = labels.label_calls(paid.calls, request.question.question, tried)
+            mark = grade.grade(paid, request.question, truth, base)
+            judged = _judged(paid, request, calls=calls, grade=mark.grade, grade_evidence=mark.evidence)
+            record = Record(attempt=judged, snapshots=record.snapshots, charge=mark.cost)
+        keep(record)  # before the teardown, which may fail
+        return record
 
 
 def regrade(request: Request, old: Attempt, stored: Callable[[str], bytes | None]) -> Record:
@@ -88,13 +101,11 @@ def regrade(request: Request, old: Attempt, stored: Callable[[str], bytes | None
     question = request.question
     with hooks.backend(request.config) as backend:
         tried, base = (request.bench(export, stored, backend) for export in (request.export, request.base))
-        lost = request.config.kind == "backend"
-        writes = (n for n, call in enumerate(old.calls) if lost and not tried.read_only(call.argv))
-        known = next(writes, len(old.calls))
+        known = _known(old, tried)
         calls = labels.label_calls(old.calls[:known], question.question, tried) + old.calls[known:]
         # A reference on live data, or a model, might answer otherwise today without the key having changed.
         settled = old.answer_key == question.key and question.expect is None and not question.pattern
-        if settled or (lost and question.check):
+        if settled or (request.config.backend and question.check):
             mark = grade.Mark(old.grade, old.grade_evidence)
         else:
             mark = grade.grade(old, question, grade.expected(question, base), base)
@@ -102,16 +113,23 @@ def regrade(request: Request, old: Attempt, stored: Callable[[str], bytes | None
         return Record(attempt=judged, charge=mark.cost)
 
 
+def _known(attempt: Attempt, bench: Bench) -> int:
+    """How many of the first calls can be labelled without the attempt's own backend."""
+    writes = (n for n, call in enumerate(attempt.calls) if not bench.read_only(call.argv))
+    return next(writes, len(attempt.calls)) if bench.config.backend else len(attempt.calls)
+
+
 def _judged(attempt: Attempt, request: Request, **judgement: object) -> Attempt:
     stamps = {"evaluator": fingerprint(request.config), "answer_key": request.question.key}
     return attempt.model_copy(update=judgement | stamps)
 
 
-def _perform(request: Request, bench: Bench) -> Record:
+def _perform(request: Request, bench: Bench, meter: Callable[[float], object]) -> Record:
     config, question, fork = request.config, request.question, request.fork
     agent = config.every_agent[request.agent]
     with bench.open(request.snapshots[fork.folder] if fork else request.fixture) as recorder:
         space = recorder.space
+        space.meter = meter
         history = _history(fork, recorder, agent.command_seconds) if fork else ()
         given = len(recorder.calls()) if fork else 0
         task = Task(
@@ -125,7 +143,11 @@ def _perform(request: Request, bench: Bench) -> Record:
         began = space.elapsed
         transcript = _rewritten(adapter(agent)(agent, task, space), recorder.portable)
         seconds = space.elapsed - began
+        meter(transcript.cost or 0)
         space.end_processes()
+        calls = recorder.calls()
+        if recorder.gap and transcript.ending == "finished":  # a missing call may have been a failure
+            transcript = transcript.model_copy(update={"ending": "capped", "detail": recorder.gap})
         attempt = Attempt(
             question=question.id,
             commit=request.export.commit,
@@ -133,7 +155,7 @@ def _perform(request: Request, bench: Bench) -> Record:
             seed=request.seed,
             fingerprint=request.fingerprint,
             transcript=transcript,
-            calls=recorder.calls(),
+            calls=calls,
             given=given,
             answer=answers.answer_in(transcript.final),
             after=recorder.snapshot(space.folder),

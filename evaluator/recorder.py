@@ -8,6 +8,7 @@ import os
 import shlex
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,11 @@ from tooltrial.system.workspace import Workspace
 ATTEMPT_PATH = "/tooltrial/attempt"
 BUILD_PATH = "/tooltrial/build"
 MODEL_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "OPENAI_API_KEY")
+TEXT_LIMIT = 8 << 20
+"""Bytes kept of all the streams of an attempt's calls. The longest are cut first."""
+SNAPSHOTS_LIMIT = 4 * snapshots.LIMIT
+"""Bytes in all of an attempt's snapshots. A later call has none, and so cannot be made again."""
+_STREAMS = (".in", ".out", ".err")
 
 
 class Recorder:
@@ -30,6 +36,9 @@ class Recorder:
         tool = config.tool
         self.space = space
         self.snapshots: dict[str, bytes] = {}
+        self.gap = ""
+        """Why `calls` did not give every call, if it did not."""
+        self._launcher = space.bin / tool.name
         self._paths = {str(space.root): ATTEMPT_PATH, str(build.folder): BUILD_PATH}
         self._records = space.root / "records"
         self._names: dict[str | None, str | None] = {None: None}
@@ -38,6 +47,7 @@ class Recorder:
         space.keep_secret([*passed.values(), *backend.values()])
         space.reveal(build.folder, Path(build.command[0]))
         self._records.mkdir()
+        (self._records / "tally").touch()
         (unrecorded := space.root / "tool").mkdir()
         exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in build.env.items())
         _script(unrecorded / tool.name, f'{exports}exec {shlex.join(build.command)} "$@"')
@@ -63,18 +73,36 @@ class Recorder:
             f"{space.root}/shim.pyc",
             f"{space.root}/settings",
         ]
-        _script(space.bin / tool.name, f'exec {shlex.join(start)} "$@"')
+        _script(self._launcher, f'exec {shlex.join(start)} "$@"')
 
     def calls(self) -> tuple[Call, ...]:
-        """Every call so far, in the order that they began."""
-        begun = [path for path in sorted(self._records.glob("*.begin")) if path.stat().st_size]
-        return tuple(map(self._call, begun))
+        """Every call so far, in the order that they began. The agent may have damaged any file."""
+        sizes = _files(self._records)
+        begun = sorted(
+            name.removesuffix(".begin") for name in sizes if name.endswith(".begin") and sizes[name]
+        )
+        streams = [size for name, size in sizes.items() if name.endswith(_STREAMS)]
+        share, room = shim.KEEP, TEXT_LIMIT
+        while sum(min(size, share) for size in streams) > TEXT_LIMIT:
+            share //= 2
+        calls = []
+        for stem in begun[: shim.MOST_CALLS]:
+            if (room := room - sizes[f"{stem}.begin"] - sizes.get(f"{stem}.end", 0)) >= 0:
+                with suppress(OSError, ValueError, SyntaxError, TypeError, LookupError, MemoryError):
+                    calls.append(self._call(stem, sizes, share))
+        made = max(sizes.get("tally", 0), len(begun))
+        if made > shim.MOST_CALLS or room < 0:
+            self.gap = f"It made more calls than a record holds: {len(calls)} were kept."
+        elif made > len(calls) or "tally" not in sizes or not os.path.isfile(self._launcher):
+            self.gap = "The shim or its records were damaged, so calls may be missing."
+        return tuple(calls)
 
     def snapshot(self, folder: Path) -> str | None:
-        """Add a folder to `snapshots` and return its name, or None if it is gone or too large."""
+        """Add a folder to `snapshots` and return its name, or None if it is too large. Gone is empty."""
         try:
-            data = self.space.mask(snapshots.pack(folder))
-        except (snapshots.TooLarge, OSError):
+            there = folder.is_dir() and not folder.is_symlink()
+            data = self.space.mask(snapshots.pack(folder)) if there else b""
+        except (snapshots.TooLarge, OSError, RecursionError):
             return None
         self.snapshots[name := snapshots.name(data)] = data
         return name
@@ -94,23 +122,39 @@ class Recorder:
             text = text.replace(standing, real)
         return text
 
-    def _call(self, begin: Path) -> Call:
-        def read(suffix: str) -> bytes:
-            path = begin.with_suffix(suffix)
-            return path.read_bytes() if path.exists() else b""
+    def _call(self, stem: str, sizes: Mapping[str, int], share: int) -> Call:
+        """One call, with at most `share` bytes of each stream."""
 
-        fields: dict[str, Any] = ast.literal_eval(read(".begin").decode())
-        unfinished = {"exit_code": None, "seconds": self.space.elapsed - fields["started"] + self.space.began}
-        fields |= ast.literal_eval(read(".end").decode() or "None") or unfinished
+        def size(suffix: str) -> int:
+            return sizes.get(stem + suffix, 0)
+
+        def read(suffix: str, most: int = share) -> bytes:
+            if not size(suffix):
+                return b""
+            with open(f"{self._records}/{stem}{suffix}", "rb") as file:
+                return file.read(min(size(suffix), most))
+
+        fields: dict[str, Any] = ast.literal_eval(read(".begin", TEXT_LIMIT).decode())
+        unfinished = {
+            "exit_code": None,
+            "seconds": self.space.elapsed - fields["started"] + self.space.began,
+            "stdout_bytes": size(".out"),
+            "cut": max(size(".out"), size(".err")) >= shim.KEEP,
+        }
+        fields |= ast.literal_eval(read(".end", TEXT_LIMIT).decode() or "None") or unfinished
+        stdin = read(".in")
+        whole = fields.pop("stdin_known", False) and size(".in") <= share
         return Call.model_validate(
             {
-                "stdin": self.portable(read(".in")) if fields.pop("stdin_known", False) else None,
                 **fields,
-                "argv": [self.portable(arg) for arg in fields["argv"]],
-                "cwd": self.portable(fields["cwd"]),
+                "argv": [self.portable(str(arg)) for arg in fields["argv"]],
+                "cwd": self.portable(str(fields["cwd"])),
                 "started": fields["started"] - self.space.began,
+                # Text cannot hold binary input, and a call must not be made again with other input.
+                "stdin": self.portable(stdin) if whole and processes.text(stdin).encode() == stdin else None,
                 "stdout": self.portable(read(".out")),
                 "stderr": self.portable(read(".err")),
+                "cut": fields["cut"] or max(size(".out"), size(".err")) > share,
                 "before": self._copy(fields["before"]),
                 "after": self._copy(fields.get("after")),
             }
@@ -122,8 +166,20 @@ class Recorder:
             self.snapshots[snapshots.name(b"")] = b""
             return snapshots.name(b"")
         if copy not in self._names:
-            self._names[copy] = self.snapshot(self._records / str(copy))
+            fits = sum(map(len, self.snapshots.values())) <= SNAPSHOTS_LIMIT - 2 * snapshots.LIMIT
+            there = str(copy).isalnum() and (self._records / str(copy)).is_dir()
+            self._names[copy] = self.snapshot(self._records / str(copy)) if fits and there else None
         return self._names[copy]
+
+
+def _files(folder: Path) -> dict[str, int]:
+    """The size of each plain file in a folder, by name."""
+    sizes = {}
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_file(follow_symlinks=False):
+                sizes[entry.name] = entry.stat().st_size
+    return sizes
 
 
 def _script(path: Path, body: str) -> None:

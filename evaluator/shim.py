@@ -1,7 +1,8 @@
 """The shim: stands first on PATH, records a call, and otherwise behaves as the tool does.
 
 It runs as `python -I -S shim SETTINGS ARGS...` for every call, so it imports only what loads at once.
-A call leaves files in the records folder: ID.begin, ID.out, ID.err, ID.in and ID.end.
+A call leaves files in the records folder: ID.begin, ID.out, ID.err, ID.in and ID.end. It also adds a
+byte to the file `tally`, and another if it could not be recorded, so that a missing record shows.
 """
 
 import _signal  # type: ignore[import-not-found]  # `signal` imports enum, which doubles our start-up
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 KEEP = 1 << 20
 """Bytes kept of each stream."""
+MOST_CALLS = 2000
+"""Later calls of an attempt run, but are not recorded."""
 REFUSED = 77
 FORWARDED = (_signal.SIGHUP, _signal.SIGINT, _signal.SIGQUIT, _signal.SIGTERM)
 
@@ -94,16 +97,45 @@ def _copy(source: str, target: str, mode: int) -> None:
         os.chmod(target, mode & 0o777 | 0o600)
 
 
+class Notes:
+    """The files of one call. Failing to write them never disturbs the tool."""
+
+    def __init__(self, records: str) -> None:
+        self.stem, self.tally = f"{records}/{time.time_ns()}-{os.urandom(4).hex()}", f"{records}/tally"
+        try:
+            self.wanted = os.stat(self.tally).st_size < MOST_CALLS
+        except OSError:
+            self.wanted = False
+
+    def write(self, suffix: str, data: bytes) -> None:
+        if self.wanted and not _append(f"{self.stem}.{suffix}", data, os.O_CREAT):
+            self.wanted = False
+            self.count()
+
+    def count(self) -> None:
+        _append(self.tally, b".", 0)
+
+
+def _append(path: str, data: bytes, flags: int) -> bool:
+    try:
+        fd = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK | flags, 0o600)
+        try:
+            return os.write(fd, data) == len(data)
+        finally:
+            os.close(fd)
+    except OSError:
+        return False
+
+
 class Tap:
     """Keeps the start of a stream in a file, and counts all of it."""
 
-    def __init__(self, path: str) -> None:
-        self.path, self.size, self.closed = path, 0, False
+    def __init__(self, notes: Notes, suffix: str) -> None:
+        self.notes, self.suffix, self.size, self.closed = notes, suffix, 0, False
 
     def keep(self, chunk: bytes) -> None:
         if chunk and self.size < KEEP:
-            with open(self.path, "ab") as file:
-                file.write(chunk[: KEEP - self.size])
+            self.notes.write(self.suffix, chunk[: KEEP - self.size])
         self.size += len(chunk)
 
 
@@ -225,9 +257,11 @@ def _is_null(fd: int) -> bool:
     return stat.S_ISCHR(status.st_mode) and status.st_rdev == os.stat(os.devnull).st_rdev
 
 
-def _note(path: str, **fields: object) -> None:
-    with open(path, "w") as file:
-        file.write(ascii(fields))
+def _cwd(folder: str) -> str:
+    try:
+        return os.path.relpath(os.getcwd(), folder)
+    except OSError:  # it has been removed, so the call cannot be made again
+        return ".."
 
 
 def main(settings: "dict[str, Any]", argv: list[str]) -> int:
@@ -237,21 +271,22 @@ def main(settings: "dict[str, Any]", argv: list[str]) -> int:
         except OSError:
             os.set_inheritable(os.open(os.devnull, os.O_RDWR), True)
     records, folder, limit = settings["records"], settings["folder"], settings["limit"]
-    stem = f"{records}/{time.time_ns()}-{os.urandom(4).hex()}"
+    notes = Notes(records)
     refused = settings["guarded"] and not read_only(argv, settings["read_only"], settings["global_options"])
-    before = snapshot(folder, records, limit)
+    before = snapshot(folder, records, limit) if notes.wanted else None
     began = time.time()
-    _note(
-        f"{stem}.begin",
-        argv=argv,
-        cwd=os.path.relpath(os.getcwd(), folder),
-        started=began,
-        before=before,
-        refused=refused,
-        stdout_piped=stat.S_ISFIFO(os.fstat(1).st_mode) and not os.path.sameopenfile(1, 2),
-        stderr_discarded=_is_null(2),
-    )
-    taps = [Tap(f"{stem}.{suffix}") for suffix in ("in", "out", "err")]
+    beginning = {
+        "argv": argv,
+        "cwd": _cwd(folder),
+        "started": began,
+        "before": before,
+        "refused": refused,
+        "stdout_piped": stat.S_ISFIFO(os.fstat(1).st_mode) and not os.path.sameopenfile(1, 2),
+        "stderr_discarded": _is_null(2),
+    }
+    notes.write("begin", ascii(beginning).encode())
+    notes.count()
+    taps = [Tap(notes, suffix) for suffix in ("in", "out", "err")]
     if refused:
         message = b"This call was not run: only commands that change nothing are allowed here.\n"
         taps[2].keep(message)
@@ -262,16 +297,16 @@ def main(settings: "dict[str, Any]", argv: list[str]) -> int:
         # A tool that starts itself is making no call of the agent's.
         env["PATH"] = env.get("PATH", "").replace(settings["bin"], settings["unrecorded"])
         code, known = run([*settings["command"], *argv], env, taps)
-    _note(
-        f"{stem}.end",
-        exit_code=code,
-        seconds=time.time() - began,
-        stdout_bytes=taps[1].size,
-        cut=max(taps[1].size, taps[2].size) > KEEP,
-        closed=taps[1].closed,
-        stdin_known=known,
-        after=snapshot(folder, records, limit),
-    )
+    ending = {
+        "exit_code": code,
+        "seconds": time.time() - began,
+        "stdout_bytes": taps[1].size,
+        "cut": max(taps[1].size, taps[2].size) > KEEP,
+        "closed": taps[1].closed,
+        "stdin_known": known,
+        "after": snapshot(folder, records, limit) if notes.wanted else None,
+    }
+    notes.write("end", ascii(ending).encode())
     if code < 0:  # die as the tool died
         if -code != _signal.SIGKILL:
             _signal.signal(-code, _signal.SIG_DFL)

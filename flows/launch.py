@@ -5,17 +5,22 @@ Prefect is imported only once a run starts.
 
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
 from tooltrial.flows import preflight, server
 from tooltrial.flows.budget import Budget
 from tooltrial.flows.lab import Lab
+from tooltrial.flows.till import Till
+from tooltrial.model.config import Config
 from tooltrial.model.errors import Stopped, TooltrialError
 from tooltrial.model.results import Limits, Progress, RunRecord, RunStatus
-from tooltrial.system import processes, workspace
+from tooltrial.system import disk, processes, workspace
+
+if TYPE_CHECKING:
+    from tooltrial.flows.workers import Workers
 
 Report = Callable[[Progress], object]
 
@@ -61,16 +66,23 @@ def resume(lab: Lab, report: Report) -> Any:
     """Finish the last interrupted run, on its own base commit and within what is left of its limits."""
     with turn(lab, report):
         if not (run := interrupted(lab)):
-            raise TooltrialError("No run was interrupted. `tooltrial status` shows what the study holds.")
+            raise TooltrialError(
+                "No run was interrupted. If a command was stopped as it began or as it ended, run that "
+                "command again: nothing is paid for twice. `tooltrial status` shows what the study holds."
+            )
         lab = Lab(lab.config.folder, run.arguments["agent"], run.arguments["base"])
         preflight.check_agent(lab, Limits(**run.arguments["limits"]))
         return _execute(lab, run.id, run.command, run.arguments, report)
 
 
+def turn(lab: Lab, report: Report) -> AbstractContextManager[None]:
+    return turn_in(lab.config, report)
+
+
 @contextmanager
-def turn(lab: Lab, report: Report) -> Iterator[None]:
+def turn_in(config: Config, report: Report) -> Iterator[None]:
     """One run at a time spends in a study, so that none pays for what another is making."""
-    lock = FileLock(lab.config.state / "run.lock")
+    lock = FileLock(config.state / "run.lock")
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -101,13 +113,17 @@ def _execute(lab: Lab, id_: int, command: str, order: Mapping[str, Any], report:
     processes.interrupted.clear()
     workspace.sweep()
     try:
-        with prefect(lab, report, lambda: preflight.check_evaluator(lab, command)) as url:
+        with (
+            disk.explained(lab.config.state),
+            prefect(lab, report, lambda: preflight.check_evaluator(lab, command)) as url,
+            _staffed(lab, report) as (till, workers),
+        ):
             from tooltrial.flows import tracking
             from tooltrial.flows.run import Pace, Run
 
             limits = Limits(**order["limits"])
-            budget = Budget(limits.budget, limits.max_attempts)
-            run = Run(lab, id_, limits.seed, Pace(lab.config.run.concurrency), report, {None: budget})
+            budgets: dict[str | None, Budget] = {None: Budget(limits.budget, limits.max_attempts)}
+            run = Run(lab, id_, limits.seed, Pace(lab.config.run.concurrency), report, till, workers, budgets)
             body = pkgutil.resolve_name(FLOWS[command])
             result = tracking.tracked(
                 run, url, command, order["title"], lambda run: body(run, **order["arguments"])
@@ -123,6 +139,20 @@ def _execute(lab: Lab, id_: int, command: str, order: Mapping[str, Any], report:
         lab.store.runs.update(id_, "invalid" if moved else status)
         if moved:
             _invalidate(lab, id_)
+
+
+@contextmanager
+def _staffed(lab: Lab, report: Report) -> Iterator[tuple[Till, "Workers"]]:
+    """A run's till and workers."""
+    from tooltrial.flows.workers import Threads
+
+    with disk.reserve(lab.config.state) as reserve:
+        till = Till(lab.store, reserve)
+        try:
+            yield till, Threads(till)
+        finally:
+            reserve.close()
+            till.flush()
 
 
 @contextmanager

@@ -1,32 +1,36 @@
 """A run: one command that spends. It makes attempts as Prefect tasks, within its budget."""
 
-import functools
+import errno
 import queue
+import socket
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from prefect import flow, tags, task
-from prefect.cache_policies import NO_CACHE
+import httpx
+from prefect import flow, tags
 from prefect.futures import PrefectFuture
+from prefect.settings import PREFECT_API_URL, PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 from prefect.task_runners import ThreadPoolTaskRunner
-from prefect.utilities.annotations import quote
 
-from tooltrial.evaluator import attempt as evaluator
 from tooltrial.flows.budget import Budget
 from tooltrial.flows.lab import Lab
-from tooltrial.model.attempt import Record, Summary
+from tooltrial.flows.till import Ticket, Till
+from tooltrial.flows.workers import Workers
+from tooltrial.model.attempt import Summary
 from tooltrial.model.errors import Stopped
 from tooltrial.model.experiment import Slot
-from tooltrial.model.results import Progress, Spend
+from tooltrial.model.results import Entry, Progress, Spend
 from tooltrial.model.transcript import Transcript
 from tooltrial.system import processes
 
 T = TypeVar("T")
 RETRIES = 4
-"""How often an attempt that the provider cut off is run again, before the run stops."""
+"""How often an attempt that was cut off is run again, before the run stops."""
 _REMEDIES = {
     "auth": "The model's provider refused the key ({detail}). Mend the key",
     "quota": "The model's quota is exhausted ({detail}). Add credit",
@@ -34,11 +38,18 @@ _REMEDIES = {
     "server": "The model's provider keeps failing ({detail}). Check the network, or wait",
     None: "The agent did not start ({detail}). Run `tooltrial doctor`",
 }
+_SERVER = (
+    "The Prefect server failed ({cause}). If it is your own, start it. "
+    "Then run `tooltrial resume`. No finished attempt is lost."
+)
+_TICK = 0.25
+"""Seconds between reports, and between savings of what running attempts have cost."""
+_body: ContextVar[Callable[[], None]] = ContextVar("body")
 
 
-@task(name="attempt", task_run_name="{title}", cache_policy=NO_CACHE, persist_result=False)
-def attempt(title: str, request: evaluator.Request, keep: Callable[[Record], object]) -> Record:
-    return evaluator.attempt(request, keep)
+def _flow() -> None:
+    """A part of a tooltrial run."""
+    _body.get()()  # a closure would be pickled for Dask's workers, with all that it holds
 
 
 @dataclass
@@ -55,6 +66,8 @@ class Run:
     seed: int
     pace: Pace
     report: Callable[[Progress], object]
+    till: Till
+    workers: Workers
     budgets: dict[str | None, Budget] = field(default_factory=dict)
     """The run's under None, and that of the arm that is running under its name."""
     arm: str | None = None
@@ -64,22 +77,39 @@ class Run:
         return replace(self, arm=arm, budgets={None: self.budgets[None], arm: budget})
 
     def flow(self, name: str, title: str, body: Callable[[], T]) -> T:
-        """Call `body` as a flow, or as a subflow if one is running."""
+        """Call `body` as a flow, or as a subflow if one is running.
 
-        def guarded() -> Any:
+        Prefect is only a view. If it fails once `body` has ended, what `body` gave or raised stands.
+        """
+        results: list[T] = []
+        errors: list[BaseException] = []
+
+        def guarded() -> None:
             try:
-                return quote(body())  # or Prefect would search the result for states
+                results.append(body())
             except BaseException as error:
+                errors.append(error)
                 if not isinstance(error, Exception):
                     processes.interrupted.set()  # before Prefect waits for the running tasks
                 raise
+            finally:
+                if _server_died():  # or Prefect would try for a minute to report each state
+                    stack.enter_context(temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0}))
 
         runner: Any = ThreadPoolTaskRunner(max_workers=self.lab.config.run.concurrency)
         title = title.replace("{", "(").replace("}", ")")  # Prefect takes it as a format string
-        made = flow(name=name, flow_run_name=title, task_runner=runner, persist_result=False)(guarded)
-        with tags("tooltrial", self.lab.config.tool.name, self.lab.agent.kind):
-            result: T = made().unquote()
-        return result
+        made = flow(name=name, flow_run_name=title, task_runner=runner, persist_result=False)(_flow)
+        token = _body.set(guarded)
+        try:
+            with tags("tooltrial", self.lab.config.tool.name, self.lab.agent.kind), ExitStack() as stack:
+                made()
+        except Exception as error:
+            if not results:
+                cause = errors[0] if errors else error
+                raise _explained(cause) from cause.__cause__
+        finally:
+            _body.reset(token)
+        return results[0]
 
     def spend(self) -> Spend:
         return self.lab.store.runs.spend(self.id, self.arm)
@@ -103,9 +133,8 @@ class Run:
     def attempts(self, slots: Sequence[Slot], purpose: str, progress: Progress) -> dict[str, Summary]:
         """The attempt of each slot, by key, as far as the budget goes. Stored ones cost nothing."""
         stored = self.lab.store.attempts.by_key(slot.key for slot in slots)
-        for slot in slots:
-            if slot.key in stored and stored[slot.key].evaluator is None:  # paid for, then interrupted
-                self._keep(slot, purpose, self.lab.regrade(stored[slot.key].id))
+        for entry in stored.values():
+            self._judge(entry)
         self.lab.current([entry for entry in stored.values() if entry.evaluator])
         waiting = deque(slot for slot in slots if slot.key not in stored)
         self._make(waiting, purpose, progress.model_copy(update={"done": progress.done + len(stored)}))
@@ -113,54 +142,89 @@ class Run:
         return {key: entry.summary for key, entry in made.items()}
 
     def _make(self, waiting: deque[Slot], purpose: str, progress: Progress) -> None:
-        ended: queue.SimpleQueue[tuple[Slot, PrefectFuture[Record]]] = queue.SimpleQueue()
+        running: dict[Ticket, tuple[Slot, PrefectFuture[None]]] = {}
+        ended: queue.SimpleQueue[Ticket] = queue.SimpleQueue()
         cut_off: Counter[str] = Counter()
-        running, done, pause_until, reported = 0, progress.done, 0.0, 0.0
+        done, pause_until, reported = progress.done, 0.0, 0.0
         failure: Exception | None = None
-        while True:
-            pause = pause_until - time.monotonic()
-            may_start = waiting and not failure and running < self.pace.width and self.affordable() > running
-            if time.monotonic() > reported + 0.2 or not (running or may_start):
-                self.report(
-                    progress.model_copy(update={"done": done, "spend": self.spend(), "link": self.link})
-                )
-                reported = time.monotonic()
-            if may_start and pause <= 0:
-                self._submit(waiting.popleft(), purpose, ended)
-                running += 1
-                continue
-            if not (running or may_start):
-                break
-            try:
-                slot, future = ended.get(timeout=pause if may_start else None)
-            except queue.Empty:
-                continue
-            running -= 1
-            try:
-                record = future.result()
-                self._keep(slot, purpose, record)
-                if record.attempt.void:
-                    cut_off[slot.key] += 1
-                    pause_until = time.monotonic() + self._back_off(
-                        record.attempt.transcript, cut_off[slot.key]
-                    )
-                    waiting.appendleft(slot)
-                else:
-                    done += 1
-            except Exception as error:  # the running attempts are paid for, so let them finish
-                failure = failure or error
+        try:
+            while not processes.interrupted.is_set():
+                free = waiting and not failure and len(running) < self.pace.width
+                may_start = free and self.affordable() > len(running)
+                if time.monotonic() > reported + _TICK or not (running or may_start):
+                    self.till.flush()
+                    figures = {"done": done, "spend": self.spend(), "link": self.link}
+                    self.report(progress.model_copy(update=figures))
+                    reported = time.monotonic()
+                if not (running or may_start):
+                    break
+                try:
+                    if may_start and time.monotonic() >= pause_until:
+                        ticket, future = self._submit(slot := waiting.popleft(), purpose, ended)
+                        running[ticket] = slot, future
+                    elif over := self._next(ended):
+                        slot, future = running.pop(over)
+                        self.workers.collect()
+                        future.result()
+                        if (pause := self._settle(over, cut_off)) is None:
+                            done += 1
+                        else:
+                            pause_until = max(pause_until, time.monotonic() + pause)
+                            waiting.appendleft(slot)
+                except Exception as error:  # the running attempts are paid for, so let them finish
+                    failure = failure or error
+            else:
+                raise processes.Interrupted  # a flow on another thread was
+        except BaseException as error:
+            if not isinstance(error, Exception):
+                self.workers.halt([future for _, future in running.values()])
+            raise
         if failure:
             raise failure
+        if _server_died():
+            raise Stopped(_SERVER.format(cause="it has ended"))
 
-    def _submit(self, slot: Slot, purpose: str, ended: queue.SimpleQueue[Any]) -> None:
+    def _submit(
+        self, slot: Slot, purpose: str, ended: queue.SimpleQueue[Ticket]
+    ) -> tuple[Ticket, PrefectFuture[None]]:
+        self.till.require_room()
         side = "base" if slot.commit == self.lab.base else slot.commit[:8]
         title = f"{slot.question} on {side}{' (fork)' if slot.situation else ''}"
-        keep = functools.partial(self._keep, slot, purpose)
-        future = attempt.submit(title, quote(self.lab.request(slot)), quote(keep))  # type: ignore[call-overload]
-        future.add_done_callback(lambda _: ended.put((slot, future)))
+        ticket = Ticket(key=slot.key, run=self.id, purpose=purpose, arm=self.arm)
+        future = self.workers.submit(title, self.lab.request(slot), ticket)
+        future.add_done_callback(lambda _: ended.put(ticket))
+        return ticket, future
 
-    def _keep(self, slot: Slot, purpose: str, record: Record) -> None:
-        self.lab.store.attempts.add(record, slot.key, self.id, purpose, self.arm)
+    def _next(self, ended: queue.SimpleQueue[Ticket]) -> Ticket | None:
+        """An attempt that ends within a tick."""
+        try:
+            return ended.get(timeout=_TICK)
+        except queue.Empty:
+            self.workers.collect()
+            return None
+
+    def _settle(self, ticket: Ticket, cut_off: Counter[str]) -> float | None:
+        """None if an attempt that has ended counts. Otherwise the seconds to wait before it is run again."""
+        last = self.till.close(ticket)
+        if last and not last.void:
+            if not last.evaluator:  # its worker was lost after the agent had finished
+                self._judge(self.lab.store.attempts.by_key([ticket.key])[ticket.key])
+            return None
+        cut_off[ticket.key] += 1
+        if last:
+            return self._back_off(last.transcript, cut_off[ticket.key])
+        if cut_off[ticket.key] > RETRIES:
+            raise Stopped(
+                "Workers keep dying during one attempt. See their logs, then run `tooltrial resume`."
+            )
+        return 0
+
+    def _judge(self, entry: Entry) -> None:
+        """Label and grade an attempt that was paid for, and then interrupted."""
+        if entry.evaluator is None:
+            self.lab.store.attempts.add(
+                self.lab.regrade(entry.id), entry.key, self.id, entry.purpose, self.arm
+            )
 
     def _back_off(self, transcript: Transcript, times: int) -> float:
         """The seconds to wait before a void attempt is run again. Raises Stopped if that is of no use."""
@@ -170,3 +234,17 @@ class Run:
         if transcript.fault == "rate-limit":
             self.pace.width = max(1, self.pace.width // 2)
         return float(self.lab.config.run.backoff_seconds * 2 ** (times - 1))
+
+
+def _explained(error: BaseException) -> BaseException:
+    """Prefect's client is the only user of httpx here."""
+    if isinstance(cause := error if isinstance(error, httpx.HTTPError) else error.__cause__, httpx.HTTPError):
+        return Stopped(_SERVER.format(cause=str(cause).partition("\n")[0]))
+    return error
+
+
+def _server_died() -> bool:
+    """Whether the Prefect server is on this machine, and its port is closed."""
+    url = httpx.URL(PREFECT_API_URL.value() or "")
+    with socket.socket() as probe:
+        return url.host == "127.0.0.1" and probe.connect_ex((url.host, url.port or 80)) == errno.ECONNREFUSED

@@ -141,6 +141,8 @@ class Run(Frozen):
     sandbox: bool = True
     allow_unsandboxed: bool = False
     """The user agrees to a real agent running without a sandbox."""
+    scheduler: str | None = Field(None, pattern=r"^(tcp|tls)://\S+:\d+$")
+    """The address of a Dask scheduler, whose workers then make the attempts."""
 
 
 class Config(Frozen):

@@ -21,8 +21,13 @@ class Attempts:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
-    def add(self, record: Record, key: str, run: int, purpose: str, arm: str | None = None) -> int:
-        """Store an attempt under its key, or a new grading of the one that is there. Returns its id."""
+    def add(
+        self, record: Record, key: str, run: int, purpose: str, arm: str | None = None, metered: str = ""
+    ) -> int:
+        """Store an attempt under its key, or a new grading of the one that is there. Returns its id.
+
+        It takes the place of the charge named `metered`, which held its cost while it ran.
+        """
         attempt = record.attempt
         with self._engine.begin() as db:
             id_ = db.scalar(select(attempts.c.id).where(attempts.c.key == key))
@@ -40,6 +45,7 @@ class Attempts:
                     {"name": n, "compressed": zlib.compress(data, 1)} for n, data in record.snapshots.items()
                 ]
                 _insert(db, snapshots, packed)
+                db.execute(tables.charges.delete().where(tables.charges.c.purpose == metered))
             assert id_ is not None
             if attempt.evaluator:
                 _grade(db, attempt.model_copy(update={"id": id_}))

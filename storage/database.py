@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, inspect
 
 from tooltrial.model.errors import Stopped, TooltrialError
+from tooltrial.system import disk
 
 FORMAT = "0001"
 """The newest migration. Knowing it spares most commands the time to import Alembic."""
@@ -25,8 +26,13 @@ def open_database(path: Path) -> Engine:
     @event.listens_for(engine, "handle_error")
     def explain(context: Any) -> None:
         cause = context.original_exception
-        if getattr(cause, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-            raise Stopped(f"{path} cannot be written: {cause}. Free some space, then `tooltrial resume`.")
+        code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
+        if code == sqlite3.SQLITE_FULL:
+            raise disk.Full.at(path)
+        if code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
+            disk.require_room(path.parent)
+        if code == sqlite3.SQLITE_IOERR:
+            raise Stopped(f"{path} cannot be written: {cause}. Check the disk, then run `tooltrial resume`.")
 
     try:
         with engine.connect() as connection:

@@ -31,6 +31,12 @@ class Runs:
         """Record money spent on something other than an attempt. None is an unknown price."""
         self._add(charges, run_id=run, arm=arm, purpose=purpose, cost=cost)
 
+    def meter(self, run: int, purpose: str, cost: float, arm: str | None = None) -> None:
+        """Record a charge that is still growing, in place of the last one with this purpose."""
+        with self._engine.begin() as db:
+            db.execute(charges.delete().where(charges.c.purpose == purpose))
+            db.execute(charges.insert(), {"run_id": run, "arm": arm, "purpose": purpose, "cost": cost})
+
     def spend(self, run: int | None = None, arm: str | None = None) -> Spend:
         """The sum of all that is stored. An attempt that the provider cut off counts only as money."""
 

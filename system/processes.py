@@ -52,19 +52,20 @@ class _Stream:
     """The two ends of a stream of any length."""
 
     def __init__(self) -> None:
-        self.kept = bytearray()
-        self.dropped = 0
+        self.head, self.tail, self.dropped = bytearray(), bytearray(), 0
 
     def add(self, chunk: bytes) -> None:
-        self.kept += chunk
-        if (excess := len(self.kept) - 2 * KEEP) > 0:
-            del self.kept[KEEP : KEEP + excess]
+        room = KEEP - len(self.head)
+        self.head += chunk[:room]
+        self.tail += chunk[room:]
+        if (excess := len(self.tail) - KEEP) > 0:
+            del self.tail[:excess]
             self.dropped += excess
 
     def __str__(self) -> str:
         if not self.dropped:
-            return text(self.kept)
-        return f"{text(self.kept[:KEEP])}\n[tooltrial cut {self.dropped} bytes]\n{text(self.kept[KEEP:])}"
+            return text(self.head + self.tail)
+        return f"{text(self.head)}\n[tooltrial cut {self.dropped} bytes]\n{text(self.tail)}"
 
 
 def run(
@@ -81,23 +82,25 @@ def run(
     """Run a command in a process group of its own, and end the group afterwards.
 
     `merge` sends stderr to stdout. `watch` gets each line of stdout as it comes, and returns True to
-    stop the command. Before a stop or the deadline kills it, `interrupt` gets its pid and a short
-    grace in which to end it gently.
+    stop the command. Before a stop, the deadline or the end of the run kills it, `interrupt` gets its
+    pid and a short grace in which to end it gently.
     """
     if interrupted.is_set():
         raise Interrupted
     began = time.monotonic()
     deadline, stopping, timed_out = began + seconds, False, False
-    out, err, line = _Stream(), _Stream(), b""
+    out, err, line = _Stream(), _Stream(), bytearray()
     with _started(argv, cwd, env, stdin, merge) as process:
         for is_stdout, chunk in _chunks(process):
             (out if is_stdout else err).add(chunk)
             stop = False
             if watch and is_stdout and chunk:
-                *lines, line = (line[: 8 * KEEP] + chunk).split(b"\n")
-                stop = any([watch(text(each)) for each in lines])
-            if interrupted.is_set():
-                raise Interrupted
+                line[8 * KEEP :] = b""
+                line += chunk
+                if b"\n" in chunk:
+                    *lines, line = line.split(b"\n")
+                    stop = any([watch(text(each)) for each in lines])
+            stop |= interrupted.is_set()
             late = time.monotonic() > deadline
             if late and stopping:
                 _kill(process)
@@ -108,6 +111,8 @@ def run(
                     deadline += GRACE
     if watch and line:
         watch(text(line))
+    if stopping and interrupted.is_set():
+        raise Interrupted
     return Finished(process.returncode, str(out), str(err), time.monotonic() - began, timed_out)
 
 

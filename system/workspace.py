@@ -4,16 +4,16 @@ import os
 import shlex
 import shutil
 import signal
-import tempfile
+import subprocess
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
 import psutil
 
-from tooltrial.system import places, processes
+from tooltrial.system import disk, janitor, places, processes
 from tooltrial.system.sandbox import Sandbox
 
 _MARK = "TOOLTRIAL_WORKSPACE"
@@ -24,7 +24,12 @@ class Workspace:
     """Use it in a `with` block. Commands get `env` and no other variable of the user's."""
 
     def __init__(self, sandbox: Sandbox | None) -> None:
-        self.root = Path(tempfile.mkdtemp(prefix=f"{os.getpid()}-", dir=places.scratch()))
+        self.root = places.scratch() / f"{os.getpid()}-{os.urandom(4).hex()}"
+        self._ending = ExitStack()
+        self._ending.enter_context(janitor.if_killed(_clear, self.root))
+        self._ending.callback(remove, self.root)
+        self._ending.callback(self.end_processes)
+        self.root.mkdir(mode=0o700)
         self.folder, self.home, self.bin, self.tmp = (self.root / n for n in ("work", "home", "bin", "tmp"))
         for path in (self.folder, self.home, self.bin, self.tmp):
             path.mkdir()
@@ -39,15 +44,17 @@ class Workspace:
             "LANG": "C.UTF-8",
             _MARK: str(self.root),
         }
+        self._older = [] if sandbox else psutil.pids()
         self.secrets: set[str] = set()
         self.began = time.time()
+        self.meter: Callable[[float], object] = lambda cost: None
+        """An adapter calls it with the agent's cost so far, which then counts even if the run is killed."""
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.end_processes()
-        remove(self.root)
+        self._ending.close()
 
     @property
     def elapsed(self) -> float:
@@ -81,7 +88,7 @@ class Workspace:
         """As `processes.run`. A watched command gets SIGINT before it is killed, to report its spend."""
         cwd = cwd or self.folder
         cwd.mkdir(parents=True, exist_ok=True)  # the agent may have removed it
-        return processes.run(
+        ran = processes.run(
             self.sandbox.wrap(argv, cwd) if self.sandbox else argv,
             seconds=seconds,
             cwd=cwd,
@@ -91,6 +98,8 @@ class Workspace:
             watch=watch,
             interrupt=self._interrupt if watch else None,
         )
+        disk.require_room(self.root, cwd)
+        return ran
 
     def shell(
         self, command: str, *, seconds: float, cwd: Path | None = None, merge: bool = True
@@ -100,7 +109,7 @@ class Workspace:
     def end_processes(self) -> None:
         """Kill whatever left its process group. In a sandbox, that died with the command."""
         if not self.sandbox:
-            _kill_marked({str(self.root)})
+            _kill_marked(self.root, self._older)
 
     def _interrupt(self, pid: int) -> None:
         with suppress(psutil.Error, IndexError):
@@ -114,23 +123,33 @@ def sweep() -> int:
     """Remove the workspaces of runs that were killed, with their processes. Returns how many."""
     owners = {root: root.name.partition("-")[0] for root in places.scratch().iterdir()}
     left = [root for root, pid in owners.items() if pid.isdigit() and not psutil.pid_exists(int(pid))]
-    if left:
-        _kill_marked(set(map(str, left)))
     for root in left:
-        remove(root)
+        _clear(root)
     return len(left)
 
 
 def remove(folder: Path) -> None:
     """Remove a tree, also where it holds read-only folders, as Go's module cache does."""
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.exists():
-        processes.run(["chmod", "-R", "u+rwX", str(folder)], seconds=60)
+    with suppress(RecursionError):
         shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)
+        subprocess.run(["rm", "-rf", folder], capture_output=True)
 
 
-def _kill_marked(roots: set[str]) -> None:
-    for process in psutil.process_iter():
-        with suppress(psutil.Error, OSError):
-            if process.environ().get(_MARK) in roots:
-                process.kill()
+def _clear(root: Path) -> None:
+    _kill_marked(root)
+    remove(root)
+
+
+def _kill_marked(root: Path, spared: Iterable[int] = ()) -> None:
+    """Kill the process group of each process that has a workspace's mark, until none is left."""
+    seen, found = set(spared), True
+    while found:
+        new, found = set(psutil.pids()) - seen, False
+        seen |= new
+        for pid in new:
+            with suppress(psutil.Error, OSError):
+                if psutil.Process(pid).environ().get(_MARK) == str(root):
+                    found = True
+                    os.killpg(os.getpgid(pid), signal.SIGKILL)

@@ -1,0 +1,174 @@
+"""Runs in a process of their own, to be killed. The agent is the DSPy loop on a scripted model."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import time
+import uuid
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+import psutil
+from studies import branch, git, scripted, study_of
+
+from tooltrial.agents.scripted import Reply, ScriptedModel
+from tooltrial.flows.lab import Lab
+
+COMMAND = (sys.executable, "-P", "-c", "from tooltrial.cli.main import main; main()")
+
+
+class Runner:
+    """Starts commands in a study, with a scratch folder of their own and a mark that their processes keep."""
+
+    def __init__(self, folder, scratch, env=None, prefix=()):
+        self.folder, self.scratch, self.prefix = folder, scratch, prefix
+        scratch.mkdir(exist_ok=True)
+        # PATH is the one variable that reaches every process, in a workspace or not.
+        self.mark = f"/{uuid.uuid4().hex}"
+        self.env = {
+            **(env or os.environ),
+            "TMPDIR": str(scratch),
+            "PATH": f"{os.environ['PATH']}:{self.mark}",
+        }
+
+    def start(self, *argv):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen(
+            [*self.prefix, *COMMAND, *argv], cwd=self.folder, env=self.env, start_new_session=True, **pipes
+        )
+
+    def run(self, *argv):
+        return envelope(self.start(*argv))
+
+    def processes(self):
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                found += [process] * (self.mark in process.environ().get("PATH", ""))
+        return found
+
+    def leftovers(self):
+        """The processes and workspaces that are still there after a generous while."""
+
+        def find():
+            return [*self.processes(), *self.scratch.glob("tooltrial-*/*")]
+
+        with suppress(TimeoutError):
+            until(lambda: not find(), 60)
+        return find()
+
+
+def envelope(process):
+    out, err = process.communicate(timeout=600)
+    assert out.startswith('{"ok"'), (process.returncode, out, err)
+    return json.loads(out)
+
+
+def kill(process, number=signal.SIGKILL):
+    """Signal the whole group, as a terminal does, and wait for the end. Gives what it printed."""
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, number)
+    return process.communicate(timeout=300)
+
+
+def until(condition, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        time.sleep(0.05)
+
+
+def state_of(repository):
+    """All that a user sees of their repository."""
+    views = ("status --porcelain --branch", "branch -vv", "ls-files --stage", "worktree list", "stash list")
+    locks = sorted((repository / ".git").rglob("*.lock"))
+    return [git(repository, *view.split()) for view in views], locks
+
+
+def count(request):
+    """A script: call the tool once, and answer with what it printed."""
+    return f"ANSWER: {request.results[0]}" if request.step else Reply(command="t count")
+
+
+def begun(model):
+    """How many attempts the model has been asked to begin."""
+    return sum(not request.step for request in model.requests)
+
+
+@dataclass
+class Killed:
+    stored: int
+    """Attempts of the experiment that were stored at the kill."""
+    unfinished: int
+    """Those that had reached the model, and were not."""
+    faults: list[str]
+
+
+class Experiment:
+    """One seeded experiment, to be killed in copies of its study and held against an unbroken run of it."""
+
+    ARGV = ("compare", "fix", "--target", "A", "--seed", "7")
+    FIELDS = ("verdict", "benefit", "pairs", "before", "after", "signs")
+    TOOL = "case $1 in --help) echo usage;; count) echo 3;; [%s]) echo no >&2; exit 1;; *) echo ok;; esac"
+
+    @classmethod
+    @contextmanager
+    def prepared(cls, folder):
+        """With a baseline. The fix mends every question but one, so the pairs' questions matter."""
+
+        def script(request):
+            commands = [f"t {re.search(r'Part (.)', request.text)[1]}", "t count"]
+            return Reply(command=commands[request.step]) if request.step < 2 else "ANSWER: 3"
+
+        bank = "".join(f"- {{id: {part}, question: Part {part}, expect: 3}}\n" for part in "abcde")
+        rest = "[run]\nrepeats = 1\nallow_unsandboxed = true\n"
+        with ScriptedModel(script) as model:
+            study = study_of(folder / "study", cls.TOOL % "a-e", bank, agent=scripted(model), rest=rest)
+            branch(study.folder, "fix", {"t": cls.TOOL % "e"})
+            study.baseline()
+            yield cls(study.folder, model)
+
+    def __init__(self, folder, model):
+        self.folder, self.model, self.unbroken = folder, model, {}
+
+    def killed(self, share, number, sandbox=True, own_server=False):
+        """Signal a run after this share of the time that an unbroken one takes, then finish it."""
+        if own_server not in self.unbroken:
+            runner, began = self._copy(True, own_server), time.monotonic()
+            self.unbroken[own_server] = runner.run(*self.ARGV)["result"], time.monotonic() - began
+        expected, seconds = self.unbroken[own_server]
+        runner = self._copy(sandbox, own_server)
+        lab, repository, first = Lab(runner.folder), state_of(runner.folder), begun(self.model)
+        process = runner.start(*self.ARGV)
+        time.sleep(share * seconds)
+        kill(process, number)
+        left = runner.leftovers()
+        stored = {entry.key: entry.id for entry in lab.store.attempts.entries("pair")}
+        second = begun(self.model)
+        result = runner.run("resume")
+        if not result["ok"] and "run that command again" in result["error"]["message"]:
+            result = runner.run(*self.ARGV)
+        if not result["ok"]:
+            return Killed(len(stored), second - first - len(stored), [result["error"]["message"]])
+        final = {entry.key: entry.id for entry in lab.store.attempts.entries("pair")}
+        holds = {
+            f"left behind: {left}": not left and not runner.leftovers(),
+            "a stored attempt was lost": stored.items() <= final.items(),
+            "an attempt was paid for twice": begun(self.model) - second == expected["attempts"] - len(stored),
+            "the result differs": all(result["result"][name] == expected[name] for name in self.FIELDS),
+            "the repository changed": state_of(runner.folder) == repository,
+        }
+        return Killed(len(stored), second - first - len(stored), [what for what in holds if not holds[what]])
+
+    def _copy(self, sandbox, own_server):
+        folder = self.folder.with_name(uuid.uuid4().hex[:8])
+        shutil.copytree(self.folder, folder / "study")
+        with (folder / "study/tooltrial.toml").open("a") as config:
+            config.write(f"sandbox = {str(sandbox).lower()}\n")
+        env = {k: v for k, v in os.environ.items() if not (own_server and k.startswith("PREFECT_"))}
+        return Runner(folder / "study", folder / "tmp", env)
