@@ -19,13 +19,19 @@ def main(folder: str, path: str) -> bool:
     study = Study(folder)
     known = [json.loads(line) for line in Path(path).read_text().splitlines() if line.strip()]
     with ThreadPoolExecutor(2) as pool:
-        found = list(pool.map(lambda each: study.classify(each["argv"], question=each.get("question")), known))
+        found = list(
+            pool.map(lambda each: study.classify(each["argv"], question=each.get("question")), known)
+        )
     missed = [(each, got) for each, got in zip(known, found, strict=True) if got.label not in each["accept"]]
     for each, got in missed:
-        print(f"{shlex.join(each['argv'])}\n  is {' or '.join(each['accept'])}, not {got.label}: {got.evidence}")
+        print(
+            f"{shlex.join(each['argv'])}\n  is {' or '.join(each['accept'])}, not {got.label}: {got.evidence}"
+        )
     blamed = sum(each["accept"] == ["clean"] for each, _ in missed)
     probes = sum(len(got.probes) for got in found)
-    print(f"{len(known) - len(missed)} of {len(known)} accepted, {blamed} clean calls blamed, {probes} probes")
+    print(
+        f"{len(known) - len(missed)} of {len(known)} accepted, {blamed} clean calls blamed, {probes} probes"
+    )
     return not blamed and len(missed) <= 0.06 * len(known)
 
 

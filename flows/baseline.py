@@ -1,10 +1,19 @@
 """The baseline: the bank on the base commit."""
 
+from collections.abc import Sequence
+from itertools import chain, groupby, islice
+from statistics import fmean
+
+from tooltrial.evaluator.score import recovery, score
 from tooltrial.flows import tracking
+from tooltrial.flows.lab import Lab
+from tooltrial.model.attempt import Summary
 from tooltrial.flows.plans import baseline_slots
 from tooltrial.flows.run import Run
 from tooltrial.model.results import Baseline, Progress
 from tooltrial.router.plan import has_headroom
+
+SCORED = 10
 
 
 def baseline(run: Run, repeats: int) -> Baseline:
@@ -28,4 +37,15 @@ def baseline(run: Run, repeats: int) -> Baseline:
     )
     spend = run.spend()
     spent = {"attempts_spent": spend.attempts, "cost": spend.cost}
-    return result.model_copy(update=spent | {"warnings": tuple(warnings), "link": run.link})
+    return result.model_copy(update=spent | _scored(lab, summaries) | {"warnings": tuple(warnings), "link": run.link})
+
+
+def _scored(lab: Lab, summaries: Sequence[Summary]) -> dict[str, object]:
+    """Recovery and the score, over at most SCORED attempts on each question."""
+    groups = [
+        lab.store.attempts.load([summary.id for summary in islice(group, SCORED)])
+        for _, group in groupby(summaries, lambda summary: summary.question)
+    ]
+    scores = [score(attempt, group, lab.config.score) for group in groups for attempt in group]
+    totals = [each.total for each in scores if each]
+    return {"recovery": recovery(chain(*groups)), "score": fmean(totals) if totals else None}

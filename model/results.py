@@ -9,6 +9,7 @@ from tooltrial.model.base import Frozen
 from tooltrial.model.call import Call
 from tooltrial.model.experiment import Estimate, Experiment, Method, Pair, Readiness, Replay, Route, Verdict
 from tooltrial.model.label import Probe
+from tooltrial.model.score import Recovery
 
 RunStatus = Literal["running", "stopped", "finished", "failed", "invalid"]
 
@@ -105,6 +106,9 @@ class Baseline(Frozen):
     """Calls by label, and attempts that are `unexplained`."""
     answers: dict[str, int]
     """Attempts that are right, wrong, ungraded or incomplete."""
+    recovery: Recovery | None = None
+    score: float | None = None
+    """The mean of the paper's score, out of 100, on graded answers. `status` leaves out both."""
     attempts_spent: int = 0
     """By this run. Stored attempts of equal fingerprint are used again."""
     cost: float | None = None

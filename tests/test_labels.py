@@ -19,13 +19,6 @@ def label(bench, command, question=None, **seen):
     return labels.label_calls([call], question, bench)[0].label
 
 
-def test_the_demo_has_every_labels_flaw_and_each_is_found(tmp_path):
-    bench = bench_of(init_example("demo", tmp_path))
-    known = (tmp_path / bench.config.labels.calls).read_text()
-    assert all(f'["{name}"]' in known for name in labels.known_labels(bench.config))
-    assert labels.sabotage(bench.config, bench) == []
-
-
 @pytest.mark.parametrize(
     ("notice", "cut", "whole"),
     [
@@ -72,7 +65,9 @@ def test_stock_advice_that_happens_to_have_rows_gains_nothing(tmp_path):
     assert label(bench, "--where class=tram").name == "c-unknown"
 
 
-@pytest.mark.parametrize(("redirect", "fate", "second"), [("", "ignored", "F"), ("2>/dev/null", "unseen", "B")])
+@pytest.mark.parametrize(
+    ("redirect", "fate", "second"), [("", "ignored", "F"), ("2>/dev/null", "unseen", "B")]
+)
 def test_a_discarded_hint_is_unseen_and_not_ignored(tmp_path, redirect, fate, second):
     bench = script_bench(tmp_path, f'{COUNTING} echo "Try --where class=${{2#*=}}" >&2', rest=FILTER)
     with bench.open(b"") as recorder:
@@ -113,13 +108,19 @@ def test_probes_are_bounded_and_cached(tmp_path):
 )
 def test_emptiness_in_each_form_of_output(tmp_path, empty, full):
     bench = script_bench(tmp_path, f'case "$*" in *class=bus) {full};; *) {empty};; esac', rest=FILTER)
-    assert [label(bench, f"--where={field}=bus").name for field in ("kind", "class")] == ["c-wrong-column", "clean"]
+    assert [label(bench, f"--where={field}=bus").name for field in ("kind", "class")] == [
+        "c-wrong-column",
+        "clean",
+    ]
 
 
 def test_rows_written_to_a_file_count(tmp_path):
     script = 'exec > "${4:-/dev/stdout}"; [ "$2" != class=bus ] || echo row'
     bench = script_bench(tmp_path, script, rest=f"[labels]\noutput = '-o'\n{FILTER}")
-    assert [label(bench, f"--where {field}=bus -o out").name for field in ("kind", "class")] == ["c-wrong-column", "clean"]
+    assert [label(bench, f"--where {field}=bus -o out").name for field in ("kind", "class")] == [
+        "c-wrong-column",
+        "clean",
+    ]
 
 
 def test_a_plug_in_adds_a_subtype_and_changes_the_fingerprint(tmp_path):

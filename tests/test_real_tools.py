@@ -20,7 +20,11 @@ run = "{python} -m sqlite_utils"
 fixture = "fixture"
 
 [labels]
-state = "dump app.db"
+# A dump would not do, since any transform respells the schema.
+state = [
+    "query app.db 'select t.name, c.* from sqlite_master t, pragma_table_info(t.name) c'",
+    "rows app.db tickets",
+]
 
 [[labels.filter]]
 on = ["query", "rows"]
@@ -66,7 +70,7 @@ def sqlite_utils(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sqlite")
     write(folder, {"fixture/new.json": '[{"title": "Fan", "status": "Open"}]'})
     with closing(sqlite3.connect(folder / "fixture/app.db")) as db, db:
-        db.execute("create table tickets (title, status, priority)")
+        db.execute("create table tickets (title text, status text, priority text)")
         db.execute("insert into tickets values ('Lamp', 'Open', 'urgent'), ('Desk', 'In Progress', 'low')")
     return study(folder, SQLITE_UTILS)
 

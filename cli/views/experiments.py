@@ -42,6 +42,11 @@ def baseline(result: Baseline) -> View:
     yield table(("Label", "Count", ""), [*rows, ("clean", result.labels.get("clean", 0), "")], title)
     answers = ", ".join(f"{count} {name}" for name, count in result.answers.items() if count)
     yield text(f"Answers: {answers or 'none'}.")
+    if (recovery := result.recovery) and recovery.graded:
+        extra = f"{recovery.extra_calls:.1f} more calls and {recovery.extra_tokens:,.0f} more tokens"
+        yield text(f"Recovery: {recovery.recovered} of {recovery.graded} attempts that met a failure, after {extra}.")
+    if result.score is not None:
+        yield text(f"Score: {result.score:.0f} of 100.")
     if result.link:
         yield text(f"This run made {result.attempts_spent} attempts: {money(result.cost)}.")
     yield from notes(result.setting, result.warnings)
