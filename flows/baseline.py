@@ -7,9 +7,9 @@ from statistics import fmean
 from tooltrial.evaluator.score import recovery, score
 from tooltrial.flows import tracking
 from tooltrial.flows.lab import Lab
-from tooltrial.model.attempt import Summary
 from tooltrial.flows.plans import baseline_slots
 from tooltrial.flows.run import Run
+from tooltrial.model.attempt import Summary
 from tooltrial.model.results import Baseline, Progress
 from tooltrial.router.plan import has_headroom
 
@@ -37,7 +37,9 @@ def baseline(run: Run, repeats: int) -> Baseline:
     )
     spend = run.spend()
     spent = {"attempts_spent": spend.attempts, "cost": spend.cost}
-    return result.model_copy(update=spent | _scored(lab, summaries) | {"warnings": tuple(warnings), "link": run.link})
+    return result.model_copy(
+        update=spent | _scored(lab, summaries) | {"warnings": tuple(warnings), "link": run.link}
+    )
 
 
 def _scored(lab: Lab, summaries: Sequence[Summary]) -> dict[str, object]:

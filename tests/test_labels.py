@@ -3,10 +3,9 @@
 import shlex
 
 import pytest
-from benches import bench_of, script_bench
+from benches import script_bench
 
 from tooltrial.evaluator import labels
-from tooltrial.examples import init_example
 
 LIMIT = "[[labels.limit]]\noption = '--top'\ndefault = 20"
 LISTING = 'top=20; [ "$2" = --top ] && top=$3; total=$1; seq -f "row %g" $total | head -$top; '

@@ -36,7 +36,9 @@ def test_recovery_counts_what_followed_the_first_failure():
 def test_the_score_has_the_papers_weights():
     usual = [attempt(["clean"])]
     assert score(usual[0], usual, Weights()).total == pytest.approx(60 + 10 + 10)
-    assert score(attempt(["clean"], tokens=100, seconds=20), usual, Weights()).total == pytest.approx(60 + 20 + 5)
+    assert score(attempt(["clean"], tokens=100, seconds=20), usual, Weights()).total == pytest.approx(
+        60 + 20 + 5
+    )
     assert score(attempt(["A"], "wrong"), usual, Weights()).total == pytest.approx(6 + 2 + 20)
     assert score(usual[0], usual, Weights(tokens=0, time=0)).total == pytest.approx(100)
 

@@ -44,7 +44,9 @@ def baseline(result: Baseline) -> View:
     yield text(f"Answers: {answers or 'none'}.")
     if (recovery := result.recovery) and recovery.graded:
         extra = f"{recovery.extra_calls:.1f} more calls and {recovery.extra_tokens:,.0f} more tokens"
-        yield text(f"Recovery: {recovery.recovered} of {recovery.graded} attempts that met a failure, after {extra}.")
+        yield text(
+            f"Recovery: {recovery.recovered} of {recovery.graded} attempts that met a failure, after {extra}."
+        )
     if result.score is not None:
         yield text(f"Score: {result.score:.0f} of 100.")
     if result.link:

@@ -1,7 +1,5 @@
 """Checking hints. One counts only if it bears on the failure and, where it can be run, works."""
 
-import re
-
 from tooltrial.evaluator.labels import arguments
 from tooltrial.evaluator.labels.arguments import Argv, words
 from tooltrial.evaluator.labels.case import Case
@@ -24,7 +22,7 @@ def for_error(case: Case) -> Label | None:
         made = case.probe("hint", each.argv) if each.argv else None
         if made and made.exit_code == 0:
             return case.guided(each.line, each.argv or ())
-        if made is None or re.fullmatch(r"--?\w[\w-]*", each.text):
+        if made is None or (each.text.startswith("-") and len(each.text.replace("=", " ").split()) == 1):
             untried.append(each)  # a lone option may only lack its value
         else:
             broken = True

@@ -21,6 +21,8 @@ CHOICES = re.compile(
 QUOTED = re.compile(r"`([^`]+)`|(?<!\w)'([^']+)'(?!\w)|\"([^\"]+)\"")
 OPTIONS = re.compile(r"""(?<![\w`'"-])(?:--?[a-zA-Z][\w-]*(?:[ =](?!-)(?:'[^']*'|"[^"]*"|[^\s;)]+))? ?)+""")
 PLACEHOLDER = re.compile(r"<[^<>]+>|…|\.\.\.|(?:^|[ =])[A-Z][A-Z_,]*(?: |$)")
+NO_STEP = re.compile(r"(^| )(--help|-h|help)\b|^[^-\s]\S* [<\[]")
+"""A pointer to the help, or a synopsis that does not even name a subcommand."""
 PROSE = {"to", "for", "instead", "or", "and", "if", "with"}
 
 
@@ -43,7 +45,7 @@ def suggestions(case: Case, lines: Sequence[str]) -> Iterator[Suggestion]:
         if line.lstrip().lower().startswith(("usage:", "or:")):
             continue
         for text in _commands(case, line):
-            if not re.search(r"(^| )(--help|-h|help)\b", text):
+            if not NO_STEP.search(text):
                 yield Suggestion(line, text, _call(case, text, culprits))
         for choice, culprit in _choices(line, following, culprits):
             pattern = rf"(?<![\w.-]){re.escape(culprit)}(?![\w.-])"
