@@ -124,6 +124,8 @@ class ArmList(Frozen):
     arms: tuple[ArmInfo, ...]
     candidates: tuple[Comparison, ...] = ()
     """Those that arms have produced in this study."""
+    scripted: bool = False
+    """The scripted proposer offered some of them."""
 
 
 class Demo(Frozen):

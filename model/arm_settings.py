@@ -6,8 +6,8 @@ from tooltrial.model.base import Frozen
 
 
 class ArmSettings(Frozen):
-    candidates: PositiveInt = 3
-    """The most that one arm takes to pairs. Arms B and C take only their best."""
+    candidates: PositiveInt | None = None
+    """The most that one arm takes to pairs. By default 3 for A and D, and one for each subtype for E."""
     repairs: int = Field(2, ge=0)
     """How often edits that fail a free check go back to the proposer."""
     iterations: PositiveInt = 6

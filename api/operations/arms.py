@@ -1,11 +1,164 @@
-"""Running the arms."""
+"""Running the arms, and the demo."""
 
-from tooltrial.operations.base import Opened
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+from tooltrial import examples
+from tooltrial.arms import base
+from tooltrial.flows import arm_results, launch, results, survey
+from tooltrial.flows.lab import Lab
+from tooltrial.model.arm import ArmInfo, ArmList, ArmRuns, Demo
+from tooltrial.model.arm_settings import ArmSettings
+from tooltrial.model.base import Frozen
+from tooltrial.model.config import CONFIG
+from tooltrial.model.errors import TooltrialError
+from tooltrial.model.principle import PRINCIPLES
+from tooltrial.model.proposal import Draft, Edit
+from tooltrial.model.results import DryRun, Progress
+from tooltrial.operations.base import Opened, Spending, limits
+from tooltrial.system.config import read_toml
+from tooltrial.system.files import validate
+
+PROPOSALS = "proposals.toml"
+"""An example's further prepared edits, which only the scripted proposer offers."""
 
 
 class Arms(Opened):
-    pass
+    def run_arms(
+        self, names: str | Sequence[str], *, candidates: int | None = None, **spending: Unpack[Spending]
+    ) -> ArmRuns:
+        """Have each arm produce and screen candidates. `candidates` is the most that one takes to pairs."""
+        from tooltrial.flows import proposers  # it loads DSPy
+
+        lab, given = self._lab(), limits(spending)
+        chosen, settings, prepared = _named(names), _settings(lab, candidates), _prepared(self.folder)
+        survey.survey(lab, settings, given.seed)  # these say what is wrong before a server starts
+        with proposers.opened(lab.config, prepared) as proposer:
+            proposer.check(bool(given.max_attempts or lab.config.run.max_attempts or settings.max_attempts))
+        if "tooltrial" in lab.repository.branches():
+            raise TooltrialError("The branch `tooltrial` is in the way of tooltrial/<arm>/... Rename it.")
+        arguments = {
+            "names": chosen,
+            "settings": settings.model_dump(),
+            "prepared": [draft.model_dump(mode="json") for draft in prepared],
+        }
+        result: ArmRuns = self._launch(lab, "arm", ", ".join(chosen), arguments, given)
+        return result
+
+    def arms(self) -> ArmList:
+        """The installed arms, and in a study the candidates that arms have produced."""
+        arms = tuple(ArmInfo(name=n, strategy=_strategy(n), source=path) for n, path in base.known().items())
+        if not (self.folder / CONFIG).is_file():
+            return ArmList(arms=arms)
+        lab = self._lab()
+        rows = [note.record for note in lab.store.runs.notes("arm")]
+        return ArmList(
+            arms=arms,
+            candidates=tuple(result for result in results.comparisons(lab) if result.arm),
+            scripted=any(row["scripted"] for row in rows),
+        )
+
+    @classmethod
+    def demo(
+        cls,
+        folder: str | Path = "tooltrial-demo",
+        *,
+        seed: int = 0,
+        on_progress: Callable[[Progress], object] = lambda progress: None,
+    ) -> Demo:
+        """A whole study, offline. In a folder that holds it already, it does only what is left."""
+        if not (Path(folder) / CONFIG).is_file():
+            examples.init_example("demo", Path(folder))
+        study: Any = cls(folder, on_progress=on_progress)  # a `Study`, of which this class is a part
+        lab, names = study._lab(), list("ABCDE")
+        shown = [draft for draft in _prepared(study.folder) if draft.name in ("fix", "placebo")]
+        config = lab.config
+        if len(shown) < 2 or config.agent.kind != "simulated" or config.model or config.arms.proposer:
+            raise TooltrialError(f"{study.folder} holds a study that is not the demo's. Name a new folder.")
+        with launch.prefect(lab, on_progress):
+            baseline = study.baseline(seed=seed)
+            first = [study.compare(d.name, d.target, hypothesis=d.hypothesis, seed=seed) for d in shown]
+            earlier = [
+                run
+                for run in lab.store.runs.all()
+                if run.command == "arm" and run.arguments["base"] == lab.base
+                if run.arguments["arguments"]["names"] == names
+            ]
+            if earlier and earlier[-1].status == "finished":
+                arms = arm_results.of_run(lab, earlier[-1].id)
+            elif earlier and earlier[-1] == launch.interrupted(lab):
+                arms = study.resume()
+            else:
+                arms = study.run_arms(names, seed=seed)
+            validation = study.validate(seed=seed)
+        return Demo(
+            folder=str(study.folder),
+            baseline=baseline,
+            experiments=(*first, *arms.candidates),
+            validation=validation,
+            arms=arms.arms,
+        )
 
 
 class ArmDryRuns(Opened):
-    pass
+    def run_arms(
+        self, names: str | Sequence[str], *, candidates: int | None = None, **spending: Unpack[Spending]
+    ) -> DryRun:
+        lab = self._lab()
+        seen = survey.survey(lab, _settings(lab, candidates), limits(spending).seed)
+        return arm_results.dry_run(lab, _named(names), seen)
+
+
+class _Proposals(Frozen):
+    edit: tuple[examples.PreparedEdit, ...]
+
+
+def _named(names: str | Sequence[str]) -> list[str]:
+    """Each arm once. `e` is `E`, and commas separate."""
+    known = base.known()
+    words = " ".join([names] if isinstance(names, str) else names).replace(",", " ").split()
+    chosen = list(dict.fromkeys(w.upper() if w not in known and w.upper() in known else w for w in words))
+    if not chosen:
+        raise TooltrialError(f"No arm is named. Choose from: {', '.join(known)}.")
+    for name in chosen:
+        base.load(name)
+    return chosen
+
+
+def _strategy(name: str) -> str:
+    """One broken arm does not hide the others."""
+    try:
+        return base.load(name).strategy
+    except TooltrialError as error:
+        return str(error)
+
+
+def _settings(lab: Lab, candidates: int | None) -> ArmSettings:
+    settings = lab.config.arms
+    if unknown := [
+        name for name in settings.budgets if name not in base.known() and not {".", ":"} & set(name)
+    ]:
+        raise TooltrialError(
+            f"arms.budgets in {CONFIG} names no arm: {unknown[0]!r}. Choose from: {', '.join(base.known())}."
+        )
+    given = {} if candidates is None else {"candidates": candidates}
+    return validate(ArmSettings, settings.model_dump() | given, lambda at: f"`{at[0]}`")
+
+
+def _prepared(folder: Path) -> list[Draft]:
+    """An example's edits, as drafts. Each is filed under the first principle that bears on its target."""
+    edits = list(examples.prepared_edits(folder)) if (folder / examples.EDITS).is_file() else []
+    if edits and (path := folder / PROPOSALS).is_file():
+        edits += validate(_Proposals, read_toml(path), lambda at: f"{path}, `{'.'.join(map(str, at))}`").edit
+    return [
+        Draft(
+            name=edit.branch,
+            hypothesis=edit.hypothesis,
+            target=edit.target,
+            principle=next((p.id for p in PRINCIPLES if edit.target in p.labels), None),
+            finding=f"A prepared edit for {edit.target}, from the scripted proposer. {edit.hypothesis}",
+            edits=tuple(Edit(**change.model_dump()) for change in edit.replace),
+        )
+        for edit in edits
+    ]

@@ -1,0 +1,33 @@
+"""Arm E: one small affordance for each failure subtype, screened only where that subtype showed."""
+
+from tooltrial.arms import traces
+from tooltrial.arms.base import Scope, Survey, Workshop
+from tooltrial.model.experiment import EFFORT, WRONG_ANSWER
+from tooltrial.model.proposal import Brief
+
+GOAL = """Every attempt in the evidence shows {target}. Work out what the agent was trying to do at that call,
+and add the one small affordance that lets it do so: a note on stderr that gives the next command, or an
+option or command that help shows. Do not write a manual, and do not restructure the code."""
+
+
+class Routed:
+    strategy = "One small affordance for each failure subtype; screened where it showed"
+
+    def scope(self, survey: Survey) -> Scope:
+        return Scope(candidates=len(_subtypes(survey)[: survey.settings.candidates]))
+
+    def run(self, survey: Survey, workshop: Workshop) -> None:
+        confirmed = workshop.confirmed()
+        if done := [target for target in _subtypes(survey) if target in confirmed]:
+            workshop.note(f"Skipped, since a candidate is already confirmed: {', '.join(done)}.")
+        for target in [t for t in _subtypes(survey) if t not in done][: survey.settings.candidates]:
+            shown = traces.showing(survey.traces, target)
+            if proposal := workshop.propose(
+                Brief(goal=GOAL.format(target=target), traces=shown, target=target)
+            ):
+                workshop.screen(proposal)
+
+
+def _subtypes(survey: Survey) -> list[str]:
+    """Class B is left out, since there the tool has already named the next step."""
+    return [target for target in survey.targets if target not in ("B", WRONG_ANSWER, EFFORT)]
