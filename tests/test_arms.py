@@ -21,7 +21,6 @@ PRICE = "price = {input = 1000, output = 0}"
 TOOL = """case "$1" in
   count) echo 3 ;;
   --help) echo "usage: t count" ;;
-  net) echo "Network is unreachable" >&2; exit 1 ;;
   *) echo "no" >&2; exit 2 ;;
 esac
 """
@@ -166,9 +165,7 @@ def test_a_gives_a_coding_agent_its_skill_and_only_the_source(demo):
 
 
 def test_c_creates_a_file_and_its_best_gets_fresh_pairs(small):
-    moved = draft(
-        "new home", ("lib/x", "", "echo 3\n"), ("t", "  net)", '  tally) . "${0%/*}/lib/x" ;;\n  net)')
-    )
+    moved = draft("new home", ("lib/x", "", "echo 3\n"), ("t", "  *)", '  tally) . "${0%/*}/lib/x" ;;\n  *)'))
     with proposing(small, replies(moved), "iterations = 2") as server:
         result = small.run_arms("C")
     frontier, (best,) = result.frontiers["C"], result.candidates
@@ -187,20 +184,6 @@ def test_b_creates_the_skill_and_may_find_the_base_best(small):
     assert "=== t (read-only) ===" in server.requests[0].text
     assert (result.candidates, result.frontiers["B"].best, result.arms[0].error) == ((), 0, None)
     assert re.search("had 0 characters.*had 12.*The base was best", " ".join(result.arms[0].findings))
-
-
-def test_class_e_reaches_gepa_as_the_base_s_score(small):
-    unlucky = draft("unlucky", ("t", "  net)", "  net|tally)"))
-    bank = BANK.replace("t tally", '"t tally\\nt count"')
-    # The replay would reject a change that turns A into E, so the network fails only for an agent's later call.
-    unlucky = draft("unlucky", ("t", "  count) echo 3 ;;", "  tally) echo 1 ;;\n  count) set net ;&\n"))
-    write(small.folder, {"questions.yaml": bank})
-    small.baseline()
-    with proposing(small, replies(unlucky), "iterations = 1"):
-        result = small.run_arms("C")
-    trials = Lab(small.folder).store.attempts.entries("trial")
-    assert trials and all("E" in trial.summary.labels for trial in trials)
-    assert result.frontiers["C"].proposals == 1
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,21 @@
 """The parts of a proposal that need no study: edits, the choice of source, traces, and the DSPy module."""
 
 import random
+from types import SimpleNamespace
 
 import pytest
 
 from tooltrial.agents.scripted import Reply, ScriptedModel
 from tooltrial.arms import edits, proposer, scripted, traces
+from tooltrial.arms.base import Survey
+from tooltrial.arms.evolved import Code, split
 from tooltrial.arms.source import Source
+from tooltrial.model.arm_settings import ArmSettings
 from tooltrial.model.attempt import Summary
 from tooltrial.model.call import Call
 from tooltrial.model.config import Model, Price
 from tooltrial.model.label import Label
-from tooltrial.model.proposal import Dossier, Draft, Edit, Trace
+from tooltrial.model.proposal import Dossier, Draft, Edit, Proposal, Trace
 
 DOSSIER = Dossier(goal="g", rules="r", targets=("A",), principles="p", evidence="e", earlier="None.")
 
@@ -21,10 +25,10 @@ def source(files):
     return Source(data, frozenset(), lambda path: path.startswith("src/"), "SKILL.md")
 
 
-def trace(*argv, question="q", label="c-truncated", stdout=""):
+def trace(*argv, question="q", label="c-truncated", stdout="", score=0.0):
     call = Call(argv=argv, stdout=stdout, label=Label(name=label, evidence="more rows"))
     summary = Summary(question=question, calls=1, labels={label: 1})
-    return Trace(question=f"What of {question}?", summary=summary, calls=(call,), score=0)
+    return Trace(question=f"What of {question}?", summary=summary, calls=(call,), score=score)
 
 
 def applied(files, *changes):
@@ -111,3 +115,41 @@ def test_code_comes_through_the_module_unchanged():
 def test_an_unreadable_reply_is_a_fault_that_is_paid_for(reply):
     draft, cost = asked(reply)
     assert draft.fault and not draft.edits and cost >= 1.09
+
+
+def survey(seen, seed=0):
+    return Survey(tuple(seen), traces.targets(seen), (), ArmSettings(iterations=3), ("tool",), seed)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_split_is_disjoint_and_deals_each_failure_to_both_sides(seed):
+    rng = random.Random(seed)
+    labels = {f"q{n}": rng.choice(["A", "c-truncated", "D", "clean"]) for n in range(20)}
+    train, validation = split(survey([trace(question=q, label=name) for q, name in labels.items()], seed))
+    assert not set(train) & set(validation) and "clean" not in map(labels.get, train)
+    for name in ("A", "c-truncated", "D"):
+        if list(labels.values()).count(name) > 1:
+            assert name in map(labels.get, train) and name in map(labels.get, validation)
+
+
+def test_class_e_reaches_gepa_as_the_base_s_score_and_never_the_proposer():
+    seen = [trace(question=f"q{n}", label="A", score=0.25) for n in range(6)]
+    train, validation = split(survey(seen))
+    unlucky, briefs, notes = {train[0], validation[0]}, [], []
+
+    def propose(brief):
+        briefs.append(brief)
+        return Proposal(name="n", commit=f"child{len(briefs)}", hypothesis="h", target="A")
+
+    def trial(proposal, questions):
+        return [
+            trace(question=q, label="E" if q in unlucky else "D", score=q not in unlucky) for q in questions
+        ]
+
+    workshop = SimpleNamespace(
+        base="base", propose=propose, trial=trial, note=notes.append, screen=notes.append
+    )
+    workshop.affordable, workshop.estimate = lambda: 999, lambda target: SimpleNamespace(attempts=20)
+    Code().run(survey(seen), workshop)
+    assert list(notes[0].points[1].scores.values()) == [0.25, 1, 1]
+    assert briefs[1].parent.commit == "child1" and len(briefs[1].traces) == 2
