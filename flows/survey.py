@@ -9,6 +9,7 @@ from tooltrial.arms import traces
 from tooltrial.arms.base import Survey
 from tooltrial.arms.source import Source
 from tooltrial.evaluator.audit import audit_with
+from tooltrial.evaluator.score import score
 from tooltrial.flows.lab import Lab
 from tooltrial.model.arm_settings import ArmSettings
 from tooltrial.model.attempt import Attempt, Summary
@@ -17,7 +18,7 @@ from tooltrial.model.experiment import Estimate
 from tooltrial.model.principle import PRINCIPLES
 from tooltrial.model.proposal import Trace
 from tooltrial.model.results import Choices
-from tooltrial.router import plan, signs
+from tooltrial.router import plan
 from tooltrial.system import snapshots
 
 AUDITED = 4
@@ -33,21 +34,26 @@ def survey(lab: Lab, settings: ArmSettings, seed: int) -> Survey:
 
 
 def traces_of(lab: Lab, summaries: Sequence[Summary]) -> list[Trace]:
-    loaded = {attempt.id: attempt for attempt in lab.store.attempts.load([s.id for s in summaries])}
+    questions, load = {summary.question for summary in summaries}, lab.store.attempts.load
+    baseline = load([summary.id for summary in lab.baseline() if summary.question in questions])
     return [
         Trace(
-            question=lab.question(summary.question).question,
-            summary=summary,
-            calls=loaded[summary.id].calls,
-            score=_score(lab, loaded[summary.id]),
+            question=lab.question(attempt.question).question,
+            summary=attempt.summary,
+            calls=attempt.calls,
+            score=_score(lab, attempt, [each for each in baseline if each.question == attempt.question]),
         )
-        for summary in summaries
+        for attempt in load([summary.id for summary in summaries])
     ]
 
 
-def _score(lab: Lab, attempt: Attempt) -> float:
-    summary = attempt.summary
-    return (0.7 + 0.3 / (1 + signs.other_failures(summary))) * signs.sound(summary)
+def _score(lab: Lab, attempt: Attempt, baseline: Sequence[Attempt]) -> float:
+    """The study's score without wall-clock time, so that the machine's load picks no winner."""
+    if attempt.grade == "ungraded":
+        attempt = attempt.model_copy(update={"grade": "right"})
+    weights = lab.config.score.model_copy(update={"time": 0})
+    scored = score(attempt, baseline, weights if any(dict(weights).values()) else lab.config.score)
+    return scored.total / 100 if scored and attempt.summary.calls else 0
 
 
 def source(lab: Lab, commit: str, editable: Callable[[str], bool]) -> Source:
