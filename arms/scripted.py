@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from tooltrial.agents.scripted import Reply, Request, Script
 from tooltrial.model.proposal import Draft
 
-NOTHING = Draft(finding="The scripted proposer has no prepared edit left for this.")
+NOTHING = Draft(finding="(Scripted.) No prepared edit is left.")
 _APPLY = """import json, pathlib, sys
 for edit in json.load(sys.stdin):
     path = pathlib.Path(edit["path"])

@@ -11,7 +11,7 @@ from tooltrial.flows import compare, drafts, merge, results, screen, survey
 from tooltrial.flows.journal import Journal
 from tooltrial.flows.proposers import Proposer
 from tooltrial.flows.run import Run
-from tooltrial.model.arm import Finding, Frontier, Plan
+from tooltrial.model.arm import SCRIPTED, Finding, Frontier, Plan
 from tooltrial.model.audit import Check
 from tooltrial.model.candidate import Candidate
 from tooltrial.model.errors import Stopped
@@ -59,7 +59,8 @@ class Workshop:
                 return None
             draft = Draft(**answer)
             if not (draft.edits or draft.fault):
-                self.note(f"No edits for {brief.target or 'a turn'}: {drafts.line(draft.finding)}")
+                about = f" for {brief.target}" if brief.target else ""
+                self.note(f"The proposer offered nothing{about}. {drafts.line(draft.finding)}")
                 return None
             try:
                 return self._checked(drafts.commit(self._lab, self._survey, brief, draft, source), brief)
@@ -189,6 +190,8 @@ class Workshop:
             name = f"tooltrial/{drafts.slug(self._arm)}/{proposal.name}"
             branch = self._lab.repository.branch(name, proposal.commit)
             candidate = record.experiment.candidate.model_copy(update={"branch": branch})
+            if self._proposer.scripted and SCRIPTED not in record.warnings:
+                record = record.model_copy(update={"warnings": (*record.warnings, SCRIPTED)})
             records.append(screen.amended(record, candidate=candidate))
         found = compare.conduct(self._run, records) if records else []
         self.results |= {result.id: result for result in found}

@@ -7,6 +7,8 @@ from tooltrial.model.experiment import Benefit, Decision
 from tooltrial.model.results import Baseline, Comparison, Validated
 
 Lever = Literal["tool", "skill"]
+SCRIPTED = "The proposer was scripted: it offered an example's prepared edits. Their verdicts were measured."
+"""Among the warnings of each such candidate."""
 
 
 class Outcome(Frozen):
@@ -124,8 +126,6 @@ class ArmList(Frozen):
     arms: tuple[ArmInfo, ...]
     candidates: tuple[Comparison, ...] = ()
     """Those that arms have produced in this study."""
-    scripted: bool = False
-    """The scripted proposer offered some of them."""
 
 
 class Demo(Frozen):

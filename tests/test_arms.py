@@ -123,8 +123,9 @@ def test_an_example_runs_offline_and_says_that_it_was_scripted(demo, cli):
         ("tooltrial/E/fix", "inconclusive")
     ]
     assert (result["attempts_spent"], result["arms"][0]["scripted"]) == (4, True)
-    listed = cli(demo.folder, "arm", "list", "--format", "text")
-    assert "tooltrial/E/fix" in listed and "proposer was scripted" in listed
+    for command in (["arm", "list"], ["show", "1"]):
+        shown = cli(demo.folder, *command, "--format", "text")
+        assert "tooltrial/E/fix" in shown and "proposer was scripted" in shown
 
 
 def test_d_plans_from_the_audit_and_compares_the_tool_with_the_skill(demo):

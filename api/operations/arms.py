@@ -51,13 +51,7 @@ class Arms(Opened):
         arms = tuple(ArmInfo(name=n, strategy=_strategy(n), source=path) for n, path in base.known().items())
         if not (self.folder / CONFIG).is_file():
             return ArmList(arms=arms)
-        lab = self._lab()
-        rows = [note.record for note in lab.store.runs.notes("arm")]
-        return ArmList(
-            arms=arms,
-            candidates=tuple(result for result in results.comparisons(lab) if result.arm),
-            scripted=any(row["scripted"] for row in rows),
-        )
+        return ArmList(arms=arms, candidates=tuple(c for c in results.comparisons(self._lab()) if c.arm))
 
     @classmethod
     def demo(
@@ -157,7 +151,7 @@ def _prepared(folder: Path) -> list[Draft]:
             hypothesis=edit.hypothesis,
             target=edit.target,
             principle=next((p.id for p in PRINCIPLES if edit.target in p.labels), None),
-            finding=f"A prepared edit for {edit.target}, from the scripted proposer. {edit.hypothesis}",
+            finding=f"(Scripted.) {edit.hypothesis}",
             edits=tuple(Edit(**change.model_dump()) for change in edit.replace),
         )
         for edit in edits

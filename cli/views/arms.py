@@ -8,10 +8,8 @@ from rich.text import Text
 from tooltrial.cli.text import money, table, text, word
 from tooltrial.cli.views.base import SIMULATED, View, view
 from tooltrial.cli.views.experiments import experiments
-from tooltrial.model.arm import ArmList, ArmRow, ArmRuns, Demo, Frontier, Plan
+from tooltrial.model.arm import SCRIPTED, ArmList, ArmRow, ArmRuns, Demo, Frontier, Plan
 from tooltrial.model.results import Comparison
-
-SCRIPTED = "The proposer was scripted: it offered an example's prepared edits. Their verdicts were measured."
 
 
 @view.register
@@ -29,7 +27,8 @@ def arm_runs(result: ArmRuns) -> View:
 def arm_list(result: ArmList) -> View:
     yield table(("Arm", "Strategy"), [(arm.name, arm.strategy) for arm in result.arms])
     yield from _candidates(result.candidates)
-    yield from _stand_ins(any(each.setting.simulated for each in result.candidates), result.scripted)
+    scripted = any(SCRIPTED in each.warnings for each in result.candidates)
+    yield from _stand_ins(any(each.setting.simulated for each in result.candidates), scripted)
 
 
 @view.register
@@ -48,7 +47,11 @@ def _candidates(results: Sequence[Comparison]) -> View:
     for result in results:
         if result.stop in ("gate", "replay"):
             yield text(f"{result.branch}: {result.reason}")
-        yield from (text(f"{result.branch}: {warning}", "yellow") for warning in result.warnings)
+        yield from (
+            text(f"{result.branch}: {warning}", "yellow")
+            for warning in result.warnings
+            if warning != SCRIPTED
+        )
 
 
 def _findings(rows: Sequence[ArmRow]) -> View:
