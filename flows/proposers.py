@@ -36,7 +36,9 @@ class Proposer:
     @property
     def agent(self) -> Agent:
         """The coding agent. A model becomes one in the shell loop."""
-        return self.writer if isinstance(self.writer, Agent) else Agent(kind="dspy", **dict(self.writer))
+        if isinstance(self.writer, Agent):
+            return self.writer
+        return Agent(kind="dspy", max_steps=60, max_cost=5, **dict(self.writer))
 
     def check(self, capped: bool) -> None:
         """What would keep it from running. `capped` says whether attempts are."""

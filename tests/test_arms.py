@@ -1,4 +1,4 @@
-"""The arms, on real git, Prefect, DSPy and GEPA. The proposer's model is scripted, and the agent simulated."""
+"""The arms, on real git, Prefect, DSPy and GEPA. The model is scripted, and the agent simulated."""
 
 import re
 import sys
@@ -205,7 +205,8 @@ def test_a_stopped_run_resumes_without_paying_again(small):
         result = small.resume()
     assert len(server.requests) == 3 and result.arms[0].cost == pytest.approx(2.2)
     assert [c.verdict for c in result.candidates] == ["confirmed"]
-    assert result.attempts_spent == result.candidates[0].attempts + 2 + 4
+    trials = {trial.fingerprint for trial in Lab(small.folder).store.attempts.entries("trial")}
+    assert result.attempts_spent == result.candidates[0].attempts + len(trials)
 
 
 def test_a_run_killed_among_its_pairs_resumes_to_the_same_result(small):
