@@ -111,7 +111,7 @@ def test_bad_edits_are_measured_for_free_and_repaired(demo):
     first, second, third = server.requests
     assert "label: c-truncated." in section(first, "evidence") and "probe: " in section(first, "evidence")
     assert "return rows[:limit]" in section(first, "source")
-    assert "tests/check.py" not in first.text and "unsaved work" not in first.text
+    assert not re.search(r"^(=== )?tests/|assert \"T-2\"|unsaved work", first.text, re.M)
     assert result.candidates[0].reason in section(second, "repair")
     assert re.search("breaks-stdout.*rejected.*\n.*edits-exam.*invalid", section(third, "earlier"))
     assert_holds_no_exam(demo, server.requests)
