@@ -43,8 +43,8 @@ class Source:
                 break
             text = self.texts[path]
             head = f"\n\n=== {path} ({'editable' if self.editable(path) else 'read-only'}) ===\n"
-            room = min(left, limit // 2) - len(head)
-            if body := text if len(text) <= room else _pieces(text, weights, min(room, limit // 4)):
+            room = min(left, 2 * limit // 3) - len(head)
+            if body := text if len(text) <= room else _pieces(text, weights, min(room, limit // 3)):
                 parts.append(head + body)
                 left -= len(parts[-1])
         return "".join(parts)

@@ -1,0 +1,45 @@
+"""A scripted model as a study's proposer, and reading its prompts."""
+
+import re
+from contextlib import contextmanager
+
+from tooltrial.agents.scripted import ScriptedModel
+from tooltrial.arms import scripted
+from tooltrial.flows.lab import Lab
+from tooltrial.operations.arms import _prepared
+
+PRICE = "price = {input = 1000, output = 0}"
+"""A reply costs $1.10."""
+
+
+@contextmanager
+def proposing(study, script, arms="", price=PRICE):
+    """Give a study a `[model]` on a scripted server."""
+    with ScriptedModel(script) as server, (study.folder / "tooltrial.toml").open("a") as config:
+        config.write(
+            f"\n[model]\nmodel = 'm'\nendpoint = '{server.url}'\nretries = 0\n{price}\n[arms]\n{arms}\n"
+        )
+        config.flush()
+        yield server
+
+
+def offering(study, *names):
+    prepared = {each.name: each for each in _prepared(study.folder)}
+    return scripted.script([prepared[name] for name in names], Lab(study.folder).config.tool.skill)
+
+
+def section(request, name):
+    return re.findall(rf"<{name}>\n(.*?)\n</{name}>", request.text, re.S)[-1]
+
+
+def assert_holds_no_exam(study, requests):
+    lab = Lab(study.folder)
+    secrets = [text for q in lab.questions.values() for text in (q.reference, q.check, q.pattern) if text]
+    secrets += [text for q in lab.questions.values() if q.sealed for text in (q.question, q.id)]
+    graded = lab.store.attempts.load([summary.id for summary in lab.baseline()])
+    secrets += [attempt.grade_evidence for attempt in graded if len(attempt.grade_evidence) > 12]
+    assert requests and secrets
+    for request in requests:
+        assert [
+            s for s in (*secrets, "ANSWER:", "questions.yaml", "tooltrial.toml") if s in request.text
+        ] == []
