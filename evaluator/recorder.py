@@ -53,10 +53,11 @@ class Recorder:
         _script(unrecorded / tool.name, f'{exports}exec {shlex.join(build.command)} "$@"')
         keys = {*MODEL_KEYS, *(agent.key_env for agent in config.every_agent.values())}
         settings = {
-            "command": [str(unrecorded / tool.name)],
-            "withheld": keys - set(tool.pass_env),
-            "bin": str(space.bin),
-            "unrecorded": str(unrecorded),
+            "command": build.command,
+            "env": {os.fsencode(name): os.fsencode(value) for name, value in build.env.items()},
+            "withheld": {os.fsencode(key) for key in keys if key and key not in tool.pass_env},
+            "bin": bytes(space.bin),
+            "unrecorded": bytes(unrecorded),
             "records": str(self._records),
             "folder": str(space.folder),
             "limit": snapshots.LIMIT,

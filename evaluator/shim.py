@@ -6,23 +6,26 @@ byte to the file `tally`, and another if it could not be recorded, so that a mis
 """
 
 import _signal  # type: ignore[import-not-found]  # `signal` imports enum, which doubles our start-up
+import _stat as stat
 import marshal
-import os
 import select
-import stat
 import sys
 import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import os
     from collections.abc import Sequence
     from typing import Any
+else:
+    import posix as os  # `os` itself would add a fifth to our start-up
 
 KEEP = 1 << 20
 """Bytes kept of each stream."""
 MOST_CALLS = 2000
 """Later calls of an attempt run, but are not recorded."""
 REFUSED = 77
+_HERE = 1  # os.SEEK_CUR
 FORWARDED = (_signal.SIGHUP, _signal.SIGINT, _signal.SIGQUIT, _signal.SIGTERM)
 
 
@@ -62,11 +65,12 @@ def _holds(args: list[str], word: str) -> bool:
 
 def snapshot(folder: str, store: str, limit: int) -> str | None:
     """Copy the folder, unless it is as an earlier copy found it. Returns the copy's name."""
-    marks, size = [], 0
+    marks, size, parents = [], 0, [folder]
     try:
-        for parent, folders, files in os.walk(folder):
-            for name in folders + files:
-                s = os.lstat(path := os.path.join(parent, name))
+        for parent in parents:
+            for name in os.listdir(parent):
+                s = os.lstat(path := f"{parent}/{name}")
+                parents += [path] * stat.S_ISDIR(s.st_mode)
                 marks.append((path, s.st_mode, s.st_size, s.st_ino, s.st_mtime_ns, s.st_ctime_ns))
                 if (size := size + 512 + s.st_size) > limit:
                     return None
@@ -75,11 +79,11 @@ def snapshot(folder: str, store: str, limit: int) -> str | None:
         from _blake2 import blake2s
 
         name = blake2s(ascii(sorted(marks)).encode(), digest_size=8).hexdigest()
-        if not os.path.exists(copy := f"{store}/{name}"):
+        if not os.access(copy := f"{store}/{name}", os.F_OK):
             os.mkdir(draft := f"{copy}.{os.urandom(4).hex()}")
             for path, mode, *_ in marks:
                 _copy(path, draft + path[len(folder) :], mode)
-            if not os.path.exists(copy):
+            if not os.access(copy, os.F_OK):
                 os.rename(draft, copy)
         return name
     except OSError:  # another call changed the folder under us
@@ -204,11 +208,26 @@ def _forward(source: int, fd: int, tap: Tap) -> bool:
     return bool(chunk)
 
 
-def run(command: list[str], env: dict[str, str], taps: list[Tap]) -> tuple[int, bool]:
+def _spawn(settings: "dict[str, Any]", argv: list[str], links: list[tuple[int, int, int]]) -> int:
+    given: Any = os.environ  # of bytes, in `posix`
+    env = {name: value for name, value in given.items() if name not in settings["withheld"]}
+    # A tool that starts itself is making no call of the agent's.
+    env[b"PATH"] = env.get(b"PATH", b"").replace(settings["bin"], settings["unrecorded"])
+    env |= settings["env"]
+    options: Any = {"file_actions": links, "setsigdef": (_signal.SIGPIPE, _signal.SIGXFSZ)}
+    try:
+        return os.posix_spawn(settings["command"][0], [*settings["command"], *argv], env, **options)
+    except OSError:  # a shell runs a script that has no #! line, or says what is wrong
+        return os.posix_spawn(
+            "/bin/sh", ["sh", "-c", 'exec "$0" "$@"', *settings["command"], *argv], env, **options
+        )
+
+
+def run(settings: "dict[str, Any]", argv: list[str], taps: list[Tap]) -> tuple[int, bool]:
     """Run the tool between taps. Returns its exit code, and whether its input is known."""
     stdin = os.fstat(0)
     feed = Feed(taps[0]) if stat.S_ISFIFO(stdin.st_mode) and sys.platform == "linux" else None
-    offset = os.lseek(0, 0, os.SEEK_CUR) if stat.S_ISREG(stdin.st_mode) else None
+    offset = os.lseek(0, 0, _HERE) if stat.S_ISREG(stdin.st_mode) else None
     channels = {fd: _channel(fd) for fd in (1, 2)}
     links = [(os.POSIX_SPAWN_DUP2, theirs, fd) for fd, (_, theirs) in channels.items()]
     links += [(os.POSIX_SPAWN_DUP2, feed.read, 0)] if feed else []
@@ -216,9 +235,7 @@ def run(command: list[str], env: dict[str, str], taps: list[Tap]) -> tuple[int, 
     os.set_blocking(waker, False)
     _signal.set_wakeup_fd(waker)
     _signal.signal(_signal.SIGCHLD, lambda *_: None)
-    pid = os.posix_spawn(
-        command[0], command, env, file_actions=links, setsigdef=(_signal.SIGPIPE, _signal.SIGXFSZ)
-    )
+    pid = _spawn(settings, argv, links)
     for number in FORWARDED:
         _signal.signal(number, lambda number, _: os.kill(pid, number))
     sources = {ours: fd for fd, (ours, _) in channels.items()}
@@ -247,19 +264,23 @@ def run(command: list[str], env: dict[str, str], taps: list[Tap]) -> tuple[int, 
     if feed:
         feed.settle()
     elif offset is not None:
-        taps[0].keep(os.pread(0, min(max(os.lseek(0, 0, os.SEEK_CUR) - offset, 0), KEEP + 1), offset))
+        taps[0].keep(os.pread(0, min(max(os.lseek(0, 0, _HERE) - offset, 0), KEEP + 1), offset))
     known = feed is not None or offset is not None or _is_null(0)
     return os.waitstatus_to_exitcode(ended[1]), known and taps[0].size <= KEEP
 
 
 def _is_null(fd: int) -> bool:
     status = os.fstat(fd)
-    return stat.S_ISCHR(status.st_mode) and status.st_rdev == os.stat(os.devnull).st_rdev
+    return stat.S_ISCHR(status.st_mode) and status.st_rdev == os.stat("/dev/null").st_rdev
 
 
 def _cwd(folder: str) -> str:
     try:
-        return os.path.relpath(os.getcwd(), folder)
+        if (cwd := os.getcwd()) == folder:
+            return "."
+        from posixpath import relpath
+
+        return relpath(cwd, folder)
     except OSError:  # it has been removed, so the call cannot be made again
         return ".."
 
@@ -269,7 +290,7 @@ def main(settings: "dict[str, Any]", argv: list[str]) -> int:
         try:
             os.fstat(fd)
         except OSError:
-            os.set_inheritable(os.open(os.devnull, os.O_RDWR), True)
+            os.set_inheritable(os.open("/dev/null", os.O_RDWR), True)
     records, folder, limit = settings["records"], settings["folder"], settings["limit"]
     notes = Notes(records)
     refused = settings["guarded"] and not read_only(argv, settings["read_only"], settings["global_options"])
@@ -281,7 +302,7 @@ def main(settings: "dict[str, Any]", argv: list[str]) -> int:
         "started": began,
         "before": before,
         "refused": refused,
-        "stdout_piped": stat.S_ISFIFO(os.fstat(1).st_mode) and not os.path.sameopenfile(1, 2),
+        "stdout_piped": stat.S_ISFIFO(os.fstat(1).st_mode) and os.fstat(1)[1:3] != os.fstat(2)[1:3],
         "stderr_discarded": _is_null(2),
     }
     notes.write("begin", ascii(beginning).encode())
@@ -293,10 +314,7 @@ def main(settings: "dict[str, Any]", argv: list[str]) -> int:
         os.write(2, message)
         code, known = REFUSED, True
     else:
-        env = {name: value for name, value in os.environ.items() if name not in settings["withheld"]}
-        # A tool that starts itself is making no call of the agent's.
-        env["PATH"] = env.get("PATH", "").replace(settings["bin"], settings["unrecorded"])
-        code, known = run([*settings["command"], *argv], env, taps)
+        code, known = run(settings, argv, taps)
     ending = {
         "exit_code": code,
         "seconds": time.time() - began,

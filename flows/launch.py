@@ -3,6 +3,7 @@
 Prefect is imported only once a run starts.
 """
 
+import importlib.util
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -149,7 +150,15 @@ def _staffed(lab: Lab, report: Report) -> Iterator[tuple[Till, "Workers"]]:
     with disk.reserve(lab.config.state) as reserve:
         till = Till(lab.store, reserve)
         try:
-            yield till, Threads(till)
+            if lab.config.run.scheduler is None:
+                yield till, Threads(till)
+                return
+            if not importlib.util.find_spec("prefect_dask"):
+                raise TooltrialError("run.scheduler needs Dask. Install tooltrial[dask], or remove the key.")
+            from tooltrial.flows import cluster
+
+            with cluster.connected(lab, till, report) as workers:
+                yield till, workers
         finally:
             reserve.close()
             till.flush()

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 import httpx
 from prefect import flow, tags
+from prefect.events.worker import EventsWorker
 from prefect.futures import PrefectFuture
 from prefect.settings import PREFECT_API_URL, PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 from prefect.task_runners import ThreadPoolTaskRunner
@@ -20,7 +21,7 @@ from prefect.task_runners import ThreadPoolTaskRunner
 from tooltrial.flows.budget import Budget
 from tooltrial.flows.lab import Lab
 from tooltrial.flows.till import Ticket, Till
-from tooltrial.flows.workers import Workers
+from tooltrial.flows.workers import Unreachable, Workers
 from tooltrial.model.attempt import Summary
 from tooltrial.model.errors import Stopped
 from tooltrial.model.experiment import Slot
@@ -109,6 +110,8 @@ class Run:
                 raise _explained(cause) from cause.__cause__
         finally:
             _body.reset(token)
+            if _server_died():  # at exit, Prefect would try for ten seconds to send each event
+                EventsWorker.instance()._queue.queue.clear()
         return results[0]
 
     def spend(self) -> Spend:
@@ -173,6 +176,8 @@ class Run:
                             waiting.appendleft(slot)
                 except Exception as error:  # the running attempts are paid for, so let them finish
                     failure = failure or error
+                    if isinstance(error, Unreachable):
+                        break
             else:
                 raise processes.Interrupted  # a flow on another thread was
         except BaseException as error:

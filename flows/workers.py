@@ -7,11 +7,15 @@ from typing import Protocol
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
-from prefect.utilities.annotations import quote
 
 from tooltrial.evaluator import attempt as evaluator
 from tooltrial.flows.till import News, Ticket, Till
+from tooltrial.model.errors import Stopped
 from tooltrial.system import processes
+
+
+class Unreachable(Stopped):
+    """The workers are out of reach, so it is of no use to wait for their attempts."""
 
 
 class Workers(Protocol):
@@ -37,7 +41,7 @@ class Threads:
     def submit(self, title: str, request: evaluator.Request, ticket: Ticket) -> PrefectFuture[None]:
         send: Callable[[News], None] = functools.partial(self._till.take, ticket)
         make = functools.partial(evaluator.attempt, request, send, send)
-        return attempt.submit(title, quote(make))  # type: ignore[call-overload, no-any-return]
+        return attempt.submit(title, make)
 
     def collect(self) -> None:
         """They hand it in themselves."""

@@ -1,0 +1,54 @@
+"""Kill a seeded experiment at random moments, resume it, and hold it against an unbroken run.
+
+    uv run python benchmarks/kills.py [--kills 50] [--seed 0]
+
+The agent is the DSPy loop on a scripted model. It exits with 1 if anything that must hold does not.
+"""
+
+import argparse
+import os
+import random
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+from tooltrial.flows.server import Server
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from faults import Experiment
+
+SIGNALS = (signal.SIGKILL, signal.SIGKILL, signal.SIGINT, signal.SIGTERM)
+OWN_SERVER = 5
+"""Every fifth run starts a Prefect server of its own. The rest share one."""
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=50)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    rng, results = random.Random(options.seed), []
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["XDG_CACHE_HOME"] = f"{scratch}/cache"
+        server = Server(Path(scratch, "prefect"))
+        try:
+            os.environ |= {"PREFECT_HOME": str(server.home), "PREFECT_API_URL": server.wait()}
+            with Experiment.prepared(Path(scratch)) as experiment:
+                for number in range(1, options.kills + 1):
+                    how = rng.random(), rng.choice(SIGNALS), rng.random() < 0.5, number % OWN_SERVER == 0
+                    results.append(result := experiment.killed(*how))
+                    print(
+                        f"{number}: {how[1].name} at {how[0]:.0%}, sandbox {how[2]}, own server {how[3]}: "
+                        f"{result.stored} stored, {result.unfinished} unfinished, {result.faults or 'ok'}",
+                        flush=True,
+                    )
+        finally:
+            server.stop()
+    failed, busy = sum(bool(r.faults) for r in results), sum(bool(r.unfinished) for r in results)
+    print(f"{len(results) - failed} of {len(results)} held. {busy} kills came while attempts were running.")
+    return int(bool(failed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

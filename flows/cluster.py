@@ -1,0 +1,137 @@
+"""Attempts on a Dask cluster, whose workers share no folder with the study.
+
+Commits and study files go to the scheduler once. Costs and records come back through a queue there, which
+outlives a killed run. No variable of ours is sent, so keys come from each worker's own environment.
+"""
+
+# mypy: disable-error-code="no-untyped-call"
+
+import functools
+import pickle
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+import distributed
+from distributed.core import CommClosedError
+from prefect.futures import PrefectFuture
+from prefect_dask import DaskTaskRunner
+
+from tooltrial.evaluator.attempt import Request
+from tooltrial.flows import parcels, workers
+from tooltrial.flows.lab import Lab
+from tooltrial.flows.parcels import Parcel
+from tooltrial.flows.till import News, Ticket, Till
+from tooltrial.model.base import digest
+from tooltrial.model.errors import Stopped
+from tooltrial.model.results import Progress
+
+PATIENCE = 60
+"""Seconds for which a cluster may have no worker."""
+_running: dict[Ticket, str] = {}
+"""On a worker: the study of each attempt that it is making."""
+
+
+class Cluster:
+    def __init__(self, lab: Lab, till: Till, runner: Any) -> None:
+        self._lab, self._till, self._runner, self._client = lab, till, runner, runner.client
+        self._study = f"tooltrial-{digest(lab.config.folder, lab.store.runs.all()[0].started)}"
+        self._queue = distributed.Queue(self._study, self._client)
+        self._shelf = f"tooltrial-{uuid.uuid4().hex}"
+        self._sent: set[str] = set()
+        self._files = parcels.study_files(lab)
+        self._lock = threading.Lock()
+        self._staffed = time.monotonic()
+
+    def submit(self, title: str, request: Request, ticket: Ticket) -> PrefectFuture[None]:
+        with self._lock, self._reached():
+            parcel = parcels.pack(self._lab, request, self._files, self._shelve)
+            make = functools.partial(_attempt, parcel, ticket, self._study, self._shelf)
+            future: PrefectFuture[None] = self._runner.submit(workers.attempt, {"title": title, "make": make})
+        return future
+
+    def collect(self) -> None:
+        with self._lock, self._reached():
+            for message in self._queue.get(batch=True):
+                self._till.take(*pickle.loads(message))
+            if any(self._client.nthreads().values()):
+                self._staffed = time.monotonic()
+            elif time.monotonic() > self._staffed + PATIENCE:
+                raise workers.Unreachable(
+                    "The Dask cluster has no worker. Start one, then run `tooltrial resume`."
+                )
+
+    def halt(self, running: list[PrefectFuture[None]]) -> None:
+        """Attempts that have begun go on, and the next run collects them."""
+
+    def catch_up(self, report: Callable[[Progress], object]) -> None:
+        """Wait for the attempts of a run that was interrupted, so that none is made twice."""
+        with self._reached():
+            while any(v is True for v in self._client.run(_busy, self._study, on_error="ignore").values()):
+                report(Progress(title="Waiting for the workers to finish earlier attempts"))
+                self.collect()
+                time.sleep(0.5)
+        self.collect()
+
+    def clear_shelf(self) -> None:
+        with suppress(Stopped), self._reached():
+            self._client.set_metadata([self._shelf], {})
+
+    def _shelve(self, data: bytes) -> str:
+        if (name := parcels.name(data)) not in self._sent:
+            self._client.set_metadata([self._shelf, name], data)
+            self._sent.add(name)
+        return name
+
+    def _reached(self) -> Any:
+        return _reaching(self._lab, self._client)
+
+
+@contextmanager
+def connected(lab: Lab, till: Till, report: Callable[[Progress], object]) -> Iterator[Cluster]:
+    with ExitStack() as stack:
+        with _reaching(lab):
+            cluster = Cluster(
+                lab, till, stack.enter_context(DaskTaskRunner(address=lab.config.run.scheduler))
+            )
+        stack.callback(cluster.clear_shelf)
+        cluster.catch_up(report)
+        yield cluster
+
+
+@contextmanager
+def _reaching(lab: Lab, client: Any = None) -> Iterator[None]:
+    try:
+        if client and client.status != "running":
+            raise CommClosedError("the connection has closed")
+        yield
+    except OSError as error:
+        raise workers.Unreachable(
+            f"The Dask scheduler at {lab.config.run.scheduler} cannot be reached ({error}). "
+            "Start it or mend run.scheduler, then run `tooltrial resume`."
+        ) from None
+
+
+def _attempt(parcel: Parcel, ticket: Ticket, study: str, shelf: str) -> None:
+    """On a worker. Dask runs a lost worker's task again; only the run may decide to pay again."""
+    _running[ticket] = study
+    try:
+        client = distributed.get_client()
+        if client.get_metadata([shelf, ticket.id], False):
+            return
+        client.set_metadata([shelf, ticket.id], True)
+        queue = distributed.Queue(study, client)
+
+        def send(news: News) -> None:
+            queue.put(pickle.dumps((ticket, news)))
+
+        parcels.perform(parcel, lambda name: client.get_metadata([shelf, name]), send)
+    finally:
+        del _running[ticket]
+
+
+def _busy(study: str) -> bool:
+    return study in list(_running.values())
