@@ -9,6 +9,7 @@ from tooltrial.model.experiment import Pair
 from tooltrial.model.principle import Principle
 from tooltrial.model.question import Question
 from tooltrial.model.results import Comparison, Status
+from tooltrial.model.rules import Weights
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Findings:
     load: Callable[[Sequence[int]], list[Attempt]]
     diff: Callable[[Comparison], str]
     principles: Sequence[Principle] = ()
+    weights: Weights = Weights()
     outdated: frozenset[int] = frozenset()
     """The experiments whose control is no longer the base."""
     lapsed: str | None = None

@@ -8,7 +8,7 @@ from tooltrial.model.arm import ArmRow
 from tooltrial.model.attempt import Summary
 from tooltrial.model.label import CLEAN
 from tooltrial.model.results import Comparison
-from tooltrial.reports import advice, plots, templating, text, traces
+from tooltrial.reports import advice, plots, scores, templating, text, traces
 from tooltrial.reports.findings import Findings, harms, passed
 from tooltrial.reports.ledger import ledger
 from tooltrial.reports.threats import threats
@@ -87,6 +87,7 @@ def page(findings: Findings) -> str:
         ledger=ledger(findings),
         threats=threats(findings),
         plots=plots,
+        scores=scores,
         traces=traces,
         signs=signs,
         shlex=shlex,

@@ -137,5 +137,7 @@ def _whose(stored: Stored) -> Row:
 
 def _row(table: Table, *sources: Any, **own: Any) -> Row:
     """A table's columns, each from the last source that has it."""
-    values = {name: value for source in (*sources, own) for name, value in dict(source).items()}
+    values: dict[str, Any] = {}
+    for source in (*sources, own):
+        values |= source if isinstance(source, dict) else vars(source)
     return {column: values[column] for column in COLUMNS[table]}

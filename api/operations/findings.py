@@ -34,6 +34,7 @@ def gather(lab: Lab, status: Status) -> Findings:
         load=lab.store.attempts.load,
         diff=lambda result: _diff(lab, sealed, result),
         principles=(*PRINCIPLES, *lab.config.principles),
+        weights=lab.config.score,
         outdated=frozenset(r.experiment.id for r in records if r.base_content != lab.content(lab.base)),
         lapsed=_lapsed(lab, validation) if validation else None,
         validated=frozenset(
