@@ -32,7 +32,7 @@ from tooltrial.operations.base import Spending, limits
 from tooltrial.operations.dashboard import Dashboard
 from tooltrial.operations.looking import Looking
 from tooltrial.operations.sharing import Sharing
-from tooltrial.operations.starting import Starting
+from tooltrial.operations.starting import Starting, StartingDryRuns
 from tooltrial.operations.upkeep import Upkeep
 from tooltrial.system.files import validate
 
@@ -155,7 +155,7 @@ class Study(Starting, Looking, Arms, Sharing, Dashboard, Upkeep):
         raise TooltrialError(f"There is no attempt {id}. `tooltrial show 1` lists those of experiment 1.")
 
 
-class DryRuns(ArmDryRuns):
+class DryRuns(StartingDryRuns, ArmDryRuns):
     """What each method of `Study` would spend. The gate and the replay run; no agent does."""
 
     def baseline(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> DryRun:

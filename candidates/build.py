@@ -49,13 +49,19 @@ def build(config: Config, export: Export) -> Build:
                 if tool.build and not (ran := run_in(config, folder, tool.build)).ok:
                     raise BuildError(f"`{tool.build}` failed on {export.commit[:8]}, {ran.complaint}")
                 done.touch()
+    return located(config, export.commit, folder)
+
+
+def located(config: Config, commit: str, folder: Path) -> Build:
+    """The tool as it would run from a folder."""
+    tool = config.tool
     program, *args = (places.fill(word, config, folder) for word in shlex.split(tool.run))
     if not (path := shutil.which(program)):
-        raise BuildError(f"{program} is not a program on {export.commit[:8]}. Mend tool.run or tool.build.")
+        raise BuildError(f"{program} is not a program on {commit[:8]}. Mend tool.run or tool.build.")
     skill = folder / tool.skill
     inside = skill.is_file() and skill.resolve().is_relative_to(folder)
     return Build(
-        commit=export.commit,
+        commit=commit,
         folder=folder,
         command=(path, *args),
         env=_env(config, folder),

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import git
 
@@ -45,6 +45,24 @@ class Repository:
                 f"{folder.resolve()} is not the root of a git repository. Point tool.repo at one."
             ) from None
 
+    @classmethod
+    def holding(cls, *folders: Path) -> Self:
+        """The repository that holds the first of these folders that is in one."""
+        for root in (root for folder in folders for root in (folder.resolve(), *folder.resolve().parents)):
+            if (root / ".git").exists():
+                return cls(root)
+        raise TooltrialError(
+            f"{folders[0]} is in no git repository. Pass --repo, or --installed for a program on PATH."
+        )
+
+    @classmethod
+    def create(cls, folder: Path) -> Self:
+        """A new repository whose branch `main` holds nothing."""
+        git.Repo.init(folder, initial_branch="main").close()
+        made = cls(folder)
+        made.branch("main", made._commit_tree(made.git("write-tree"), [], "Start with no skill"))
+        return made
+
     def git(self, *args: str, **options: Any) -> Any:
         return git.Git(self.folder).execute(["git", *args], **options)
 
@@ -57,6 +75,21 @@ class Repository:
 
     def branches(self) -> list[str]:
         return str(self.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")).splitlines()
+
+    def current_branch(self) -> str:
+        """Empty if HEAD is detached."""
+        return str(self.git("branch", "--show-current"))
+
+    def paths(self, commit: str) -> list[str]:
+        return list(self._modes(commit))
+
+    def uncommitted(self, commit: str) -> list[str]:
+        """The tracked files that the user has changed, if the checkout is at this commit."""
+        if self.git("rev-parse", "HEAD", with_exceptions=False) != commit:
+            return []
+        flags = ("--porcelain", "-z", "--no-renames", "--untracked-files=no")
+        status = self.git("--no-optional-locks", "status", *flags, with_exceptions=False)
+        return [entry[3:] for entry in status.split("\0") if entry]
 
     def contains(self, commit: str, ancestor: str) -> bool:
         return not self.git("rev-list", "-1", ancestor, f"^{commit}")
@@ -160,7 +193,7 @@ class Repository:
         identity = {
             "NAME": "tooltrial",
             "EMAIL": "",
-            "DATE": self.git("log", "-1", "--format=%cI", parents[0]),
+            "DATE": self.git("log", "-1", "--format=%cI", parents[0]) if parents else "",
         }
         env = {
             f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in identity.items()

@@ -7,6 +7,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from types import GeneratorType
 from typing import Any
 
@@ -96,6 +97,11 @@ def _call(argv: list[str], action: Action | None, show: Callable[[Any], None]) -
 
 def _usage(message: str, argv: list[str], action: Action | None) -> str:
     """The parser's complaint, with a command to copy."""
+    pairs = [word.split("=", 1) for word in argv if "=" in word] + [*pairwise(argv)]
+    for flag, value in pairs:
+        if repr(value) not in message:
+            message = message.replace(f"Invalid value for '{flag}'", f"Invalid value {value!r} for '{flag}'")
+    message = message.replace("Value error, ", "")
     if action is None:
         names = {" ".join(each.words): each for each in ACTIONS}
         typed = " ".join(argv[: 2 if argv[0] in GROUPS else 1])

@@ -10,7 +10,7 @@ from rich.text import Text
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _STYLES = {
     "green": ("confirmed", "shown", "right", "pass", "ready"),
-    "yellow": ("provisional", "unknown", "incomplete"),
+    "yellow": ("provisional", "unknown", "incomplete", "warn"),
     "red": ("rejected", "invalid", "harmed", "wrong", "fail"),
 }
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tooltrial.agents.base import adapter
+from tooltrial.agents.prompt import clip
 from tooltrial.candidates.build import build
 from tooltrial.evaluator import answers, grade, hooks, labels
 from tooltrial.evaluator.bench import Bench
@@ -169,10 +170,7 @@ def _history(fork: Fork, recorder: Recorder, seconds: float) -> tuple[Step, ...]
     """The recorded steps, and then the failing one with the output that this build gives."""
     *earlier, last = _rewritten(Transcript(steps=(*fork.history, fork.step)), recorder.local).steps
     ran = recorder.space.shell(last.command, seconds=seconds)
-    output = ran.stdout
-    if len(output) > SHOWN:
-        output = f"{output[: SHOWN // 2]}\n[tooltrial cut the middle of this output]\n{output[-SHOWN // 2 :]}"
-    return (*earlier, last.model_copy(update={"output": output, "exit_code": ran.exit_code}))
+    return (*earlier, last.model_copy(update={"output": clip(ran.stdout, SHOWN), "exit_code": ran.exit_code}))
 
 
 def _rewritten(transcript: Transcript, rewrite: Callable[[str], str]) -> Transcript:

@@ -74,8 +74,12 @@ class Bench:
             command = [str(space.bin / self.config.tool.name), *map(recorder.local, argv)]
             space.run(command, seconds=seconds, cwd=space.folder / like.cwd, stdin=recorder.local(like.stdin))
             calls = recorder.calls()
-            self._made |= recorder.snapshots
+            self.keep(recorder)
         return calls[0] if calls else None
+
+    def keep(self, recorder: Recorder) -> None:
+        """Hold on to a recorder's snapshots, so that its calls can be probed."""
+        self._made |= recorder.snapshots
 
     @contextmanager
     def open(self, folder: bytes, *, examiner: bool = False) -> Iterator[Recorder]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tooltrial.agents import lm
 from tooltrial.evaluator import answers
 from tooltrial.evaluator.bench import Bench
+from tooltrial.evaluator.recorder import Recorder
 from tooltrial.model.attempt import Attempt, Grade
 from tooltrial.model.config import Model
 from tooltrial.model.errors import Stopped
@@ -55,7 +56,7 @@ def grade(attempt: Attempt, question: Question, truth: Expected, base: Bench) ->
     marks = []
     answer = attempt.answer
     if question.check:
-        marks.append(_check(question.check, base, base.snapshot(attempt.after)))
+        marks.append(check(question.check, base, base.snapshot(attempt.after)))
     if answer is None and (truth is not None or question.pattern or question.rubric):
         return Mark("wrong", "There is no answer line.")
     if answer and truth is not None:
@@ -68,7 +69,7 @@ def grade(attempt: Attempt, question: Question, truth: Expected, base: Bench) ->
     return min(reversed(marks), key=lambda mark: worst.index(mark.grade), default=Mark("ungraded", ""))
 
 
-def _check(command: str, base: Bench, folder: bytes | None) -> Mark:
+def check(command: str, base: Bench, folder: bytes | None) -> Mark:
     if folder is None:
         return Mark("ungraded", "The attempt's folder was too large to check.")
     ran = _examine(command, base, folder)
@@ -80,13 +81,15 @@ def _check(command: str, base: Bench, folder: bytes | None) -> Mark:
 def _examine(command: str, base: Bench, folder: bytes) -> Finished:
     """Run one of the study's own commands in a folder, with the base on PATH."""
     with base.open(folder, examiner=True) as recorder:
-        command = places.fill(command, base.config, shell=True)
-        ran = recorder.space.shell(f"set -o pipefail; {command}", seconds=SECONDS, merge=False)
-        stdout, stderr = recorder.portable(ran.stdout), recorder.portable(ran.stderr)
-        # A pipeline that ends in `head` has done its work when the writer meets the closed pipe.
-        return Finished(
-            0 if ran.exit_code == 141 else ran.exit_code, stdout, stderr, ran.seconds, ran.timed_out
-        )
+        return examine(places.fill(command, base.config, shell=True), recorder)
+
+
+def examine(command: str, recorder: Recorder) -> Finished:
+    """Run a shell command, of which any part may fail it."""
+    ran = recorder.space.shell(f"set -o pipefail; {command}", seconds=SECONDS, merge=False)
+    stdout, stderr = recorder.portable(ran.stdout), recorder.portable(ran.stderr)
+    # A pipeline that ends in `head` has done its work when the writer meets the closed pipe.
+    return Finished(0 if ran.exit_code == 141 else ran.exit_code, stdout, stderr, ran.seconds, ran.timed_out)
 
 
 def _rubric(question: Question, final: str, model: Model | None) -> Mark:

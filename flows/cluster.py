@@ -16,9 +16,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import distributed
-from distributed.core import CommClosedError
+from distributed.comm.core import CommClosedError
 from prefect.futures import PrefectFuture
-from prefect_dask import DaskTaskRunner
+from prefect_dask.task_runners import DaskTaskRunner
 
 from tooltrial.evaluator.attempt import Request
 from tooltrial.flows import parcels, workers

@@ -30,7 +30,6 @@ FLOWS = {
     "compare": "tooltrial.flows.compare:compare",
     "replicate": "tooltrial.flows.compare:replicate",
     "validate": "tooltrial.flows.validate:validate",
-    "doctor": "tooltrial.flows.doctor:doctor",
     "arm": "tooltrial.flows.arms:arm",
 }
 """Each takes the Run and its arguments as JSON values. Called again, it goes on where it stopped."""
@@ -48,7 +47,7 @@ def launch(
     )
     order = {"title": title, "agent": lab.agent_name, "base": lab.base, "limits": limits.model_dump()}
     order["arguments"] = dict(arguments)
-    preflight.check_agent(lab, limits)
+    preflight.check_study(lab, limits)
     with turn(lab, report):
         return _execute(lab, lab.store.runs.begin(command, order), command, order, report)
 
@@ -72,7 +71,7 @@ def resume(lab: Lab, report: Report) -> Any:
                 "command again: nothing is paid for twice. `tooltrial status` shows what the study holds."
             )
         lab = Lab(lab.config.folder, run.arguments["agent"], run.arguments["base"])
-        preflight.check_agent(lab, Limits(**run.arguments["limits"]))
+        preflight.check_study(lab, Limits(**run.arguments["limits"]))
         return _execute(lab, run.id, run.command, run.arguments, report)
 
 
@@ -117,7 +116,7 @@ def _execute(lab: Lab, id_: int, command: str, order: Mapping[str, Any], report:
         with (
             disk.explained(lab.config.state),
             prefect(lab, report, lambda: preflight.check_evaluator(lab, command)) as url,
-            _staffed(lab, report) as (till, workers),
+            staffed(lab, report) as (till, workers),
         ):
             from tooltrial.flows import tracking
             from tooltrial.flows.run import Pace, Run
@@ -143,7 +142,7 @@ def _execute(lab: Lab, id_: int, command: str, order: Mapping[str, Any], report:
 
 
 @contextmanager
-def _staffed(lab: Lab, report: Report) -> Iterator[tuple[Till, "Workers"]]:
+def staffed(lab: Lab, report: Report) -> Iterator[tuple[Till, "Workers"]]:
     """A run's till and workers."""
     from tooltrial.flows.workers import Threads
 

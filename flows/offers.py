@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import pkgutil
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,6 @@ from typing import Any
 from prefect import flow
 from prefect.runner import Runner
 from prefect.types.entrypoint import EntrypointType
-
-from tooltrial.flows import launch
-from tooltrial.flows.lab import Lab
-from tooltrial.model.results import Limits
 
 
 @flow(name="launch baseline", flow_run_name="launch baseline")
@@ -24,15 +21,20 @@ def baseline(
     agent: str = "default",
 ) -> None:
     """Run the bank on the base commit. Stored attempts that still apply are used again."""
-    lab = _lab(agent)
-    arguments = {"repeats": repeats or lab.config.run.repeats}
-    _launch(
-        lab,
-        "baseline",
-        lab.config.tool.base,
-        arguments,
-        Limits(seed=seed, budget=budget, max_attempts=max_attempts),
-    )
+    _study(agent).baseline(repeats=repeats, seed=seed, budget=budget, max_attempts=max_attempts)
+
+
+@flow(name="launch arm", flow_run_name="launch arms")
+def arm(
+    arms: str = "E",
+    candidates: int | None = None,
+    budget: float | None = None,
+    max_attempts: int | None = None,
+    seed: int = 0,
+    agent: str = "default",
+) -> None:
+    """Have arms, as in `B, E`, produce and screen candidates."""
+    _study(agent).run_arms(arms, candidates=candidates, seed=seed, budget=budget, max_attempts=max_attempts)
 
 
 @flow(name="launch replication", flow_run_name="launch replication of {experiment}")
@@ -44,16 +46,12 @@ def replicate(
     agent: str = "default",
 ) -> None:
     """Repeat an experiment with fresh attempts on both sides."""
-    limits = Limits(seed=seed, budget=budget, max_attempts=max_attempts)
-    _launch(_lab(agent), "replicate", f"experiment {experiment}", {"id": experiment}, limits)
+    _study(agent).replicate(experiment, seed=seed, budget=budget, max_attempts=max_attempts)
 
 
-def _lab(agent: str) -> Lab:
-    return Lab(Path(os.environ["TOOLTRIAL_STUDY"]), agent)
-
-
-def _launch(lab: Lab, command: str, title: str, arguments: dict[str, Any], limits: Limits) -> None:
-    launch.launch(lab, command, f"{command}: {title}", arguments, limits, lambda progress: None)
+def _study(agent: str) -> Any:
+    """These flows use the public API as a user's would. Nothing imports them, so it makes no cycle."""
+    return pkgutil.resolve_name("tooltrial:Study")(os.environ["TOOLTRIAL_STUDY"], agent=agent)
 
 
 def offer() -> None:
@@ -62,7 +60,7 @@ def offer() -> None:
 
     async def serve() -> None:
         runner = Runner(name=name, query_seconds=2, limit=1)
-        for each in (baseline, replicate):
+        for each in (baseline, arm, replicate):
             await runner.aadd_flow(each, name, tags=["tooltrial"], entrypoint_type=EntrypointType.MODULE_PATH)
         Path(ready).touch()
         await runner.start()

@@ -1,6 +1,7 @@
 """What Prefect is shown of a run: its flow, its link and its artifacts."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TypeVar
 
@@ -25,7 +26,8 @@ def tracked(run: Run, url: str, command: str, title: str, body: Callable[[Run], 
         return body(replace(run, link=link))
 
     result = run.flow(command, title, linked)
-    EventsWorker.drain_all(timeout=10)  # task runs reach the server as events
+    with ThreadPoolExecutor(1) as pool:  # in a notebook's event loop, it would have to be awaited
+        pool.submit(EventsWorker.drain_all, timeout=10).result()  # task runs reach the server as events
     return result
 
 

@@ -46,6 +46,8 @@ class Tool(Frozen):
     """Paths that the tool needs and that the sandbox would otherwise hide."""
     read_only: tuple[str, ...] = ()
     """Subcommands that change nothing, as in `issue list`, `api !-X` or `*`."""
+    proposed_read_only: tuple[str, ...] = ()
+    """What `init` took for read-only. It counts for nothing until it is accepted."""
     global_options: tuple[str, ...] = ()
     """Options that may stand before the subcommand, as in `--json` or `-C PATH`."""
     fixture: Path | None = None

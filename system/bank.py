@@ -17,8 +17,12 @@ NODES = 200_000
 
 
 def load_bank(path: Path) -> tuple[Question, ...]:
+    return parse_bank(read_text(path), path)
+
+
+def parse_bank(text: str, path: Path) -> tuple[Question, ...]:
     try:
-        root = _compose(path)
+        root = _compose(text, path)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise TooltrialError(
@@ -26,7 +30,9 @@ def load_bank(path: Path) -> tuple[Question, ...]:
         ) from None
     except yaml.YAMLError as error:
         raise TooltrialError(f"{path}: {str(error).splitlines()[0]}. Save it as plain UTF-8 text.") from None
-    if not isinstance(root, yaml.SequenceNode) or not root.value:
+    if root is None:
+        return ()
+    if not isinstance(root, yaml.SequenceNode):
         raise TooltrialError(f"{path} must be a list of questions, each as `- id: ...` with a `question:`.")
     reader = _Reader(path)
     lines: dict[str, str] = {}
@@ -42,9 +48,9 @@ def load_bank(path: Path) -> tuple[Question, ...]:
     return tuple(questions)
 
 
-def _compose(path: Path) -> yaml.Node | None:
+def _compose(text: str, path: Path) -> yaml.Node | None:
     """With libyaml, since the pure parser refuses `{question: Why?}`. Deep nesting would crash it."""
-    text, depth = read_text(path), 0
+    depth = 0
     for event in yaml.parse(text, yaml.CBaseLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > DEPTH:

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import platformdirs
@@ -14,6 +15,25 @@ from tooltrial.model.base import digest
 from tooltrial.model.config import Config
 from tooltrial.model.errors import TooltrialError
 from tooltrial.system import sandbox
+
+LOGINS = (
+    *(
+        ".ssh",
+        ".gnupg",
+        ".netrc",
+        ".git-credentials",
+        ".npmrc",
+        ".pypirc",
+        ".aws",
+        ".azure",
+        ".kube",
+        ".docker",
+    ),
+    *(".config/gh", ".config/gcloud", ".claude", ".claude.json", ".codex", ".prefect"),
+)
+"""Under the user's HOME. Nothing in the sandbox sees them, unless `tool.reads` says so."""
+SOCKETS = ("/run/docker.sock", "/run/podman", "/run/containerd", "/run/dbus", f"/run/user/{os.getuid()}")
+"""Through these a command could have a process started outside the sandbox."""
 
 
 def cache() -> Path:
@@ -42,12 +62,25 @@ def sandbox_for(config: Config, *, examiner: bool = False) -> sandbox.Sandbox | 
     """The study's sandbox, with nothing writable yet. Only an examiner may read the study's folder."""
     if not sandboxed(config):
         return None
-    private = (cache(), scratch(), Path(tempfile.gettempdir()), Path("/tmp"), config.state)
+    private: tuple[Path, ...] = (cache(), scratch(), Path(tempfile.gettempdir()), Path("/tmp"), config.state)
     reads = tuple(config.folder / path.expanduser() for path in config.tool.reads)
+    logins = [*(Path.home() / name for name in LOGINS), *map(Path, SOCKETS)]
+    logins += [Path(os.environ[name]) for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME") if os.environ.get(name)]
+    private += tuple(path for path in logins if path.resolve() not in {each.resolve() for each in reads})
     if examiner:
         return sandbox.Sandbox(private, (*reads, config.folder))
     history = (*_repository(config.folder / config.tool.repo), *_repository(config.folder))
     return sandbox.Sandbox((*private, *history, config.folder, config.folder / config.questions), reads)
+
+
+def in_view(config: Config, files: Sequence[Path]) -> list[Path]:
+    """Those of some files in which an agent could read something."""
+
+    def shows(path: Path) -> bool:
+        argv, box = ["head", "-c1", str(path)], sandbox_for(config)
+        return bool(subprocess.run(box.wrap(argv, Path("/")) if box else argv, capture_output=True).stdout)
+
+    return list(filter(shows, files))
 
 
 @functools.cache

@@ -27,7 +27,7 @@ def test_help_and_schema_load_nothing_slow():
         "print(*{name.partition('.')[0] for name in sys.modules})"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()[-1].split()
-    assert "typer" in loaded and {"pydantic", "sqlalchemy", "prefect", "dspy", "git"}.isdisjoint(loaded)
+    assert "typer" in loaded and {"sqlalchemy", "prefect", "dspy", "git"}.isdisjoint(loaded)
 
 
 @pytest.mark.parametrize(

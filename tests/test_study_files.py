@@ -35,7 +35,7 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         ("- id: a\n  question: q\n  expect:\n", "`expect` is empty"),
         ("- id: a\n  question: q: r\n", "line 2: mapping values"),
         ("- id: a\n  question: Café\n".encode("cp1252"), "line 2: the text is not UTF-8"),
-        ("", "must be a list of questions"),
+        ("id: a", "must be a list of questions"),
         ("- &a {id: a, notes: *a}\n", "past the limit"),
         ("[" * 20 + "]" * 20, "nests deeper"),
         ("#" * (5 << 20), "larger than 4 MiB"),

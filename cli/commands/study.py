@@ -1,24 +1,135 @@
-"""Start, check and tidy a study."""
+"""Start and check a study."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from tooltrial.cli.actions import action
+from tooltrial.cli import progress
+from tooltrial.cli.actions import READS, SPENDS, action
+from tooltrial.cli.options import Agent, Budget, DryRun, MaxAttempts, Seed, study
+
+ASKS = "Asks the model up to four times, which costs money."
 
 
 @action(
     "study",
-    examples=["tooltrial init my-study --example demo"],
-    effects=["Writes the study's files into the folder."],
+    examples=[
+        "tooltrial init my-study --example demo",
+        "tooltrial init git-study --installed git --agent simulated",
+    ],
+    effects=[
+        "Writes the study's files into the folder.",
+        "Builds the tool in the user's cache folder, and reads its help.",
+        f"With --model and --fixture: {ASKS}",
+    ],
+    errors=(*READS, "build_error"),
     aliases={"--dir": "", "--path": "", "--template": "--example"},
 )
 def init(
-    example: Annotated[Literal["demo", "botmap"], Option(help="A ready study to start from.")],
-    folder: Annotated[Path, Argument(metavar="DIR", help="Where the study goes.")] = Path("."),
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="Where the study goes.")] = Path("."),
+    example: Annotated[Literal["demo", "botmap"] | None, Option(help="A ready study to start from.")] = None,
+    repo: Annotated[Path | None, Option(help="The tool's repository, if it is another than this.")] = None,
+    name: Annotated[str | None, Option(help="The tool's name, if the repository has several.")] = None,
+    build: Annotated[str | None, Option(metavar="COMMAND", help="Builds the tool.")] = None,
+    run: Annotated[str | None, Option(metavar="COMMAND", help="Starts it, as in {build}/bin/tool.")] = None,
+    installed: Annotated[
+        str | None, Option(metavar="PROGRAM", help="Study an installed program, by changing only its skill.")
+    ] = None,
+    fixture: Annotated[
+        Path | None, Option(help="A folder with all of the tool's state. Each attempt gets a copy.")
+    ] = None,
+    agent: Annotated[
+        Literal["claude", "codex", "dspy", "simulated"] | None,
+        Option(help="The agent's kind. By default, the first that is installed."),
+    ] = None,
+    model: Annotated[
+        str | None, Option(metavar="PROVIDER/NAME", help="Drafts questions, and later proposes candidates.")
+    ] = None,
 ) -> Any:
-    """Start a study."""
-    from tooltrial import Study
+    """Draft a study of the CLI in this repository, of an installed one, or from an example."""
+    from tooltrial import Study, TooltrialError
 
-    return {"folder": str(Study.init(folder, example=example).folder), "next": "tooltrial baseline"}
+    made = Study.init(
+        folder,
+        example=example,
+        on_progress=progress.show,
+        repo=repo,
+        name=name,
+        build=build,
+        run=run,
+        installed=installed,
+        fixture=fixture,
+        agent=agent,
+        model=model,
+    )
+    try:
+        drafted = made.draft() if model and fixture else None
+    except TooltrialError as error:
+        raise type(error)(
+            f"{error} The study is written: `tooltrial draft` goes on.", made.describe()
+        ) from None
+    return made.describe().model_copy(update={"drafted": drafted})
+
+
+@action(
+    "study",
+    examples=["tooltrial draft --count 5 --dry-run"],
+    effects=[ASKS, "Runs the model's commands as it would an agent's.", "Writes .tooltrial/drafts.yaml."],
+    errors=SPENDS,
+    aliases={"--questions": "--count", "--limit": "--count"},
+)
+def draft(
+    transcripts: Annotated[
+        list[Path] | None, Argument(metavar="[FILE]...", help="Transcripts to take questions from.")
+    ] = None,
+    count: Annotated[int, Option(min=1, max=100, help="How many questions.")] = 10,
+    seed: Seed = 0,
+    budget: Budget = None,
+    max_attempts: Annotated[int | None, Option(min=1, help="The most requests to the model.")] = None,
+    dry_run: DryRun = False,
+) -> Any:
+    """Draft questions with a model or from transcripts, and show their answers for approval."""
+    runner = study().dry_run if dry_run else study()
+    return runner.draft(
+        count=count, transcripts=transcripts or (), seed=seed, budget=budget, max_attempts=max_attempts
+    )
+
+
+@action(
+    "study",
+    examples=["tooltrial accept commands list show"],
+    effects=["Adds to tool.read_only in the config, or to the question bank."],
+)
+def accept(
+    what: Annotated[Literal["commands", "questions"], Argument(help="What to accept.")],
+    names: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[NAME]...", help="By default, each proposed command, or each draft free of doubts."
+        ),
+    ] = None,
+) -> Any:
+    """Accept commands as read-only, or drafted questions into the bank."""
+    return (study().accept_commands if what == "commands" else study().accept_questions)(names or ())
+
+
+@action(
+    "study",
+    examples=["tooltrial doctor", "tooltrial doctor --dry-run"],
+    effects=[
+        "Builds the tool, and runs its tests and the references.",
+        "Makes one short attempt, which costs money.",
+    ],
+    errors=SPENDS,
+)
+def doctor(
+    agent: Agent = None,
+    seed: Seed = 0,
+    budget: Budget = None,
+    max_attempts: MaxAttempts = None,
+    dry_run: DryRun = False,
+) -> Any:
+    """Check everything that could waste a paid run, and prove that the agent's calls reach the shim."""
+    runner = study(agent).dry_run if dry_run else study(agent)
+    return runner.doctor(seed=seed, budget=budget, max_attempts=max_attempts)

@@ -1,0 +1,1 @@
+"""Drafting a study for a tool that we have never seen."""

@@ -1,0 +1,165 @@
+"""Writing a new study's config and bank, and adding to them without disturbing what the user wrote."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypedDict
+
+import tomlkit
+
+from tooltrial.candidates.repository import Repository
+from tooltrial.drafting.project import Program, Project, mirrors
+from tooltrial.model.config import CONFIG, Config
+from tooltrial.model.errors import TooltrialError, UsageError
+from tooltrial.system.config import presets
+from tooltrial.system.files import read_text, validate
+
+
+class Described(TypedDict, total=False):
+    """What `init` is told, in place of what it would find out."""
+
+    repo: str | Path | None
+    """The tool's repository, if it is not the one that holds the study or the current folder."""
+    name: str | None
+    build: str | None
+    run: str | None
+    installed: str | None
+    """A program on PATH, to study without its source."""
+    fixture: str | Path | None
+    agent: str | None
+    """The agent's kind."""
+    model: str | None
+
+
+_COMMENTS = {
+    "base": "only what is committed here is measured",
+    "skill": "a guide for agents; arm B writes one if there is none",
+    "protected": "no candidate may change these",
+    "fixture": "each attempt starts in a copy of this folder, and may change it",
+    "read_only": "the only commands that the agent and the probes may run, unless there is a fixture",
+    "budget": "USD for one run",
+}
+_BANK = """\
+# Ask what your users would ask. Each question needs an answer to be graded by:
+#
+# - id: open-tickets
+#   question: How many tickets are open?
+#   expect: 42                # or `reference:`, a shell command that prints the answer
+#   sealed: false             # true keeps it for `validate` alone
+"""
+
+
+def write_study(folder: Path, given: Described) -> None:
+    """A config and an empty bank. Nothing is written unless the config is valid."""
+    installed = given.get("installed")
+    tool = _installed(folder, installed, given) if installed else _from_source(folder, given)
+    if fixture := given.get("fixture"):
+        if not Path(fixture).is_dir() or folder.is_relative_to(Path(fixture).resolve()):
+            raise TooltrialError(
+                f"The fixture {fixture} must be a folder that does not hold the study. Put the tool's "
+                "starting state in a folder of its own."
+            )
+        tool["fixture"] = os.path.relpath(Path(fixture).resolve(), folder)
+    model = given.get("model")
+    kind = given.get("agent") or _usual_agent(model)
+    if kind == "command" or (kind == "dspy" and not model):
+        raise UsageError(f"An agent of kind {kind} needs more. Pass --model, or edit [agent] afterwards.")
+    tables = {
+        "tool": {key: value for key, value in tool.items() if value} | {"read_only": []},
+        "agent": {"kind": kind} | ({"model": model} if kind == "dspy" else {}),
+        **({"model": {"model": model}} if model else {}),
+        "run": {"budget": 20},
+    }
+    validate(Config, tables | {"folder": folder}, lambda at: f"`{'.'.join(map(str, at))}`")
+    document: Any = tomlkit.parse(tomlkit.dumps(tables))
+    for table in document.values():
+        for key in _COMMENTS.keys() & table.keys():
+            table.item(key).comment(_COMMENTS[key])
+    folder.mkdir(parents=True, exist_ok=True)
+    if installed:
+        Repository.create(folder / "tool")
+    if not (bank := folder / "questions.yaml").exists():
+        bank.write_text(_BANK, encoding="utf-8")
+    (folder / CONFIG).write_text(document.as_string(), encoding="utf-8")
+
+
+def amend(folder: Path, tool: Mapping[str, Sequence[str]], labels: Mapping[str, Any] | None = None) -> None:
+    """Set lists under `[tool]`, and add a `[labels]` table. Comments and layout stay."""
+    document: Any = tomlkit.parse(read_text(folder / CONFIG))
+    for key, values in tool.items():
+        document["tool"][key] = listed = tomlkit.array().multiline(len(values) > 3)
+        listed.extend(values)
+    if labels:
+        document["labels"] = labels
+    replace(folder / CONFIG, document.as_string())
+
+
+def replace(path: Path, text: str) -> None:
+    """All of the new text or none, even on a full disk."""
+    draft = path.resolve().with_name(f".{path.name}.new")
+    draft.write_text(text, encoding="utf-8")
+    draft.replace(path.resolve())
+
+
+def _from_source(folder: Path, given: Described) -> dict[str, Any]:
+    repo = given.get("repo")
+    repository = Repository.holding(*([Path(repo)] if repo else [folder, Path.cwd()]))
+    commit = repository.resolve(base := repository.current_branch() or "HEAD")
+
+    def read(path: str) -> str:
+        return (repository.read(commit, path) or b"").decode("utf-8-sig", errors="replace")
+
+    project = Project(repository.folder.name, repository.paths(commit), read)
+    if run := given.get("run"):
+        program = Program(given.get("name") or _name_in(run), None, run)
+    else:
+        program = project.program(given.get("name"))
+    build = given.get("build") or program.build
+    return {
+        "name": program.name,
+        "repo": os.path.relpath(repository.folder, folder),
+        "base": commit if base == "HEAD" else base,
+        "build": build,
+        "run": program.run,
+        "skill": project.skill(program.name) or "SKILL.md",
+        "protected": project.tests(),
+        "build_env": mirrors() if build else (),
+        "env": _inline(program.env),
+    }
+
+
+def _installed(folder: Path, program: str, given: Described) -> dict[str, Any]:
+    if clash := [key for key in ("repo", "build", "run") if given.get(key)]:
+        raise UsageError(f"--installed and --{clash[0]} exclude each other. Leave one out.")
+    if not (path := shutil.which(program)):
+        raise TooltrialError(f"{program!r} is not on PATH and is not an executable file. Give its path.")
+    if (folder / "tool").exists():
+        raise TooltrialError(f"{folder / 'tool'} is in the way of the skill's repository. Name a new folder.")
+    name = given.get("name") or Path(program).name
+    return {
+        "name": name,
+        "preset": name if name in presets() else None,
+        "repo": "tool",
+        "installed": True,
+        "run": shlex.quote(os.path.abspath(path) if "/" in program else program),
+        "skill": "SKILL.md",
+    }
+
+
+def _name_in(run: str) -> str:
+    """The last word that lies in the build names the tool, as in `node {build}/bin/todo.js`."""
+    words = [word for word in run.split() if "{build}" in word] or run.split() or [""]
+    return Path(words[-1].strip("'\"")).stem
+
+
+def _inline(values: Mapping[str, str]) -> Any:
+    table = tomlkit.inline_table()
+    table.update(values)
+    return table
+
+
+def _usual_agent(model: str | None) -> str:
+    """The agent that the user already has."""
+    return next(filter(shutil.which, ("claude", "codex")), "dspy" if model else "simulated")
