@@ -40,6 +40,9 @@ class Repository:
         try:
             with git.Repo(folder) as repo:
                 self.folder = Path(repo.working_dir).resolve()
+            self.git("rev-parse", "--git-dir")
+        except git.GitCommandError as error:
+            raise TooltrialError(f"git refuses {folder.resolve()}: {error.stderr.strip()}") from None
         except (git.InvalidGitRepositoryError, git.NoSuchPathError):
             raise TooltrialError(
                 f"{folder.resolve()} is not the root of a git repository. Point tool.repo at one."

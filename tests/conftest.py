@@ -1,11 +1,15 @@
 import json
 import shutil
+import signal
 
 import pytest
 
 from tooltrial import Study
 from tooltrial.cli import main
 from tooltrial.flows.server import Server
+
+# A background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True, scope="session")

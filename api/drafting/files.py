@@ -39,6 +39,7 @@ _COMMENTS = {
     "protected": "no candidate may change these",
     "fixture": "each attempt starts in a copy of this folder, and may change it",
     "read_only": "the only commands that the agent and the probes may run, unless there is a fixture",
+    "kind": "claude, codex, dspy, command, or simulated, which costs nothing and is no model",
     "budget": "USD for one run",
 }
 _BANK = """\
@@ -125,7 +126,7 @@ def _from_source(folder: Path, given: Described) -> dict[str, Any]:
         "run": program.run,
         "skill": project.skill(program.name) or "SKILL.md",
         "protected": project.tests(),
-        "build_env": mirrors() if build else (),
+        "build_env": mirrors(build or ""),
         "env": _inline(program.env),
     }
 

@@ -14,7 +14,9 @@ Pages = Mapping[str, Page | None]
 
 _QUERIES = "list|ls|search|find|count|query|grep|rows"
 _READS = f"{_QUERIES}|show|get|view|cat|print|display|describe|inspect|info|status|stats|diff|log|help"
-_WRITES = "add|create|new|insert|set|update|edit|rename|move|mv|delete|remove|rm|close|reopen|assign|done"
+_WRITES = (
+    "add|create|new|insert|set|update|edit|rename|move|mv|delete|remove|rm|drop|close|reopen|assign|done"
+)
 _WRITING = re.compile(r"--(write|fix|in-?place|delete|remove|set|unset|save|exec|prune|clear|method)(-.*)?")
 _LIMITS = ("--limit", "--max-results", "--max-items", "--max-count", "--top", "--per-page", "--page-size")
 _FIELDS = (

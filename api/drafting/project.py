@@ -11,10 +11,11 @@ from pathlib import Path, PurePosixPath
 
 from tooltrial.model.errors import TooltrialError
 
-_MIRRORS = (
-    *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_CERT", "NPM_CONFIG_REGISTRY", "npm_config_registry"),
-    *("GOPROXY", "GOPRIVATE", "GONOSUMDB", "GOSUMDB", "GOFLAGS"),
-)
+_MIRRORS = {
+    "pip ": ("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_CERT"),
+    "npm ": ("NPM_CONFIG_REGISTRY", "npm_config_registry"),
+    "go build": ("GOPROXY", "GOPRIVATE", "GONOSUMDB", "GOSUMDB"),
+}
 
 
 @dataclass(frozen=True)
@@ -69,9 +70,11 @@ class Project:
         return found + ["*_test.go"] * any(path.endswith("_test.go") for path in self.paths)
 
 
-def mirrors() -> list[str]:
-    """The user's variables that tell a package manager where its packages are."""
-    return [name for name in _MIRRORS if name in os.environ]
+def mirrors(build: str) -> list[str]:
+    """The user's variables that tell a build's package manager where its packages are."""
+    return [
+        name for word, names in _MIRRORS.items() for name in names if word in build and name in os.environ
+    ]
 
 
 def _built(path: str) -> str:
@@ -102,7 +105,11 @@ def _node(project: Project, text: str) -> Iterator[Program]:
     data = json.loads(text)
     locks = {"package-lock.json": "npm ci", "pnpm-lock.yaml": "pnpm install", "yarn.lock": "yarn install"}
     build = next((command for lock, command in locks.items() if lock in project.paths), "npm install")
-    build += " && npm run build" * ("build" in data.get("scripts", {}))
+    scripts = data.get("scripts", {})
+    if "build" in scripts:
+        build += " && npm run build"
+    elif build.startswith("npm") and "prepare" not in scripts:
+        build += " --omit=dev"
     bins = data.get("bin", {})
     for name, path in ({data["name"].rpartition("/")[2]: bins} if isinstance(bins, str) else bins).items():
         yield Program(name, build, f"node {_built(path)}")
