@@ -1,205 +1,79 @@
-"""`Study`: whatever the command line does, for scripts and notebooks."""
+"""`Study`: whatever the command line does, for scripts and notebooks. Its parts are in `operations`."""
 
-import shlex
-from collections.abc import Sequence
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Unpack
 
-from tooltrial.evaluator import labels
-from tooltrial.flows import launch, merge, plans, results, screen
-from tooltrial.flows.lab import Lab
-from tooltrial.model.attempt import Attempt
-from tooltrial.model.candidate import Candidate
+from tooltrial import examples
+from tooltrial.flows import arm_results, dashboard, launch
+from tooltrial.model.arm import Demo
+from tooltrial.model.config import CONFIG
 from tooltrial.model.errors import TooltrialError
-from tooltrial.model.experiment import Method
-from tooltrial.model.results import (
-    Baseline,
-    Choices,
-    Classified,
-    Comparison,
-    Comparisons,
-    Detail,
-    DryRun,
-    Limits,
-    Outlay,
-    Regraded,
-    Status,
-    Validated,
-)
-from tooltrial.operations import bundle, regrade
-from tooltrial.operations.arms import ArmDryRuns, Arms
-from tooltrial.operations.base import Spending, limits
-from tooltrial.operations.dashboard import Dashboard
+from tooltrial.model.results import Progress
+from tooltrial.operations.arms import ArmDryRuns, Arms, prepared_drafts
+from tooltrial.operations.experiments import ExperimentDryRuns, Experiments
 from tooltrial.operations.looking import Looking
 from tooltrial.operations.sharing import Sharing
 from tooltrial.operations.starting import Starting, StartingDryRuns
 from tooltrial.operations.upkeep import Upkeep
-from tooltrial.system.files import validate
 
 
-class Comparing(Spending, total=False):
-    questions: Sequence[str]
-    """A fixed subset, in place of the router's choice."""
-    bank: bool
-    """The whole bank, in place of the router's choice."""
-    method: Method | None
-    max_pairs: int | None
-    """A higher cap extends an experiment that has begun."""
-    changes_stdout: bool
-    """The candidate changes the stdout of calls that worked, on purpose."""
-    hypothesis: str
-    principle: str | None
+class DryRuns(StartingDryRuns, ExperimentDryRuns, ArmDryRuns):
+    """What each method of `Study` would spend. The gate and the replay run; no agent does."""
 
 
-class Study(Starting, Looking, Arms, Sharing, Dashboard, Upkeep):
+class Study(Starting, Experiments, Arms, Sharing, Looking, Upkeep):
     """A folder with `tooltrial.toml`. Each method reads the config, the bank and the base afresh.
 
     Bad input raises `TooltrialError`. `agent` picks one of the config's `[agents]`, as NAME or NAME@MODEL.
     """
 
     @property
-    def dry_run(self) -> "DryRuns":
+    def dry_run(self) -> DryRuns:
         """The methods that spend, giving only what they would spend: `study.dry_run.baseline()`."""
         return DryRuns(self.folder, agent=self.agent, on_progress=self._report)
 
-    def baseline(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> Baseline:
-        """Run the bank on the base commit. Attempts that are stored, and still apply, are not made again."""
-        lab = self._lab()
-        arguments = {"repeats": repeats or lab.config.run.repeats}
-        result: Baseline = self._launch(lab, "baseline", lab.config.tool.base, arguments, limits(spending))
-        return result
+    def ui(self, *, port: int | None = None) -> AbstractContextManager[dashboard.Keeper]:
+        """Keep the Prefect UI open within a `with` block, at its value's `url`."""
+        return dashboard.opened(self._lab(), port)
 
-    def classify(self, argv: Sequence[str], *, question: str | None = None) -> Classified:
-        """Run one call on the base, and label it. `argv` is without the tool's name."""
-        lab = self._lab()
-        with lab.bench(lab.base) as bench:
-            if (call := bench.run(argv, seconds=lab.agent.command_seconds)) is None:
-                raise TooltrialError(
-                    f"`{shlex.join(argv)}` was not run, since it is not declared read-only. If it changes "
-                    "nothing, add its subcommand to tool.read_only."
-                )
-            (call,) = labels.label_calls([call], question, bench)
-        label = call.label
-        return Classified(
-            argv=call.argv, label=label.name, evidence=label.evidence, probes=label.probes, call=call
+    @classmethod
+    def demo(
+        cls,
+        folder: str | Path = "tooltrial-demo",
+        *,
+        seed: int = 0,
+        on_progress: Callable[[Progress], object] = lambda progress: None,
+    ) -> Demo:
+        """A whole study, offline. In a folder that holds it already, it does only what is left."""
+        if not (Path(folder) / CONFIG).is_file():
+            examples.init_example("demo", Path(folder))
+        study = cls(folder, on_progress=on_progress)
+        lab, names = study._lab(), list("ABCDE")
+        shown = [draft for draft in prepared_drafts(study.folder) if draft.name in ("fix", "placebo")]
+        config = lab.config
+        if len(shown) < 2 or config.agent.kind != "simulated" or config.model or config.arms.proposer:
+            raise TooltrialError(f"{study.folder} holds a study that is not the demo's. Name a new folder.")
+        with launch.prefect(lab, on_progress):
+            baseline = study.baseline(seed=seed)
+            first = [study.compare(d.name, d.target, hypothesis=d.hypothesis, seed=seed) for d in shown]
+            earlier = [
+                run
+                for run in lab.store.runs.all()
+                if run.command == "arm" and run.arguments["base"] == lab.base
+                if run.arguments["arguments"]["names"] == names
+            ]
+            if earlier and earlier[-1].status == "finished":
+                arms = arm_results.of_run(lab, earlier[-1].id)
+            elif earlier and earlier[-1] == launch.interrupted(lab):
+                arms = study.resume()
+            else:
+                arms = study.run_arms(names, seed=seed)
+            validation = study.validate(seed=seed)
+        return Demo(
+            folder=str(study.folder),
+            baseline=baseline,
+            experiments=(*first, *arms.candidates),
+            validation=validation,
+            arms=arms.arms,
         )
-
-    def compare(self, ref: str, target: str, **options: Unpack[Comparing]) -> Comparison:
-        """One experiment on a git ref. On the same files and target, it continues the same test."""
-        return self.compare_all([ref], target, **options).experiments[0]
-
-    def compare_all(self, refs: Sequence[str], target: str, **options: Unpack[Comparing]) -> Comparisons:
-        """Several experiments in one run. They share controls, and divide the 5% between them."""
-        lab = self._lab()
-        candidates, choices = _candidates(lab, refs, target, options)
-        arguments = {
-            "candidates": [c.model_dump() for c in candidates],
-            "choices": choices.model_dump(mode="json"),
-        }
-        lab.baseline()  # to say that there is none before a server starts
-        result: Comparisons = self._launch(
-            lab, "compare", f"{', '.join(refs)} for {target}", arguments, _limits(options)
-        )
-        return result
-
-    def replicate(self, id: int, **spending: Unpack[Spending]) -> Comparison:
-        """Repeat an experiment with fresh attempts on both sides, with this study's `agent`."""
-        lab = self._lab()
-        screen.replication(lab, results.record(lab, id), 0)
-        result: Comparison = self._launch(lab, "replicate", f"experiment {id}", {"id": id}, limits(spending))
-        return result
-
-    def unpack(self, file: str | Path) -> None:
-        """Fill this study's empty folder from a bundle. A bundle holds code, so it must be one you trust."""
-        self.folder = bundle.unpack(Path(file), self.folder)
-
-    def validate(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> Validated:
-        """Merge the confirmed candidates and run the whole bank. It makes a branch only if answers hold."""
-        lab = self._lab()
-        title = ", ".join(merge.merged(lab, 0).merged)
-        result: Validated = self._launch(lab, "validate", title, {"repeats": repeats}, limits(spending))
-        return result
-
-    def resume(self) -> Any:
-        """Finish the last interrupted run, and return what its command returns."""
-        result = launch.resume(self._lab(), self._report)
-        single = isinstance(result, Comparisons) and len(result.experiments) == 1
-        return result.experiments[0] if single else result
-
-    def regrade(self) -> Regraded:
-        """Label and grade stored attempts with today's evaluator, and say what moved. No agent runs."""
-        return regrade.regrade(self._lab(), self._report)
-
-    def status(self) -> Status:
-        lab = self._lab()
-        entries = lab.baseline_entries()
-        planned = max(len(entries), len(lab.bank) * lab.config.run.repeats)
-        return Status(
-            tool=lab.config.tool.name,
-            baseline=lab.describe((entry.summary for entry in entries), planned) if entries else None,
-            experiments=tuple(results.comparisons(lab)),
-            validation=results.last_validation(lab),
-            spend=lab.store.runs.spend(),
-            stale=sum(lab.is_stale(entry) for entry in lab.store.attempts.entries() if entry.evaluator),
-            interrupted=None if launch.busy(lab) else launch.interrupted(lab),
-        )
-
-    def experiment(self, id: int) -> Detail:
-        """An experiment, with its pairs and its diff."""
-        return results.detail(self._lab(), id)
-
-    def attempt(self, id: int) -> Attempt:
-        """An attempt, with its calls and their labels."""
-        if found := self._lab().store.attempts.load([id]):
-            return found[0]
-        raise TooltrialError(f"There is no attempt {id}. `tooltrial show 1` lists those of experiment 1.")
-
-
-class DryRuns(StartingDryRuns, ArmDryRuns):
-    """What each method of `Study` would spend. The gate and the replay run; no agent does."""
-
-    def baseline(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> DryRun:
-        lab = self._lab()
-        slots = plans.baseline_slots(lab, repeats or lab.config.run.repeats, limits(spending).seed)
-        return plans.dry_run([plans.slots_outlay(lab, "baseline", slots)])
-
-    def compare(self, ref: str, target: str, **options: Unpack[Comparing]) -> DryRun:
-        return self.compare_all([ref], target, **options)
-
-    def compare_all(self, refs: Sequence[str], target: str, **options: Unpack[Comparing]) -> DryRun:
-        lab = self._lab()
-        candidates, choices = _candidates(lab, refs, target, options)
-        records = [screen.prepare(lab, c, choices, _limits(options).seed, len(refs)) for c in candidates]
-        return plans.dry_run([plans.experiment_outlay(lab, record) for record in records])
-
-    def replicate(self, id: int, **spending: Unpack[Spending]) -> DryRun:
-        lab = self._lab()
-        record = screen.replication(lab, results.record(lab, id), limits(spending).seed)
-        return plans.dry_run([plans.experiment_outlay(lab, record)])
-
-    def validate(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> DryRun:
-        lab = self._lab()
-        validation = merge.scheduled(lab, merge.merged(lab, limits(spending).seed), repeats)
-        slots = [slot for pair in validation.pairs for slot in (pair.control, pair.candidate)]
-        left_out = [
-            Outlay(what=b, plan=f"Left out: it conflicts in {', '.join(p)}.")
-            for b, p in validation.conflicts.items()
-        ]
-        return plans.dry_run([plans.slots_outlay(lab, ", ".join(validation.merged), slots), *left_out])
-
-
-def _limits(options: Comparing) -> Limits:
-    others = Comparing.__annotations__.keys() - Spending.__annotations__.keys()
-    return limits({key: value for key, value in options.items() if key not in others})
-
-
-def _candidates(
-    lab: Lab, refs: Sequence[str], target: str, options: Comparing
-) -> tuple[list[Candidate], Choices]:
-    screen.check_target(lab, target)
-    about: Any = {key: value for key, value in options.items() if key in Candidate.model_fields}
-    chosen = {key: value for key, value in options.items() if key in Choices.model_fields}
-    candidates = [
-        Candidate(branch=ref, commit=lab.repository.resolve(ref), target=target, **about) for ref in refs
-    ]
-    return candidates, validate(Choices, chosen, lambda at: f"`{at[0]}`")

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any, Self
 
 import git
+from filelock import FileLock
 
 from tooltrial.model.base import digest
 from tooltrial.model.candidate import Export
 from tooltrial.model.errors import TooltrialError
-from tooltrial.system import snapshots
+from tooltrial.system import places, snapshots
 from tooltrial.system.workspace import remove
 
 EXPORT_LIMIT = 1 << 30
@@ -179,17 +180,23 @@ class Repository:
 
     def keep(self, commit: str) -> None:
         """Save a tested commit from garbage collection, should its branch be moved or removed."""
-        self.git("update-ref", f"refs/tooltrial/{commit}", commit)
+        with self._writing_refs():
+            self.git("update-ref", f"refs/tooltrial/{commit}", commit)
 
     def branch(self, name: str, commit: str) -> str:
         """Create a branch. One that exists never moves: the name gets a number instead."""
-        taken = set(self.branches())
-        for free in (name, *(f"{name}-{number}" for number in range(2, len(taken) + 2))):
-            if free not in taken:
-                self.git("update-ref", f"refs/heads/{free}", commit, "")
-            if self.resolve(f"refs/heads/{free}") == commit:
-                break
+        with self._writing_refs():
+            taken = set(self.branches())
+            for free in (name, *(f"{name}-{number}" for number in range(2, len(taken) + 2))):
+                if free not in taken:
+                    self.git("update-ref", f"refs/heads/{free}", commit, "")
+                if self.resolve(f"refs/heads/{free}") == commit:
+                    break
         return free
+
+    def _writing_refs(self) -> FileLock:
+        """Several studies may share a repository."""
+        return FileLock(places.scratch() / f"refs{digest(self.folder)}.lock")
 
     def _commit_tree(self, tree: str, parents: list[str], message: str) -> str:
         # With the parent's date, the same change makes the same commit, so a resumed run finds its work.

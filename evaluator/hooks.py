@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from tooltrial.model.base import digest
 from tooltrial.model.config import Config
 from tooltrial.model.errors import Stopped
-from tooltrial.system import places, processes
+from tooltrial.system import janitor, places, processes
 
 _VARIABLE = re.compile(r"^(?:export )?([A-Za-z_]\w*)=(.*?)\r?$", re.MULTILINE)
 
@@ -21,11 +21,13 @@ def backend(config: Config) -> Iterator[dict[str, str]]:
         return
     made = _hook(config, config.backend.setup, config.backend.seconds, {})
     variables = dict(_VARIABLE.findall(made.stdout))
-    try:
-        _require(made, "backend.setup", variables)
-        yield variables
-    finally:
-        removed = _hook(config, config.backend.teardown, config.backend.seconds, variables)
+    teardown = (config, config.backend.teardown, config.backend.seconds, variables)
+    with janitor.if_killed(_hook, *teardown):
+        try:
+            _require(made, "backend.setup", variables)
+            yield variables
+        finally:
+            removed = _hook(*teardown)
     _require(removed, "backend.teardown", variables)
 
 

@@ -127,7 +127,9 @@ def _decide(
             "cap": f"It reached the cap of {design.cap}",
             "unfinished": "The run stopped before the test could decide",
         }
-        return "inconclusive", f"{why[state.stop]}: it {tally}."
+        unearned = sum(signs.plain(design, *result) > 0 for result in state.results) - scores.count(1)
+        spoilt = f" In {unearned} ties the target fell, but a wrong or incomplete attempt cannot win."
+        return "inconclusive", f"{why[state.stop]}: it {tally}.{spoilt * (unearned > scores.count(1))}"
     passed = f"The test passed at {design.alpha * 100:.2g}%: it {tally}"
     scope = " This covers only the recorded situations." if design.method == "forks" else ""
     if objections := [OBJECTIONS[guard.name].format(**dict(guard)) for guard in guards if guard.objects]:

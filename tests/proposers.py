@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from tooltrial.agents.scripted import ScriptedModel
 from tooltrial.arms import scripted
 from tooltrial.flows.lab import Lab
-from tooltrial.operations.arms import _prepared
+from tooltrial.operations.arms import prepared_drafts
 
 PRICE = "price = {input = 1000, output = 0}"
 """A reply costs $1.10."""
@@ -24,7 +24,7 @@ def proposing(study, script, arms="", price=PRICE):
 
 
 def offering(study, *names):
-    prepared = {each.name: each for each in _prepared(study.folder)}
+    prepared = {each.name: each for each in prepared_drafts(study.folder)}
     return scripted.script([prepared[name] for name in names], Lab(study.folder).config.tool.skill)
 
 

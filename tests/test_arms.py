@@ -14,7 +14,7 @@ from tooltrial.arms import scripted
 from tooltrial.flows.lab import Lab
 from tooltrial.model.errors import Stopped
 from tooltrial.model.proposal import Draft, Edit
-from tooltrial.operations.arms import _prepared
+from tooltrial.operations.arms import prepared_drafts
 
 TOOL = """case "$1" in
   count) echo 3 ;;
@@ -115,7 +115,7 @@ def test_d_plans_from_the_audit_and_compares_the_tool_with_the_skill(demo):
 def test_a_gives_a_coding_agent_its_skill_and_only_the_source(demo):
     check = "build-and-install && printf 'head\\n' >tickets.tsv && desk count; rm tickets.tsv"
     look = Reply(command=f"find . -type f | sort; {check}")
-    fix = next(each for each in _prepared(demo.folder) if each.name == "fix")
+    fix = next(each for each in prepared_drafts(demo.folder) if each.name == "fix")
     with proposing(demo, lambda r: scripted.coding(fix, r.step - 1) if r.step else look) as server:
         result = demo.run_arms("A", candidates=1, max_attempts=4)
     assert "# The research loop" in server.requests[0].text

@@ -143,3 +143,11 @@ def test_a_branch_behind_the_base_is_tried_as_merged(tmp_path, prefect_server):
         "confirmed",
         "echo 3\n\n\n# the end\n",
     )
+
+
+def test_attempts_that_run_at_once_share_no_folder_and_no_home(tmp_path, prefect_server):
+    script = "echo x >> here; echo x >> ~/there; sleep 0.2; cat here ~/there | wc -l"
+    bank = "- {id: q, question: q, expect: 2, starts: [t count]}"
+    study = study_of(tmp_path, script, bank, rest="[run]\nconcurrency = 10\nsandbox = false")
+    study.baseline(repeats=10)
+    assert {study.attempt(id_).calls[0].stdout.strip() for id_ in range(1, 11)} == {"2"}

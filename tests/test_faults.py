@@ -181,6 +181,18 @@ def test_a_failed_teardown_loses_no_judged_attempt(tmp_path):
         assert (study.resume().answers["right"], begun(model)) == (1, 1)
 
 
+def test_a_backend_is_removed_even_after_sigkill(tmp_path):
+    hooks = "[backend]\nsetup = 'echo NAME=$(mktemp -p . backend-XXXXXX)'\nteardown = 'rm $NAME'"
+    with ScriptedModel(hanging_in(0, 1)) as model:
+        study = study_of(tmp_path / "s", HANG, agent=scripted(model), rest=RUN + hooks)
+        runner = Runner(study.folder, tmp_path / "tmp")
+        process = runner.start("baseline")
+        until(lambda: len(list(runner.scratch.glob("*/*/work/hanging"))) == 2)
+        assert len(list(study.folder.glob("backend-*"))) == 2
+        kill(process, signal.SIGKILL)
+        until(lambda: not list(study.folder.glob("backend-*")))
+
+
 def test_clean_removes_builds_and_scratch_files_and_nothing_else(tmp_path, cli, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     study = study_of(tmp_path / "s")

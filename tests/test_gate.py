@@ -1,7 +1,10 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from studies import branch, git, study_of, write
 
 from tooltrial.candidates import gate
+from tooltrial.candidates.repository import Repository
 from tooltrial.flows import screen
 from tooltrial.flows.lab import Lab
 from tooltrial.system import snapshots
@@ -105,3 +108,16 @@ def test_committing_leaves_the_checkout_index_and_head_alone(lab):
     merged = snapshots.files(lab.export(repository.merge(first, other, "Merge")).archive)
     assert {path for path in merged if path.startswith("lib/")} == {"lib/new", "lib/other"}
     assert (git(repo, "status", "--porcelain", "--branch"), git(repo, "diff", "HEAD")) == before
+
+
+def test_branches_made_at_once_all_exist(lab):
+    def make(number):
+        repository = Repository(lab.repository.folder)
+        commit = repository.commit(lab.base, {"new": b"%d" % number}, "Add")
+        repository.keep(lab.base)
+        return repository.branch("tooltrial/E/same", commit), commit
+
+    with ThreadPoolExecutor(8) as pool:
+        made = dict(pool.map(make, range(16)))
+    assert len(made) == 16 and all(lab.repository.resolve(name) == made[name] for name in made)
+    assert len(git(lab.repository.folder, "worktree", "list").splitlines()) == 1

@@ -44,6 +44,12 @@ def test_a_confirmed_verdict_carries_its_figures():
     assert Verdict.model_validate_json(found.model_dump_json()) == found
 
 
+def test_a_target_that_falls_while_answers_stay_wrong_is_explained():
+    found = verdict([(summary(1, "wrong"), WRONG)] * 12)
+    assert found.verdict == "inconclusive" and "In 12 ties the target fell" in found.reason
+    assert "ties the target fell" not in verdict([TIE] * 12).reason
+
+
 def test_pairs_count_in_the_order_scheduled():
     found = verdict([WIN, (summary(0), None), *[WIN] * 10])
     assert (found.verdict, found.stop, found.pairs) == ("inconclusive", "unfinished", 1)

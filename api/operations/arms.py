@@ -1,4 +1,4 @@
-"""Running the arms, and the demo."""
+"""Running the arms."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -32,7 +32,7 @@ class Arms(Opened):
         from tooltrial.flows import proposers  # it loads DSPy
 
         lab, given = self._lab(), limits(spending)
-        chosen, settings, prepared = _named(names), _settings(lab, candidates), _prepared(self.folder)
+        chosen, settings, prepared = _named(names), _settings(lab, candidates), prepared_drafts(self.folder)
         survey.survey(lab, settings, given.seed)  # these say what is wrong before a server starts
         with proposers.opened(lab.config, prepared) as proposer:
             proposer.check(bool(given.max_attempts or lab.config.run.max_attempts or settings.max_attempts))
@@ -52,48 +52,6 @@ class Arms(Opened):
         if not (self.folder / CONFIG).is_file():
             return ArmList(arms=arms)
         return ArmList(arms=arms, candidates=tuple(c for c in results.comparisons(self._lab()) if c.arm))
-
-    @classmethod
-    def demo(
-        cls,
-        folder: str | Path = "tooltrial-demo",
-        *,
-        seed: int = 0,
-        on_progress: Callable[[Progress], object] = lambda progress: None,
-    ) -> Demo:
-        """A whole study, offline. In a folder that holds it already, it does only what is left."""
-        if not (Path(folder) / CONFIG).is_file():
-            examples.init_example("demo", Path(folder))
-        study: Any = cls(folder, on_progress=on_progress)  # a `Study`, of which this class is a part
-        lab, names = study._lab(), list("ABCDE")
-        shown = [draft for draft in _prepared(study.folder) if draft.name in ("fix", "placebo")]
-        config = lab.config
-        if len(shown) < 2 or config.agent.kind != "simulated" or config.model or config.arms.proposer:
-            raise TooltrialError(f"{study.folder} holds a study that is not the demo's. Name a new folder.")
-        with launch.prefect(lab, on_progress):
-            baseline = study.baseline(seed=seed)
-            first = [study.compare(d.name, d.target, hypothesis=d.hypothesis, seed=seed) for d in shown]
-            earlier = [
-                run
-                for run in lab.store.runs.all()
-                if run.command == "arm" and run.arguments["base"] == lab.base
-                if run.arguments["arguments"]["names"] == names
-            ]
-            if earlier and earlier[-1].status == "finished":
-                arms = arm_results.of_run(lab, earlier[-1].id)
-            elif earlier and earlier[-1] == launch.interrupted(lab):
-                arms = study.resume()
-            else:
-                arms = study.run_arms(names, seed=seed)
-            validation = study.validate(seed=seed)
-        return Demo(
-            folder=str(study.folder),
-            baseline=baseline,
-            experiments=(*first, *arms.candidates),
-            validation=validation,
-            arms=arms.arms,
-        )
-
 
 class ArmDryRuns(Opened):
     def run_arms(
@@ -140,7 +98,7 @@ def _settings(lab: Lab, candidates: int | None) -> ArmSettings:
     return validate(ArmSettings, settings.model_dump() | given, lambda at: f"`{at[0]}`")
 
 
-def _prepared(folder: Path) -> list[Draft]:
+def prepared_drafts(folder: Path) -> list[Draft]:
     """An example's edits, as drafts. Each is filed under the first principle that bears on its target."""
     edits = list(examples.prepared_edits(folder)) if (folder / examples.EDITS).is_file() else []
     if edits and (path := folder / PROPOSALS).is_file():

@@ -1,4 +1,4 @@
-"""Reports, rows and exports."""
+"""Reading results: the status, reports, rows and exports."""
 
 import json
 from abc import ABC, abstractmethod
@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO, get_args
 
-from tooltrial.flows import results
+from tooltrial.flows import launch, results
+from tooltrial.model.attempt import Attempt
 from tooltrial.flows.lab import Lab
 from tooltrial.model.errors import TooltrialError
-from tooltrial.model.results import Status
+from tooltrial.model.results import Detail, Status
 from tooltrial.model.sharing import ExportKind, Ledger, Row, Table, Written
 from tooltrial.operations import bundle, findings
 from tooltrial.operations.base import Opened
@@ -18,9 +19,30 @@ from tooltrial.reports import exports, rows
 from tooltrial.reports.ledger import ledger
 
 
-class Sharing(Opened, ABC):
-    @abstractmethod
-    def status(self) -> Status: ...
+class Sharing(Opened):
+    def status(self) -> Status:
+        lab = self._lab()
+        entries = lab.baseline_entries()
+        planned = max(len(entries), len(lab.bank) * lab.config.run.repeats)
+        return Status(
+            tool=lab.config.tool.name,
+            baseline=lab.describe((entry.summary for entry in entries), planned) if entries else None,
+            experiments=tuple(results.comparisons(lab)),
+            validation=results.last_validation(lab),
+            spend=lab.store.runs.spend(),
+            stale=sum(lab.is_stale(entry) for entry in lab.store.attempts.entries() if entry.evaluator),
+            interrupted=None if launch.busy(lab) else launch.interrupted(lab),
+        )
+
+    def experiment(self, id: int) -> Detail:
+        """An experiment, with its pairs and its diff."""
+        return results.detail(self._lab(), id)
+
+    def attempt(self, id: int) -> Attempt:
+        """An attempt, with its calls and their labels."""
+        if found := self._lab().store.attempts.load([id]):
+            return found[0]
+        raise TooltrialError(f"There is no attempt {id}. `tooltrial show 1` lists those of experiment 1.")
 
     def report(self, out: str | Path | None = None) -> Written:
         """Write the HTML report: one file that works offline. By default it is `.tooltrial/report.html`."""
@@ -71,6 +93,10 @@ class Sharing(Opened, ABC):
             path.parent.mkdir(parents=True, exist_ok=True)
             return Written(kind=kind, path=str(bundle.write(lab, path)))
         return _documents(lab, kind, Path(out).expanduser().resolve() if out else folder / kind)
+
+    def unpack(self, file: str | Path) -> None:
+        """Fill this study's empty folder from a bundle. A bundle holds code, so it must be one you trust."""
+        self.folder = bundle.unpack(Path(file), self.folder)
 
     def _rows(self, lab: Lab, table: Table) -> Iterator[Row]:
         _choose(table, Table, "table")

@@ -1,0 +1,165 @@
+"""Baselines, experiments and validation."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Unpack
+
+from tooltrial.evaluator import labels
+from tooltrial.flows import launch, merge, plans, results, screen
+from tooltrial.flows.lab import Lab
+from tooltrial.model.attempt import Attempt
+from tooltrial.model.candidate import Candidate
+from tooltrial.model.errors import TooltrialError
+from tooltrial.model.experiment import Method
+from tooltrial.model.results import (
+    Baseline,
+    Choices,
+    Classified,
+    Comparison,
+    Comparisons,
+    Detail,
+    DryRun,
+    Limits,
+    Outlay,
+    Regraded,
+    Status,
+    Validated,
+)
+from tooltrial.operations import bundle, regrade
+from tooltrial.operations.arms import ArmDryRuns, Arms
+from tooltrial.operations.base import Opened, Spending, limits
+from tooltrial.operations.dashboard import Dashboard
+from tooltrial.operations.looking import Looking
+from tooltrial.operations.sharing import Sharing
+from tooltrial.operations.starting import Starting, StartingDryRuns
+from tooltrial.operations.upkeep import Upkeep
+from tooltrial.system.files import validate
+
+
+class Comparing(Spending, total=False):
+    questions: Sequence[str]
+    """A fixed subset, in place of the router's choice."""
+    bank: bool
+    """The whole bank, in place of the router's choice."""
+    method: Method | None
+    max_pairs: int | None
+    """A higher cap extends an experiment that has begun."""
+    changes_stdout: bool
+    """The candidate changes the stdout of calls that worked, on purpose."""
+    hypothesis: str
+    principle: str | None
+
+
+class Experiments(Opened):
+    def baseline(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> Baseline:
+        """Run the bank on the base commit. Attempts that are stored, and still apply, are not made again."""
+        lab = self._lab()
+        arguments = {"repeats": repeats or lab.config.run.repeats}
+        result: Baseline = self._launch(lab, "baseline", lab.config.tool.base, arguments, limits(spending))
+        return result
+
+    def classify(self, argv: Sequence[str], *, question: str | None = None) -> Classified:
+        """Run one call on the base, and label it. `argv` is without the tool's name."""
+        lab = self._lab()
+        with lab.bench(lab.base) as bench:
+            if (call := bench.run(argv, seconds=lab.agent.command_seconds)) is None:
+                raise TooltrialError(
+                    f"`{shlex.join(argv)}` was not run, since it is not declared read-only. If it changes "
+                    "nothing, add its subcommand to tool.read_only."
+                )
+            (call,) = labels.label_calls([call], question, bench)
+        label = call.label
+        return Classified(
+            argv=call.argv, label=label.name, evidence=label.evidence, probes=label.probes, call=call
+        )
+
+    def compare(self, ref: str, target: str, **options: Unpack[Comparing]) -> Comparison:
+        """One experiment on a git ref. On the same files and target, it continues the same test."""
+        return self.compare_all([ref], target, **options).experiments[0]
+
+    def compare_all(self, refs: Sequence[str], target: str, **options: Unpack[Comparing]) -> Comparisons:
+        """Several experiments in one run. They share controls, and divide the 5% between them."""
+        lab = self._lab()
+        candidates, choices = _candidates(lab, refs, target, options)
+        arguments = {
+            "candidates": [c.model_dump() for c in candidates],
+            "choices": choices.model_dump(mode="json"),
+        }
+        lab.baseline()  # to say that there is none before a server starts
+        result: Comparisons = self._launch(
+            lab, "compare", f"{', '.join(refs)} for {target}", arguments, _limits(options)
+        )
+        return result
+
+    def replicate(self, id: int, **spending: Unpack[Spending]) -> Comparison:
+        """Repeat an experiment with fresh attempts on both sides, with this study's `agent`."""
+        lab = self._lab()
+        screen.replication(lab, results.record(lab, id), 0)
+        result: Comparison = self._launch(lab, "replicate", f"experiment {id}", {"id": id}, limits(spending))
+        return result
+
+    def validate(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> Validated:
+        """Merge the confirmed candidates and run the whole bank. It makes a branch only if answers hold."""
+        lab = self._lab()
+        title = ", ".join(merge.merged(lab, 0).merged)
+        result: Validated = self._launch(lab, "validate", title, {"repeats": repeats}, limits(spending))
+        return result
+
+    def resume(self) -> Any:
+        """Finish the last interrupted run, and return what its command returns."""
+        result = launch.resume(self._lab(), self._report)
+        single = isinstance(result, Comparisons) and len(result.experiments) == 1
+        return result.experiments[0] if single else result
+
+    def regrade(self) -> Regraded:
+        """Label and grade stored attempts with today's evaluator, and say what moved. No agent runs."""
+        return regrade.regrade(self._lab(), self._report)
+
+
+class ExperimentDryRuns(Opened):
+    def baseline(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> DryRun:
+        lab = self._lab()
+        slots = plans.baseline_slots(lab, repeats or lab.config.run.repeats, limits(spending).seed)
+        return plans.dry_run([plans.slots_outlay(lab, "baseline", slots)])
+
+    def compare(self, ref: str, target: str, **options: Unpack[Comparing]) -> DryRun:
+        return self.compare_all([ref], target, **options)
+
+    def compare_all(self, refs: Sequence[str], target: str, **options: Unpack[Comparing]) -> DryRun:
+        lab = self._lab()
+        candidates, choices = _candidates(lab, refs, target, options)
+        records = [screen.prepare(lab, c, choices, _limits(options).seed, len(refs)) for c in candidates]
+        return plans.dry_run([plans.experiment_outlay(lab, record) for record in records])
+
+    def replicate(self, id: int, **spending: Unpack[Spending]) -> DryRun:
+        lab = self._lab()
+        record = screen.replication(lab, results.record(lab, id), limits(spending).seed)
+        return plans.dry_run([plans.experiment_outlay(lab, record)])
+
+    def validate(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> DryRun:
+        lab = self._lab()
+        validation = merge.scheduled(lab, merge.merged(lab, limits(spending).seed), repeats)
+        slots = [slot for pair in validation.pairs for slot in (pair.control, pair.candidate)]
+        left_out = [
+            Outlay(what=b, plan=f"Left out: it conflicts in {', '.join(p)}.")
+            for b, p in validation.conflicts.items()
+        ]
+        return plans.dry_run([plans.slots_outlay(lab, ", ".join(validation.merged), slots), *left_out])
+
+
+def _limits(options: Comparing) -> Limits:
+    others = Comparing.__annotations__.keys() - Spending.__annotations__.keys()
+    return limits({key: value for key, value in options.items() if key not in others})
+
+
+def _candidates(
+    lab: Lab, refs: Sequence[str], target: str, options: Comparing
+) -> tuple[list[Candidate], Choices]:
+    screen.check_target(lab, target)
+    about: Any = {key: value for key, value in options.items() if key in Candidate.model_fields}
+    chosen = {key: value for key, value in options.items() if key in Choices.model_fields}
+    candidates = [
+        Candidate(branch=ref, commit=lab.repository.resolve(ref), target=target, **about) for ref in refs
+    ]
+    return candidates, validate(Choices, chosen, lambda at: f"`{at[0]}`")

@@ -1,0 +1,48 @@
+"""What users stored with a release opens, whole, in every later one. Never change a file in `formats/`.
+
+Each NNNN.zip is `tooltrial export bundle` of the demo, and NNNN.json.gz is what `seen` gave for it then.
+"""
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+
+from tooltrial import Study
+from tooltrial.storage.database import FORMAT
+
+FORMATS = Path(__file__).with_name("formats")
+
+
+def seen(study):
+    status = study.status()
+    tables = {table: study.rows(table) for table in ("attempts", "calls", "pairs", "experiments")}
+    parts = {
+        "status": status.model_dump(mode="json", exclude={"stale": True, "experiments": {"__all__": {"warnings"}}}),
+        "attempt": study.attempt(1).model_dump(mode="json"),
+        "experiment": study.experiment(1).model_dump(mode="json", exclude={"warnings"}),
+    }
+    return json.loads(json.dumps(parts | tables))
+
+
+def cut_to(new, old):
+    """The new value without the fields that were added since."""
+    if isinstance(new, dict) and isinstance(old, dict):
+        return {key: cut_to(value, old[key]) for key, value in new.items() if key in old}
+    if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
+        return list(map(cut_to, new, old))
+    return pytest.approx(new) if isinstance(new, float) else new
+
+
+def test_this_format_has_a_fixture():
+    assert (FORMATS / f"{FORMAT}.zip").exists()
+
+
+@pytest.mark.parametrize("bundle", sorted(FORMATS.glob("*.zip")), ids=lambda path: path.stem)
+def test_a_released_study_opens_whole(tmp_path, bundle):
+    study = Study(tmp_path / "study")
+    study.unpack(bundle)
+    then = json.loads(gzip.decompress(bundle.with_suffix(".json.gz").read_bytes()))
+    assert cut_to(seen(study), then) == then
+    assert "tooltrial/E/tag-closed" in Path(study.report().path).read_text()
