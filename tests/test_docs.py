@@ -76,7 +76,7 @@ def test_every_command_in_any_block_is_one_that_exists(cli, tmp_path):
     lines = [line for _, text in SCRIPTS for line in text.splitlines() if line.startswith("tooltrial ")]
     lines += [line for text in texts for line in re.findall(r"(?m)^(?:.*run: )?(tooltrial [^>\n]*)", text)]
     assert len(lines) > 70
-    for (_, *argv) in commands("\n".join(lines)):
+    for _, *argv in commands("\n".join(lines)):
         own = argv[: argv.index("--")] if "--" in argv else argv
         assert "Usage:" in cli(tmp_path, *own, "--help"), argv
 
@@ -95,7 +95,9 @@ def test_the_workflow_passes_actionlint():
     assert (ran.returncode, ran.stdout) == (0, "")
 
 
-@pytest.mark.parametrize("text", [pytest.param(text, id=id_) for id_, text in blocks("toml") if "[project" not in text])
+@pytest.mark.parametrize(
+    "text", [pytest.param(text, id=id_) for id_, text in blocks("toml") if "[project" not in text]
+)
 def test_each_piece_of_config_is_valid(tmp_path, text):
     needed = {"[tool]": "name = 't'\nrun = '{build}/t'", "[agent]": "kind = 'simulated'"}
     rest = "".join(f"\n{table}\n{keys}" for table, keys in needed.items() if table not in text)
@@ -123,4 +125,7 @@ def test_every_link_leads_somewhere():
             assert target.exists(), (page.name, path)
             if anchor:
                 titles = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
-                assert anchor in [re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles], (page.name, anchor)
+                assert anchor in [re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles], (
+                    page.name,
+                    anchor,
+                )

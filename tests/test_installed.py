@@ -27,7 +27,9 @@ def test_the_demo_runs_beside_a_users_own_flows_module(tmp_path, source):
     (folder := tmp_path / "my wörk").mkdir()
     for name in ("flows", "storage", "model"):
         (folder / f"{name}.py").write_text("raise SystemExit('the wrong module')")
-    result = json.loads(subprocess.check_output([tmp_path / "bin/tooltrial", "demo"], cwd=folder, env=env))["result"]
+    result = json.loads(subprocess.check_output([tmp_path / "bin/tooltrial", "demo"], cwd=folder, env=env))[
+        "result"
+    ]
     assert [each["verdict"] for each in result["experiments"][:2]] == ["confirmed", "inconclusive"]
     assert result["validation"]["ready"] and len(result["arms"]) == 5
     (site,) = (tmp_path / "tools").glob("tooltrial/lib/*/site-packages")

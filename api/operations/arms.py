@@ -1,21 +1,21 @@
 """Running the arms."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 from tooltrial import examples
 from tooltrial.arms import base
-from tooltrial.flows import arm_results, launch, results, survey
+from tooltrial.flows import arm_results, results, survey
 from tooltrial.flows.lab import Lab
-from tooltrial.model.arm import ArmInfo, ArmList, ArmRuns, Demo
+from tooltrial.model.arm import ArmInfo, ArmList, ArmRuns
 from tooltrial.model.arm_settings import ArmSettings
 from tooltrial.model.base import Frozen
 from tooltrial.model.config import CONFIG
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.principle import PRINCIPLES
 from tooltrial.model.proposal import Draft, Edit
-from tooltrial.model.results import DryRun, Progress
+from tooltrial.model.results import DryRun
 from tooltrial.operations.base import Opened, Spending, limits
 from tooltrial.system.config import read_toml
 from tooltrial.system.files import validate
@@ -52,6 +52,7 @@ class Arms(Opened):
         if not (self.folder / CONFIG).is_file():
             return ArmList(arms=arms)
         return ArmList(arms=arms, candidates=tuple(c for c in results.comparisons(self._lab()) if c.arm))
+
 
 class ArmDryRuns(Opened):
     def run_arms(

@@ -2,13 +2,11 @@
 
 import shlex
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, Unpack
 
 from tooltrial.evaluator import labels
 from tooltrial.flows import launch, merge, plans, results, screen
 from tooltrial.flows.lab import Lab
-from tooltrial.model.attempt import Attempt
 from tooltrial.model.candidate import Candidate
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.experiment import Method
@@ -18,22 +16,14 @@ from tooltrial.model.results import (
     Classified,
     Comparison,
     Comparisons,
-    Detail,
     DryRun,
     Limits,
     Outlay,
     Regraded,
-    Status,
     Validated,
 )
-from tooltrial.operations import bundle, regrade
-from tooltrial.operations.arms import ArmDryRuns, Arms
+from tooltrial.operations import regrade
 from tooltrial.operations.base import Opened, Spending, limits
-from tooltrial.operations.dashboard import Dashboard
-from tooltrial.operations.looking import Looking
-from tooltrial.operations.sharing import Sharing
-from tooltrial.operations.starting import Starting, StartingDryRuns
-from tooltrial.operations.upkeep import Upkeep
 from tooltrial.system.files import validate
 
 

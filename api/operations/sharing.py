@@ -1,15 +1,14 @@
 """Reading results: the status, reports, rows and exports."""
 
 import json
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO, get_args
 
 from tooltrial.flows import launch, results
-from tooltrial.model.attempt import Attempt
 from tooltrial.flows.lab import Lab
+from tooltrial.model.attempt import Attempt
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.results import Detail, Status
 from tooltrial.model.sharing import ExportKind, Ledger, Row, Table, Written
