@@ -3,6 +3,7 @@
 import inspect
 import pkgutil
 from collections.abc import Callable
+from importlib import metadata
 from typing import Any, Protocol
 
 from tooltrial.model.config import Agent
@@ -63,6 +64,8 @@ def priced(agent: Agent) -> bool:
 
 def version(agent: Agent) -> str:
     """The version of the agent's program, for fingerprints. Empty if it has none."""
+    if agent.kind == "dspy":  # without the time to import it
+        return f"dspy {metadata.version('dspy')}"
     hook = _hook(agent, "version")
     return str(hook(agent)) if hook else ""
 

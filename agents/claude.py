@@ -3,7 +3,7 @@
 import os
 import shlex
 
-from tooltrial.agents import lm, logins, program
+from tooltrial.agents import accounts, logins, program
 from tooltrial.agents.claude_events import ClaudeEvents
 from tooltrial.model.config import Agent
 from tooltrial.model.errors import TooltrialError
@@ -42,7 +42,7 @@ def run(agent: Agent, task: Task, space: Workspace) -> Transcript:
     if model := agent.model if agent.endpoint else (agent.model or "").removeprefix("anthropic/"):
         argv += ["--model", model]
     # Only where we have no price to hold the cap with, since this also shows the model its budget.
-    if agent.max_cost and not (agent.price or lm.listed_price("anthropic", model or "")):
+    if agent.max_cost and not (agent.price or accounts.listed_price("anthropic", model or "")):
         argv += ["--max-budget-usd", str(agent.max_cost)]
     # It runs this before each command. Its own `grep`, `find` and `rg` would hide a tool of that name.
     before = space.home / ".before-command"

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from tooltrial.agents import lm, logins, program
+from tooltrial.agents import accounts, logins, program
 from tooltrial.agents.codex_events import CodexEvents
 from tooltrial.model.config import Agent
 from tooltrial.model.errors import TooltrialError
@@ -66,7 +66,9 @@ def check(agent: Agent) -> None:
 
 def priced(agent: Agent) -> bool:
     """Codex reports tokens, and no cost."""
-    return bool(agent.price or agent.model and lm.listed_price("openai", agent.model.removeprefix("openai/")))
+    return bool(
+        agent.price or agent.model and accounts.listed_price("openai", agent.model.removeprefix("openai/"))
+    )
 
 
 def _provider(agent: Agent) -> dict[str, object]:

@@ -5,7 +5,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from tooltrial.agents import lm, program, prompt
+from tooltrial.agents import accounts, program, prompt
 from tooltrial.model.base import digest
 from tooltrial.model.config import Agent
 from tooltrial.model.transcript import Task, Transcript
@@ -19,7 +19,7 @@ def run(agent: Agent, task: Task, space: Workspace) -> Transcript:
     stdin = "" if any(PLACEHOLDER in word for word in argv) else text
     env = program.passed(agent, space)
     if agent.key_env:
-        env[agent.key_env] = key = lm.named_key(agent) or ""
+        env[agent.key_env] = key = accounts.named_key(agent) or ""
         space.keep_secret([key])
     try:
         argv = [word.replace(PLACEHOLDER, text) for word in argv]
@@ -34,7 +34,7 @@ def run(agent: Agent, task: Task, space: Workspace) -> Transcript:
 
 
 def check(agent: Agent) -> None:
-    lm.named_key(agent)
+    accounts.named_key(agent)
 
 
 def version(agent: Agent) -> str:

@@ -9,19 +9,20 @@ from typing import Any
 
 import dspy
 from dspy import lm15
+from dspy.clients import costs
 from dspy.clients.backend_selection import resolve
 from dspy.clients.model_metadata import model_info
 
-from tooltrial.model.config import Model, Price
+from tooltrial.agents.accounts import listed_price, named_key
+from tooltrial.model.config import Model
 from tooltrial.model.errors import Stopped, TooltrialError
 from tooltrial.model.transcript import Fault, Usage
 
-# Without this, DSPy downloads a price list on the first call.
-os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "true")
+# For a model that is not in its price list, DSPy would search all of it twice for each reply.
+_listed = functools.cache(model_info)
+costs.model_info = lambda *names, **options: dict(_listed(*names, **options))
 
 TIMEOUT = 600
-NO_KEY = "no-key-given"
-"""Sent to an endpoint for which the config names no key."""
 _FIXES: dict[Fault, str] = {
     "rate-limit": "Wait, or lower run.concurrency",
     "server": "Check the network and `endpoint`, or wait",
@@ -87,7 +88,7 @@ def cut_short(reply: lm15.Response) -> bool:
 
 def spend(model: Model, history: Iterable[Mapping[str, Any]]) -> tuple[Usage, float | None]:
     """The usage and cost of entries of an LM's history. The cost is None if any part of it is unknown."""
-    total, costs = Usage(), []
+    total, amounts = Usage(), []
     for entry in history:
         replies = entry["response"] if isinstance(entry["response"], tuple) else (entry["response"],)
         usage = sum(map(_usage, replies), Usage())
@@ -95,13 +96,13 @@ def spend(model: Model, history: Iterable[Mapping[str, Any]]) -> tuple[Usage, fl
             ((reply.provider_data or {}).get("usage") or {}).get("cost") for reply in replies
         ]
         if model.price and usage.total:
-            costs.append(model.price.of(usage))
+            amounts.append(model.price.of(usage))
         elif all(isinstance(cost, int | float) for cost in billed):
-            costs.append(sum(billed))
+            amounts.append(sum(billed))
         else:
-            costs.append(entry["cost"])
+            amounts.append(entry["cost"])
         total += usage
-    return total, None if None in costs else sum(costs, 0.0)
+    return total, None if None in amounts else sum(amounts, 0.0)
 
 
 def priced(model: Model) -> bool:
@@ -109,20 +110,6 @@ def priced(model: Model) -> bool:
     route = _route(model)[1]
     bills = route.provider == "openrouter" and not model.endpoint
     return bool(model.price or bills or listed_price(route.provider, route.model))
-
-
-@functools.cache
-def listed_price(provider: str, name: str) -> Price | None:
-    """A model's price in the catalogue that DSPy ships."""
-    info = model_info(provider, name)
-    keys = {
-        "input": "input_cost_per_token",
-        "output": "output_cost_per_token",
-        "cache_read": "cache_read_input_token_cost",
-        "cache_write": "cache_creation_input_token_cost",
-    }
-    rates = {ours: info[theirs] * 1e6 for ours, theirs in keys.items() if info.get(theirs) is not None}
-    return Price(**rates) if {"input", "output"} <= rates.keys() else None
 
 
 def fault(error: BaseException) -> Fault | None:
@@ -154,15 +141,6 @@ def explain(model: Model, error: Exception) -> TooltrialError:
     if kind := fault(error):
         return Stopped(f"The model's provider cut the call off ({kind}): {said}. {_FIXES[kind]}.")
     return TooltrialError(f"The model refused the request: {said}. Check `model` and `max_tokens`.")
-
-
-def named_key(model: Model) -> str | None:
-    """The key in `key_env`. The provider's usual key is never sent to an `endpoint`."""
-    if not model.key_env:
-        return NO_KEY if model.endpoint else None
-    if key := os.environ.get(model.key_env, "").strip():
-        return key
-    raise TooltrialError(f"{model.key_env} is not set, and `key_env` names it. Export it with the key.")
 
 
 def _key(model: Model, route: Any) -> str | None:

@@ -14,7 +14,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from tooltrial.agents import lm
+from tooltrial.agents import accounts
 from tooltrial.model.config import Agent
 from tooltrial.model.errors import TooltrialError
 from tooltrial.system import processes
@@ -24,7 +24,7 @@ CLAUDE_KEYS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_T
 
 def claude(agent: Agent) -> tuple[str, str]:
     """The variable that signs Claude Code in, and its value."""
-    if key := lm.named_key(agent):
+    if key := accounts.named_key(agent):
         return agent.key_env if agent.key_env in CLAUDE_KEYS else "ANTHROPIC_API_KEY", key
     for name in CLAUDE_KEYS:
         if key := os.environ.get(name, "").strip():
@@ -47,7 +47,7 @@ def claude(agent: Agent) -> tuple[str, str]:
 
 def codex(agent: Agent) -> str | dict[str, Any]:
     """A key, or what the attempt's `auth.json` should hold."""
-    if key := lm.named_key(agent) or os.environ.get("CODEX_API_KEY", "").strip():
+    if key := accounts.named_key(agent) or os.environ.get("CODEX_API_KEY", "").strip():
         return key
     saved = _json(Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "auth.json")
     if (tokens := saved.get("tokens") or {}).get("access_token") and saved.get("auth_mode") != "apikey":

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from tooltrial.agents import lm, prompt
+from tooltrial.agents import accounts, prompt
 from tooltrial.agents.events import Events
 from tooltrial.model.config import Agent
 from tooltrial.model.errors import TooltrialError
@@ -92,7 +92,7 @@ def watch(
     def cost() -> float | None:
         if events.cost is not None and not agent.price:
             return events.cost
-        price = agent.price or lm.listed_price(provider, events.model or agent.model or "")
+        price = agent.price or accounts.listed_price(provider, events.model or agent.model or "")
         return price.of(events.usage) if price else None
 
     def line(text: str) -> bool:

@@ -8,7 +8,6 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from contextlib import closing
-from importlib import metadata
 
 import dspy
 from dspy import lm15
@@ -86,10 +85,6 @@ def check(agent: Agent) -> None:
 
 def priced(agent: Agent) -> bool:
     return lm.priced(agent)
-
-
-def version(agent: Agent) -> str:
-    return f"dspy {metadata.version('dspy')}"
 
 
 def _step(command: str, space: Workspace, seconds: float) -> Step:

@@ -1,6 +1,7 @@
 """The entry point: reads the command line forgivingly, and prints one result or one error."""
 
 import difflib
+import gc
 import json
 import os
 import signal
@@ -47,6 +48,7 @@ class _Bug(TooltrialError):
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # by default, collecting takes a fifth of the time of our imports
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         code = run(sys.argv[1:])
@@ -54,6 +56,7 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = 128 + signal.SIGPIPE
+    gc.freeze()  # nor is there any need to collect at exit
     sys.exit(code)
 
 

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 
-from tooltrial.agents import lm
 from tooltrial.evaluator import answers
 from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.recorder import Recorder
@@ -95,6 +94,8 @@ def examine(command: str, recorder: Recorder) -> Finished:
 def _rubric(question: Question, final: str, model: Model | None) -> Mark:
     if model is None:
         return Mark("ungraded", "A rubric needs a [model] table in the config.")
+    from tooltrial.agents import lm  # it loads DSPy
+
     reply, _, cost = lm.ask(
         model, _RUBRIC.format(question=question.question, rubric=question.rubric, answer=final)
     )

@@ -1,6 +1,7 @@
 """Prefect's server, closed to pages of other origins. It can start runs, and runs cost money."""
 
-from prefect.server.api.server import create_app
+import gc
+
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -8,6 +9,9 @@ from starlette.websockets import WebSocketClose
 
 
 def app() -> ASGIApp:
+    gc.set_threshold(50_000)  # it starts a fifth sooner
+    from prefect.server.api.server import create_app
+
     prefect = create_app(final=True)
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:

@@ -132,11 +132,11 @@ class Lab:
             raise TooltrialError(f"{self.config.questions} has no question {id_!r}. Its ids: {known}.")
         return self.questions[id_]
 
-    def baseline_entries(self) -> list[Entry]:
+    def baseline_entries(self, among: Iterable[Entry] | None = None) -> list[Entry]:
         """The baseline attempts that still describe the base, the agent, the bank and the data."""
         current = {self.fingerprint(self.base, question) for question in self.bank}
-        entries = self.store.attempts.entries("baseline")
-        found = [entry for entry in entries if entry.fingerprint in current and entry.evaluator]
+        entries = self.store.attempts.entries("baseline") if among is None else among
+        found = [e for e in entries if e.purpose == "baseline" and e.fingerprint in current and e.evaluator]
         return sorted(found, key=lambda entry: (entry.question, entry.key))  # not by when they finished
 
     def baseline(self) -> list[Summary]:
@@ -151,8 +151,8 @@ class Lab:
 
     def is_stale(self, entry: Entry) -> bool:
         """Whether another evaluator or true answer judged an attempt. One whose question is gone stands."""
-        question = self.questions.get(entry.question)
-        return question is not None and (entry.evaluator, entry.answer_key) != (self.evaluator, question.key)
+        key = self._answer_keys.get(entry.question)
+        return key is not None and (entry.evaluator, entry.answer_key) != (self.evaluator, key)
 
     def current(self, entries: Sequence[Entry]) -> list[Summary]:
         """The summaries of attempts that may be compared with new ones."""
@@ -176,6 +176,10 @@ class Lab:
             labels=dict(sorted(labels.items(), key=lambda item: (-item[1], item[0]))),
             answers={name: answers[name] for name in ("right", "wrong", "ungraded", "incomplete")},
         )
+
+    @functools.cached_property
+    def _answer_keys(self) -> dict[str, str]:
+        return {id_: question.key for id_, question in self.questions.items()}
 
     def _export(self, commit: str) -> Export:
         return self.repository.export(commit, self.exam.in_repository)

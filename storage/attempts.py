@@ -87,10 +87,11 @@ class Attempts:
             .order_by(attempts.c.id)
         )
         with self._engine.connect() as db:
-            rows = db.execute(query).mappings()
-            return [
-                Entry(**{**row, "summary": row.summary or Summary(question=row.question)}) for row in rows
-            ]
+            names = query.selected_columns.keys()
+            rows = [dict(zip(names, row, strict=True)) for row in db.execute(query)]
+        return [
+            Entry(**row | {"summary": row["summary"] or Summary(question=row["question"])}) for row in rows
+        ]
 
 
 def _grade(db: Connection, attempt: Attempt) -> None:

@@ -2,7 +2,7 @@ import dspy
 import pytest
 from dspy import lm15
 
-from tooltrial.agents import lm
+from tooltrial.agents import accounts, lm
 from tooltrial.agents.scripted import USAGE, Reply, ScriptedModel, steps
 from tooltrial.model.config import Model, Price
 from tooltrial.model.errors import Stopped, TooltrialError
@@ -27,7 +27,7 @@ def test_the_cost_is_the_configs_then_the_catalogues_then_unknown():
         listed, unknown = (Model(model=name, endpoint=server.url) for name in NAMES[::2])
         costs = [lm.ask(model, "hi")[2] for model in (own, listed, unknown)]
     assert costs == [pytest.approx(0.0096), pytest.approx(0.002355), None]
-    assert lm.listed_price("anthropic", "claude-sonnet-4-5").of(CACHED) == pytest.approx(costs[1])
+    assert accounts.listed_price("anthropic", "claude-sonnet-4-5").of(CACHED) == pytest.approx(costs[1])
     assert [lm.priced(model) for model in (own, listed, unknown)] == [True, True, False]
 
 
@@ -69,7 +69,7 @@ def test_an_endpoint_gets_only_the_key_that_the_config_names(monkeypatch):
     with ScriptedModel(steps("hi")) as server:
         for key_env in (None, "GATEWAY_KEY"):
             lm.ask(Model(model="openai/gpt-4.1", endpoint=server.url, key_env=key_env), "hi")
-    assert [request.key for request in server.requests] == [lm.NO_KEY, "made-up-named"]
+    assert [request.key for request in server.requests] == [accounts.NO_KEY, "made-up-named"]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from typing import TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from tooltrial.agents import lm
 from tooltrial.agents.prompt import clip
 from tooltrial.drafting import files, helps
 from tooltrial.evaluator import references
@@ -151,6 +150,8 @@ def from_model(
 
 def asker(lab: Lab, run: int, budget: float | None, most: int) -> Ask:
     """Ask the study's model, and charge each reply to a run."""
+    from tooltrial.agents import lm  # it loads DSPy
+
     model, runs = lab.config.model, lab.store.runs
     assert model
     costs: list[float] = []

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
-from tooltrial.agents import lm
 from tooltrial.candidates.gate import check_tests
 from tooltrial.evaluator import attempt as evaluator
 from tooltrial.evaluator import grade, hooks, references
@@ -159,6 +158,8 @@ class _Doctor:
         return f"{agent.kind} is ready" + (f", with {agent.model}." if agent.model else ".")
 
     def model(self) -> str:
+        from tooltrial.agents import lm  # it loads DSPy
+
         preflight.check_rubrics(self.lab)
         if not (model := self.lab.config.model):
             return "There is no [model]. Only arms, rubrics and `draft` need one."

@@ -21,7 +21,8 @@ from tooltrial.reports.ledger import ledger
 class Sharing(Opened):
     def status(self) -> Status:
         lab = self._lab()
-        entries = lab.baseline_entries()
+        stored = lab.store.attempts.entries()
+        entries = lab.baseline_entries(stored)
         planned = max(len(entries), len(lab.bank) * lab.config.run.repeats)
         return Status(
             tool=lab.config.tool.name,
@@ -29,7 +30,7 @@ class Sharing(Opened):
             experiments=tuple(results.comparisons(lab)),
             validation=results.last_validation(lab),
             spend=lab.store.runs.spend(),
-            stale=sum(lab.is_stale(entry) for entry in lab.store.attempts.entries() if entry.evaluator),
+            stale=sum(lab.is_stale(entry) for entry in stored if entry.evaluator),
             interrupted=None if launch.busy(lab) else launch.interrupted(lab),
         )
 
