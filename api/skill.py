@@ -69,5 +69,5 @@ def install(harness: Harness, project: Path | None = None) -> Path:
     for_user, for_project = _FOLDERS[harness]
     path = (project / for_project if project else Path.home() / for_user) / "skills/tooltrial/SKILL.md"
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text())
+    path.write_text(text(), encoding="utf-8")
     return path

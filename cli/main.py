@@ -49,6 +49,7 @@ class _Bug(TooltrialError):
 
 def main() -> None:
     gc.set_threshold(50_000)  # by default, collecting takes a fifth of the time of our imports
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         code = run(sys.argv[1:])
@@ -95,7 +96,7 @@ def _call(argv: list[str], action: Action | None, show: Callable[[Any], None]) -
         raise TooltrialError(f"{error}. Mend that, then run the command again.") from None
     except Exception as error:
         traceback.print_exc()
-        raise _Bug(f"A fault in tooltrial or a plug-in: {error!r}. The trace is on stderr.") from None
+        raise _Bug(f"A fault in tooltrial or a plug-in: {error!r:.300}. The trace is on stderr.") from None
 
 
 def _usage(message: str, argv: list[str], action: Action | None) -> str:

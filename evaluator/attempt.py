@@ -59,7 +59,7 @@ def fingerprint(config: Config) -> str:
 
 @functools.cache
 def _grader() -> list[str]:
-    return [Path(str(module.__file__)).read_text() for module in (answers, grade)]
+    return [Path(str(module.__file__)).read_text(encoding="utf-8") for module in (answers, grade)]
 
 
 def attempt(

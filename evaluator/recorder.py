@@ -191,5 +191,5 @@ def _script(path: Path, body: str) -> None:
 @functools.cache
 def _compiled_shim() -> bytes:
     """The shim as a .pyc file, which spares each call the time to compile it."""
-    code = compile(Path(shim.__file__).read_text(), "shim", "exec")
+    code = compile(Path(shim.__file__).read_text(encoding="utf-8"), "shim", "exec")
     return importlib.util.MAGIC_NUMBER + bytes(12) + marshal.dumps(code)

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import re
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict
 from pydantic_core import to_jsonable_python
 
 
@@ -11,6 +12,17 @@ class Frozen(BaseModel):
     """An immutable value that refuses keys it does not know."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+def shaped(pattern: str, advice: str) -> AfterValidator:
+    """For a text that must match a pattern. The error gives the advice in place of the pattern."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"give {advice}, not {text[:60]!r}")
+        return text
+
+    return AfterValidator(check)
 
 
 def digest(*parts: object) -> str:

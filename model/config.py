@@ -2,12 +2,12 @@
 
 import shlex
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from tooltrial.model.arm_settings import ArmSettings
-from tooltrial.model.base import Frozen
+from tooltrial.model.base import Frozen, shaped
 from tooltrial.model.principle import Principle
 from tooltrial.model.rules import Rules, Weights
 from tooltrial.model.transcript import Usage
@@ -20,7 +20,7 @@ DEFAULT_AGENT = "default"
 class Tool(Frozen):
     """The CLI under test. Commands and `env` may hold {build}, {study} and {python}."""
 
-    name: str = Field(pattern=r"^\w[\w.+-]*$")
+    name: Annotated[str, shaped(r"\w[\w.+-]*", "the one word that starts the tool, such as `gh`")]
     preset: str | None = None
     """A shipped description of this tool. The study's own keys win over it."""
     repo: Path = Path(".")
@@ -100,7 +100,7 @@ class Model(Frozen):
     """A language model and the way to reach it."""
 
     model: str | None = None
-    endpoint: str | None = Field(None, pattern=r"^https?://\S+$")
+    endpoint: Annotated[str, shaped(r"https?://\S+", "an http:// or https:// address")] | None = None
     """The API's base address, as in `http://localhost:8000/v1`. It gets no key but that of `key_env`."""
     key_env: str | None = None
     """The variable that holds the key, if not the provider's usual one."""
@@ -143,7 +143,7 @@ class Run(Frozen):
     sandbox: bool = True
     allow_unsandboxed: bool = False
     """The user agrees to a real agent running without a sandbox."""
-    scheduler: str | None = Field(None, pattern=r"^(tcp|tls)://\S+:\d+$")
+    scheduler: Annotated[str, shaped(r"(tcp|tls)://\S+:\d+", "an address as tcp://HOST:PORT")] | None = None
     """The address of a Dask scheduler, whose workers then make the attempts."""
 
 

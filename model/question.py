@@ -1,15 +1,15 @@
 """A question of the bank, and the ways to grade its answer."""
 
 import re
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from tooltrial.model.base import Frozen, digest
+from tooltrial.model.base import Frozen, digest, shaped
 
 
 class Question(Frozen):
-    id: str = Field(pattern=r"^\w[\w.-]*$")
+    id: Annotated[str, shaped(r"\w[\w.-]*", "letters, digits and hyphens, as in `open-bugs`")]
     question: str = Field(min_length=1)
     expect: str | tuple[str, ...] | None = None
     """The true answer as written: a number, a text, or a set."""

@@ -10,7 +10,7 @@ import yaml
 
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.question import Question
-from tooltrial.system.files import Location, read_text, validate
+from tooltrial.system.files import Location, quoted, read_text, validate
 
 DEPTH = 8
 NODES = 200_000
@@ -24,9 +24,12 @@ def parse_bank(text: str, path: Path) -> tuple[Question, ...]:
     try:
         root = _compose(text, path)
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        unclosed = error.context in ("while scanning a simple key", "while scanning a quoted scalar")
+        mark = error.context_mark if unclosed else error.problem_mark
+        line = mark.line + 1 if mark else 1
         raise TooltrialError(
-            f"{path}, line {line}: {error.problem}. Indent with spaces, and quote text that holds `: `."
+            f"{path}, line {line}: {error.problem}, at {quoted(text, line)}. "
+            "Use plain spaces, and quote text that holds `: `."
         ) from None
     except yaml.YAMLError as error:
         raise TooltrialError(f"{path}: {str(error).splitlines()[0]}. Save it as plain UTF-8 text.") from None

@@ -1,5 +1,6 @@
 """Reading `tooltrial.toml`."""
 
+import re
 import tomllib
 from importlib import resources
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 from tooltrial.model.config import CONFIG, Config
 from tooltrial.model.errors import TooltrialError
-from tooltrial.system.files import read_text, validate
+from tooltrial.system.files import quoted, read_text, validate
 
 
 def load_config(folder: Path) -> Config:
@@ -25,10 +26,13 @@ def load_config(folder: Path) -> Config:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise TooltrialError(f"{path} is not valid TOML: {error}. Mend that line.") from None
+        line = re.search(r"at line (\d+)", str(error))
+        what = quoted(text, int(line[1])) if line else "its end"
+        raise TooltrialError(f"{path} is not valid TOML: {error}. Mend {what}.") from None
     except RecursionError:
         raise TooltrialError(f"{path} nests too deeply to read. Flatten it.") from None
 
@@ -42,7 +46,9 @@ def preset(name: str) -> dict[str, Any]:
     """The `[tool]` and `[labels]` keys that we ship for a tool."""
     if name not in presets():
         raise TooltrialError(f"There is no preset {name!r}. Choose from: {', '.join(presets())}.")
-    return tomllib.loads((resources.files("tooltrial.configs") / "presets" / f"{name}.toml").read_text())
+    return tomllib.loads(
+        (resources.files("tooltrial.configs") / "presets" / f"{name}.toml").read_text(encoding="utf-8")
+    )
 
 
 def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

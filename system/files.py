@@ -26,6 +26,11 @@ def read_text(path: Path, limit: int = LIMIT) -> str:
         raise TooltrialError(f"{path}, line {line}: the text is not UTF-8. Save the file as UTF-8.") from None
 
 
+def quoted(text: str, line: int) -> str:
+    """A line, with what an editor would hide spelt out, such as a tab or a no-break space."""
+    return repr("".join(text.split("\n")[line - 1 : line])[:80])
+
+
 def validate(kind: type[T], data: Any, where: Callable[[Location], str]) -> T:
     """Build a type from parsed data. `where` names the file and place of each fault."""
     try:

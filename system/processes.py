@@ -140,7 +140,7 @@ def _started(
             source.write(stdin.encode(errors="replace"))
             source.seek(0)
         process = subprocess.Popen(
-            argv,
+            [word.encode(errors="surrogateescape") for word in argv],  # UTF-8, whatever our locale
             cwd=cwd,
             env=env,
             stdin=source,

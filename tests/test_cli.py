@@ -1,6 +1,7 @@
 """The command line follows the spec that `audit` holds others to."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -104,3 +105,12 @@ def test_a_tools_text_stays_text_at_the_terminal(tmp_path, cli, prefect_server):
     for id_ in ("attempt-1", "1"):
         shown = cli(tmp_path, "show", id_, "--format", "text")
         assert "[bold red]x[/]" in shown and "\\x1b[2J" in shown and "\x1b" not in shown
+
+
+def test_accents_work_under_an_ascii_locale(tmp_path, prefect_server):
+    study_of(tmp_path, 'echo "$1"', "- {id: zürich, question: Où?, expect: Zürich, starts: [t Zürich]}")
+    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    baseline = json.loads(subprocess.check_output([TOOLTRIAL, "baseline"], cwd=tmp_path, env=env))["result"]
+    assert baseline["answers"]["right"] == 2
+    shown = subprocess.check_output([TOOLTRIAL, "show", "attempt-1", "--format=text"], cwd=tmp_path, env=env)
+    assert rb"Z\xfcrich" in shown

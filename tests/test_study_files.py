@@ -35,12 +35,16 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
         ("- id: a\n  question: q\n  expect:\n", "`expect` is empty"),
         ("- id: a\n  question: q: r\n", "line 2: mapping values"),
         ("- id: a\n  question: Café\n".encode("cp1252"), "line 2: the text is not UTF-8"),
+        ("- id: a\n  question:\xa0q\n  expect: 1\n", r"at '  question:\xa0q'"),
+        ("- id: a\n  question: 'q\n  expect: 1\n", "line 2: found unexpected end"),
+        ("```yaml\n- id: a\n", "at '```yaml'"),
+        ("- id: open bugs\n  question: q\n", "`id`: give letters, digits and hyphens"),
         ("id: a", "must be a list of questions"),
         ("- &a {id: a, notes: *a}\n", "past the limit"),
         ("[" * 20 + "]" * 20, "nests deeper"),
         ("#" * (5 << 20), "larger than 4 MiB"),
     ],
-    ids=range(11),
+    ids=range(15),
 )
 def test_a_bad_bank_names_its_fault(tmp_path, content, message):
     with pytest.raises(TooltrialError, match="questions.yaml") as error:
@@ -54,10 +58,12 @@ def test_a_bad_bank_names_its_fault(tmp_path, content, message):
         (CONFIG + "[run]\nrepeat = 2", "`run.repeat`: unknown key; did you mean `repeats`"),
         (CONFIG + "[run]\nrepeats = 0", "`run.repeats`: Input should be greater than 0"),
         (CONFIG + "x = ", "is not valid TOML"),
+        (CONFIG.replace("name = ", "name =\xa0"), r"name =\xa0't'"),
+        (CONFIG.replace("'t'", "'my tool'"), "`tool.name`: give the one word that starts the tool"),
         (CONFIG.replace("{build}/", ""), "every branch would run the same program"),
         ("[agent]\nkind = 'simulated'", "`tool`: this key is missing"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_a_bad_config_names_its_key(tmp_path, content, message):
     (tmp_path / "tooltrial.toml").write_text(content)
