@@ -196,7 +196,7 @@ class Repository:
 
     def _writing_refs(self) -> FileLock:
         """Several studies may share a repository."""
-        return FileLock(places.scratch() / f"refs{digest(self.folder)}.lock")
+        return FileLock(places.cache() / "locks" / digest(self.folder))
 
     def _commit_tree(self, tree: str, parents: list[str], message: str) -> str:
         # With the parent's date, the same change makes the same commit, so a resumed run finds its work.

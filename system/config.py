@@ -46,9 +46,8 @@ def preset(name: str) -> dict[str, Any]:
     """The `[tool]` and `[labels]` keys that we ship for a tool."""
     if name not in presets():
         raise TooltrialError(f"There is no preset {name!r}. Choose from: {', '.join(presets())}.")
-    return tomllib.loads(
-        (resources.files("tooltrial.configs") / "presets" / f"{name}.toml").read_text(encoding="utf-8")
-    )
+    file = resources.files("tooltrial.configs") / "presets" / f"{name}.toml"
+    return tomllib.loads(file.read_text(encoding="utf-8"))
 
 
 def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

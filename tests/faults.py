@@ -1,5 +1,6 @@
 """Runs in a process of their own, to be killed. The agent is the DSPy loop on a scripted model."""
 
+import glob
 import json
 import os
 import re
@@ -51,11 +52,15 @@ class Runner:
                 found += [process] * (self.mark in process.environ().get("PATH", ""))
         return found
 
+    def files(self, pattern):
+        """In the workspaces. Unlike `Path.glob`, `glob` lets a folder vanish under it."""
+        return glob.glob(f"tooltrial-*/{pattern}", root_dir=self.scratch)
+
     def leftovers(self):
         """The processes and workspaces that are still there after a generous while."""
 
         def find():
-            return [*self.processes(), *self.scratch.glob("tooltrial-*/*")]
+            return [*self.processes(), *self.files("*")]
 
         with suppress(TimeoutError):
             until(lambda: not find(), 60)

@@ -96,7 +96,12 @@ def test_the_workflow_passes_actionlint():
 
 
 @pytest.mark.parametrize(
-    "text", [pytest.param(text, id=id_) for id_, text in blocks("toml") if "[project" not in text]
+    "text",
+    [
+        pytest.param(text, id=id_)
+        for id_, text in blocks("toml")
+        if not re.search(r"\[project|\[\[edit", text)
+    ],
 )
 def test_each_piece_of_config_is_valid(tmp_path, text):
     needed = {"[tool]": "name = 't'\nrun = '{build}/t'", "[agent]": "kind = 'simulated'"}

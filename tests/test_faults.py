@@ -51,7 +51,7 @@ def test_a_signal_loses_no_finished_attempt_and_leaves_nothing_behind(tmp_path, 
         study = study_of(tmp_path / "s", HANG, agent=scripted(model), rest=f"{RUN}sandbox = {sandboxed}")
         runner, before = Runner(study.folder, tmp_path / "tmp"), state_of(study.folder)
         process = runner.start("baseline")
-        until(lambda: len(list(runner.scratch.glob("*/*/work/hanging"))) == 2)
+        until(lambda: len(runner.files("*/work/hanging")) == 2)
         out, err = kill(process, number)
         if number in (signal.SIGINT, signal.SIGTERM):
             assert (process.returncode, "tooltrial resume" in out, "Traceback" in err) == (130, True, False)
@@ -187,7 +187,7 @@ def test_a_backend_is_removed_even_after_sigkill(tmp_path):
         study = study_of(tmp_path / "s", HANG, agent=scripted(model), rest=RUN + hooks)
         runner = Runner(study.folder, tmp_path / "tmp")
         process = runner.start("baseline")
-        until(lambda: len(list(runner.scratch.glob("*/*/work/hanging"))) == 2)
+        until(lambda: len(runner.files("*/work/hanging")) == 2)
         assert len(list(study.folder.glob("backend-*"))) == 2
         kill(process, signal.SIGKILL)
         until(lambda: not list(study.folder.glob("backend-*")))
