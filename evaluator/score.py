@@ -13,14 +13,17 @@ from tooltrial.model.score import Recovery, Score
 
 def recovery(attempts: Iterable[Attempt]) -> Recovery:
     """What became of the attempts that met a failure of class A, B or C."""
-    failed = [attempt for attempt in attempts if _failures(attempt) and not _hindered(attempt)]
-    if not failed:
+    extras, grades, fates = [], [], Counter[str]()
+    for attempt in attempts:  # one at a time, since a large baseline does not fit in memory
+        if _failures(attempt) and not _hindered(attempt):
+            extras.append(_extra(attempt))
+            grades += [attempt.summary.grade] * (attempt.grade != "ungraded")
+            fates.update(call.label.hint.fate for call in attempt.calls if call.label.hint)
+    if not extras:
         return Recovery()
-    grades = [attempt.summary.grade for attempt in failed if attempt.grade != "ungraded"]
-    calls, tokens, seconds = map(fmean, zip(*map(_extra, failed), strict=True))
-    fates = Counter(call.label.hint.fate for attempt in failed for call in attempt.calls if call.label.hint)
+    calls, tokens, seconds = map(fmean, zip(*extras, strict=True))
     return Recovery(
-        failed=len(failed),
+        failed=len(extras),
         graded=len(grades),
         recovered=grades.count("right"),
         rate=grades.count("right") / len(grades) if grades else None,

@@ -1,7 +1,7 @@
 """The baseline: the bank on the base commit."""
 
-from collections.abc import Sequence
-from itertools import chain, groupby, islice
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
 from statistics import fmean
 
 from tooltrial.evaluator.score import recovery, score
@@ -9,7 +9,7 @@ from tooltrial.flows import tracking
 from tooltrial.flows.lab import Lab
 from tooltrial.flows.plans import baseline_slots
 from tooltrial.flows.run import Run
-from tooltrial.model.attempt import Summary
+from tooltrial.model.attempt import Attempt, Summary
 from tooltrial.model.results import Baseline, Progress
 from tooltrial.router.plan import has_headroom
 
@@ -19,12 +19,12 @@ SCORED = 10
 def baseline(run: Run, repeats: int) -> Baseline:
     lab = run.lab
     slots = baseline_slots(lab, repeats, run.seed)
-    made = run.attempts(slots, "baseline", Progress(title="Baseline", total=len(slots)))
+    made = len(run.attempts(slots, "baseline", Progress(title="Baseline", total=len(slots))))
     summaries = lab.current(lab.baseline_entries())
     result = lab.describe(summaries, max(len(slots), len(summaries)))
     warnings = []
-    if len(made) < len(slots):
-        warnings.append(f"A limit stopped it at {len(made)} of {len(slots)} attempts. Run it again to go on.")
+    if made < len(slots):
+        warnings.append(f"A limit stopped it at {made} of {len(slots)} attempts. Run it again to go on.")
     if bypassed := sum(summary.calls == 0 for summary in summaries):
         warnings.append(
             f"No call reached the tool in {bypassed} attempts. `tooltrial doctor` checks the shim."
@@ -44,10 +44,12 @@ def baseline(run: Run, repeats: int) -> Baseline:
 
 def _scored(lab: Lab, summaries: Sequence[Summary]) -> dict[str, object]:
     """Recovery and the score, over at most SCORED attempts on each question."""
-    groups = [
-        lab.store.attempts.load([summary.id for summary in islice(group, SCORED)])
-        for _, group in groupby(summaries, lambda summary: summary.question)
-    ]
-    scores = [score(attempt, group, lab.config.score) for group in groups for attempt in group]
-    totals = [each.total for each in scores if each]
-    return {"recovery": recovery(chain(*groups)), "score": fmean(totals) if totals else None}
+    totals: list[float] = []
+
+    def attempts() -> Iterator[Attempt]:
+        for _, same in groupby(summaries, lambda summary: summary.question):
+            group = lab.store.attempts.load([summary.id for summary in islice(same, SCORED)])
+            totals.extend(each.total for one in group if (each := score(one, group, lab.config.score)))
+            yield from group
+
+    return {"recovery": recovery(attempts()), "score": fmean(totals) if totals else None}
