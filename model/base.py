@@ -11,7 +11,8 @@ from pydantic_core import to_jsonable_python
 class Frozen(BaseModel):
     """An immutable value that refuses keys it does not know."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # A command uses few of the types, and starts sooner if it builds only their validators.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 def shaped(pattern: str, advice: str) -> AfterValidator:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Engine, Table, select
+from sqlalchemy import ColumnElement, Connection, Engine, Table, Text, select, type_coerce
 from sqlalchemy.dialects.sqlite import insert
 
 from tooltrial.model.attempt import Attempt, Record, Summary
@@ -81,17 +81,19 @@ class Attempts:
             "id", "key", "run_id", "arm", "purpose", "question", "agent", "fingerprint", "sandboxed"
         ]
         query = (
-            select(*columns, *gradings.c["evaluator", "answer_key", "summary"])
+            select(*columns, *gradings.c["evaluator", "answer_key"], type_coerce(gradings.c.summary, Text))
             .outerjoin(gradings, gradings.c.id == attempts.c.grading_id)
             .where(attempts.c.key.is_not(None), *where)
             .order_by(attempts.c.id)
         )
         with self._engine.connect() as db:
             names = query.selected_columns.keys()
-            rows = [dict(zip(names, row, strict=True)) for row in db.execute(query)]
-        return [
-            Entry(**row | {"summary": row["summary"] or Summary(question=row["question"])}) for row in rows
-        ]
+            return [_entry(**dict(zip(names, row, strict=True))) for row in db.execute(query)]
+
+
+def _entry(summary: str | None, **row: Any) -> Entry:
+    read = Summary.model_validate_json(summary) if summary else Summary(question=row["question"])
+    return Entry(summary=read, **row)
 
 
 def _grade(db: Connection, attempt: Attempt) -> None:

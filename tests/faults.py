@@ -80,12 +80,12 @@ def kill(process, number=signal.SIGKILL):
     return process.communicate(timeout=300)
 
 
-def until(condition, seconds=300):
+def until(condition, seconds=300, every=0.05):
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
             raise TimeoutError
-        time.sleep(0.05)
+        time.sleep(every)
 
 
 def state_of(repository):

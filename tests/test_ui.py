@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 import urllib.error
 import urllib.request
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -15,6 +14,7 @@ from types import SimpleNamespace
 
 import pytest
 from browser import *  # noqa: F403
+from faults import until
 from playwright.sync_api import expect
 
 from tooltrial import Study
@@ -75,21 +75,34 @@ def test_the_ui_shows_runs_and_artifacts(ui, page):
     assert hosts == {ui.site.removeprefix("http://")}
 
 
-def test_a_replication_is_launched_from_the_ui(ui, page):
-    (deployment,) = post(ui, "deployments/filter", {"flows": {"name": {"any_": ["launch replication"]}}})
+def launch(ui, page, flow):
+    """Click on Quick run, and give the state in which the run ends."""
+    (deployment,) = post(ui, "deployments/filter", {"flows": {"name": {"any_": [flow]}}})
     page.goto(f"{ui.site}/v2/deployments/deployment/{deployment['id']}")
     page.get_by_role("button", name="Run", exact=True).click()
     page.get_by_role("menuitem", name="Quick run").click()
     launched = {"deployments": {"id": {"any_": [deployment["id"]]}}}
-    for _ in range(PATIENCE // 500):
-        if any(run["end_time"] for run in post(ui, "flow_runs/filter", launched)):
-            break
-        time.sleep(0.5)
-    assert [run["state_type"] for run in post(ui, "flow_runs/filter", launched)] == ["COMPLETED"]
+    until(lambda: any(run["end_time"] for run in post(ui, "flow_runs/filter", launched)), 600, every=0.5)
+    (run,) = post(ui, "flow_runs/filter", launched)
+    return run["state_type"]
+
+
+def test_a_replication_is_launched_from_the_ui(ui, page):
+    assert launch(ui, page, "launch replication") == "COMPLETED"
     assert [(each.replicates, each.pairs > 0) for each in ui.study.status().experiments] == [
         (None, True),
         (1, True),
     ]
+
+
+@pytest.mark.slow
+def test_an_arm_launched_from_the_ui_is_a_subflow(ui, page):
+    assert launch(ui, page, "launch arm") == "COMPLETED"
+    (run,) = post(ui, "flow_runs/filter", {"flows": {"name": {"any_": ["arm"]}}})
+    page.goto(f"{ui.site}/v2/runs/flow-run/{run['id']}")
+    page.get_by_role("tab", name="Subflow Runs").click()
+    expect(page.get_by_role("link", name="arm E").first).to_be_visible(timeout=PATIENCE)
+    assert any(each.branch.startswith("tooltrial/E/") for each in ui.study.status().experiments)
 
 
 def test_a_page_of_another_origin_cannot_start_a_run(ui, page):

@@ -6,7 +6,6 @@ from typing import Self, Unpack
 
 from tooltrial import examples
 from tooltrial.drafting import files, helps, questions
-from tooltrial.evaluator.imports import import_transcripts
 from tooltrial.flows import launch, preflight
 from tooltrial.flows.lab import Lab
 from tooltrial.model.config import CONFIG
@@ -117,6 +116,8 @@ class Starting(Opened):
 
         `max_attempts` caps the requests to the model.
         """
+        from tooltrial.evaluator.imports import import_transcripts
+
         lab, given = self._lab(), limits(spending)
         config, earlier = lab.config, questions.waiting(lab.config)
         seen = import_transcripts(transcripts, config.tool.name, config.labels)
