@@ -11,7 +11,7 @@ from tooltrial.flows import compare, drafts, merge, results, screen, survey
 from tooltrial.flows.journal import Journal
 from tooltrial.flows.proposers import Proposer
 from tooltrial.flows.run import Run
-from tooltrial.model.arm import SCRIPTED, Finding, Frontier, Plan
+from tooltrial.model.arm import Finding, Frontier, Plan
 from tooltrial.model.audit import Check
 from tooltrial.model.candidate import Candidate
 from tooltrial.model.errors import Stopped
@@ -189,9 +189,8 @@ class Workshop:
         for proposal, record in entries:
             name = f"tooltrial/{drafts.slug(self._arm)}/{proposal.name}"
             branch = self._lab.repository.branch(name, proposal.commit)
-            candidate = record.experiment.candidate.model_copy(update={"branch": branch})
-            if self._proposer.scripted and SCRIPTED not in record.warnings:
-                record = record.model_copy(update={"warnings": (*record.warnings, SCRIPTED)})
+            about = {"branch": branch, "scripted": self._proposer.scripted}
+            candidate = record.experiment.candidate.model_copy(update=about)
             records.append(screen.amended(record, candidate=candidate))
         found = compare.conduct(self._run, records) if records else []
         self.results |= {result.id: result for result in found}

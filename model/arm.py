@@ -8,7 +8,6 @@ from tooltrial.model.results import Baseline, Comparison, Validated
 
 Lever = Literal["tool", "skill"]
 SCRIPTED = "The proposer was scripted: it offered an example's prepared edits. Their verdicts were measured."
-"""Among the warnings of each such candidate."""
 
 
 class Outcome(Frozen):

@@ -17,6 +17,8 @@ class Candidate(Frozen):
     target: str
     hypothesis: str = ""
     arm: str | None = None
+    scripted: bool = False
+    """Whether the scripted proposer offered it, from an example's prepared edits."""
     principle: str | None = None
     """The design principle that it puts to the test."""
     changes_stdout: bool = False

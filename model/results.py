@@ -150,6 +150,7 @@ class Comparison(Verdict):
     target: str
     hypothesis: str = ""
     arm: str | None = None
+    scripted: bool = False
     principle: str | None = None
     method: Method | None = None
     route: Route | None = None

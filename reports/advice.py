@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from tooltrial.model.arm import SCRIPTED
 from tooltrial.model.results import Comparison, Setting
 from tooltrial.reports import text
 from tooltrial.reports.findings import Findings, harms
@@ -82,10 +83,8 @@ def stand_ins(findings: Findings) -> list[str]:
         alone = all(setting.simulated for setting in every)
         who = "The agent" if alone else f"The agent named {' or '.join(sorted(simulated))}"
         said.append(f"{who} was simulated, so its figures say nothing about real models.")
-    if any(arm.scripted for arm in findings.arms):
-        said.append(
-            "The proposer was scripted: it offered prepared edits, whose verdicts were then measured."
-        )
+    if any(arm.scripted for arm in findings.arms) or any(each.scripted for each in findings.experiments):
+        said.append(SCRIPTED)
     if any(not setting.sandboxed and not setting.simulated for setting in every):
         said.append("Attempts ran without a sandbox, so the agent could have read the answers.")
     return said

@@ -19,11 +19,9 @@ def seen(study):
     status = study.status()
     tables = {table: study.rows(table) for table in ("attempts", "calls", "pairs", "experiments")}
     parts = {
-        "status": status.model_dump(
-            mode="json", exclude={"stale": True, "experiments": {"__all__": {"warnings"}}}
-        ),
+        "status": status.model_dump(mode="json", exclude={"stale"}),
         "attempt": study.attempt(1).model_dump(mode="json"),
-        "experiment": study.experiment(1).model_dump(mode="json", exclude={"warnings"}),
+        "experiment": study.experiment(1).model_dump(mode="json"),
     }
     return json.loads(json.dumps(parts | tables))
 

@@ -27,7 +27,7 @@ def arm_runs(result: ArmRuns) -> View:
 def arm_list(result: ArmList) -> View:
     yield table(("Arm", "Strategy"), [(arm.name, arm.strategy) for arm in result.arms])
     yield from _candidates(result.candidates)
-    scripted = any(SCRIPTED in each.warnings for each in result.candidates)
+    scripted = any(each.scripted for each in result.candidates)
     yield from _stand_ins(any(each.setting.simulated for each in result.candidates), scripted)
 
 
@@ -47,11 +47,7 @@ def _candidates(results: Sequence[Comparison]) -> View:
     for result in results:
         if result.stop in ("gate", "replay"):
             yield text(f"{result.branch}: {result.reason}")
-        yield from (
-            text(f"{result.branch}: {warning}", "yellow")
-            for warning in result.warnings
-            if warning != SCRIPTED
-        )
+        yield from (text(f"{result.branch}: {warning}", "yellow") for warning in result.warnings)
 
 
 def _findings(rows: Sequence[ArmRow]) -> View:

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from tooltrial.cli.text import duration, money, table, text, word
 from tooltrial.cli.views.base import SIMULATED, View, notes, view
+from tooltrial.model.arm import SCRIPTED
 from tooltrial.model.attempt import Attempt, Summary
 from tooltrial.model.experiment import Effect
 from tooltrial.model.label import Probe
@@ -97,6 +98,8 @@ def comparison(result: Comparison) -> View:
     )
     yield table((), rows, f"Experiment {result.id}: {result.branch} for {result.target}")
     yield from notes(result.setting, result.warnings)
+    if result.scripted:
+        yield text(SCRIPTED, "dim")
 
 
 def experiments(results: Sequence[Comparison]) -> RenderableType:
