@@ -11,8 +11,7 @@ import pathspec
 from tooltrial.model.base import digest
 from tooltrial.model.config import CONFIG, Config
 from tooltrial.model.question import Question
-
-_NAMED = re.compile(r"\{study\}/([^\s'\";|&)]+)")
+from tooltrial.system import places
 
 
 class Exam:
@@ -26,7 +25,7 @@ class Exam:
             config.tool.fixture,
             *_strings(config.labels.model_dump(mode="json")),
         ]
-        named += [word for script in scripts for word in _NAMED.findall(script)]
+        named += places.named(scripts)
         named += [word for hook in hooks for word in hook.split()]
         found = {(config.folder / name).resolve() for name in named if name and _is_file(config.folder, name)}
         self.files = sorted(

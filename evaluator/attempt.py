@@ -18,6 +18,7 @@ from tooltrial.model.candidate import Export
 from tooltrial.model.config import DEFAULT_AGENT, Config
 from tooltrial.model.question import Question
 from tooltrial.model.transcript import Step, Task, Transcript
+from tooltrial.system import places
 
 PROMPT = """{question}
 
@@ -127,7 +128,7 @@ def _judged(attempt: Attempt, request: Request, **judgement: object) -> Attempt:
 
 def _perform(request: Request, bench: Bench, meter: Callable[[float], object]) -> Record:
     config, question, fork = request.config, request.question, request.fork
-    agent = config.every_agent[request.agent]
+    agent = places.agent(config, request.agent)
     with bench.open(request.snapshots[fork.folder] if fork else request.fixture) as recorder:
         space = recorder.space
         space.meter = meter

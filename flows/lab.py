@@ -33,7 +33,7 @@ class Lab:
         """`agent` is a name in the config, or NAME@MODEL for that agent with another model."""
         self.agent_name = agent or DEFAULT_AGENT
         self.config = config = _with_agent(load_config(folder), self.agent_name)
-        self.agent = config.every_agent[self.agent_name]
+        self.agent = places.agent(config, self.agent_name)
         self.questions = {question.id: question for question in load_bank(config.folder / config.questions)}
         self.repository = Repository(config.folder / config.tool.repo)
         self.base = self.repository.resolve(base or config.tool.base)
@@ -62,10 +62,10 @@ class Lab:
     @functools.cached_property
     def conditions(self) -> str:
         """A digest of all that shapes an attempt, other than its commit and question."""
-        tool = self.config.tool
+        tool, agent = self.config.tool, self.config.every_agent[self.agent_name]  # with no path filled in
         return digest(
             self.agent_name,
-            self.agent.model_dump(exclude={"key_env", "price", "retries", "endpoint"}, exclude_defaults=True),
+            agent.model_dump(exclude={"key_env", "price", "retries", "endpoint"}, exclude_defaults=True),
             agents.version(self.agent),
             attempt.PROMPT,
             (tool.name, tool.build, tool.run, tool.env, tool.skill),

@@ -2,7 +2,6 @@
 
 import functools
 import io
-import re
 import tarfile
 from collections.abc import Callable
 from pathlib import Path
@@ -20,7 +19,6 @@ from tooltrial.model.errors import Stopped, TooltrialError
 from tooltrial.system import places, snapshots
 
 name = functools.lru_cache(maxsize=16)(snapshots.name)
-_NAMED = re.compile(r"\{study\}['\"]?/([^\s'\";:|&)]+)")
 
 
 class Parcel(Frozen):
@@ -43,9 +41,9 @@ def study_files(lab: Lab) -> bytes:
     """
     config, tool = lab.config, lab.config.tool
     commands = [tool.run, tool.build, *tool.env.values(), config.backend and config.backend.setup]
-    commands += [config.backend and config.backend.teardown]
+    commands += [config.backend and config.backend.teardown, config.every_agent[lab.agent_name].command]
     commands += [text for question in lab.questions.values() for text in (question.check, question.reference)]
-    words = [word for text in commands if isinstance(text, str) for word in _NAMED.findall(text)]
+    words = places.named(text for text in commands if isinstance(text, str))
     named = {*lab.exam.files, *((config.folder / path).resolve() for path in (*words, *tool.reads))}
     named -= {(config.folder / path).resolve() for path in (CONFIG, config.questions, tool.fixture or CONFIG)}
     files = set()
@@ -101,7 +99,7 @@ def perform(parcel: Parcel, fetch: Callable[[str], bytes], send: Callable[[News]
 
 def _unfit(parcel: Parcel, request: Request) -> str | None:
     config = request.config
-    agent = config.every_agent[request.agent]
+    agent = places.agent(config, request.agent)
     if faults := agents.check(agent):
         return " ".join(faults)
     if agents.version(agent) != parcel.agent_version:

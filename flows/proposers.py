@@ -76,7 +76,7 @@ def opened(config: Config, prepared: Sequence[Draft]) -> Iterator[Proposer]:
                 f"arms.proposer is {name!r}, which is no real agent. Add [agents.{name}] to {CONFIG}, "
                 "with a kind such as claude, codex or dspy."
             )
-        yield Proposer(config, config.every_agent[name])
+        yield Proposer(config, places.agent(config, name))
     elif config.model:
         yield Proposer(config, config.model)
     elif prepared:

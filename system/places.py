@@ -2,17 +2,18 @@
 
 import functools
 import os
+import re
 import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import platformdirs
 
 from tooltrial.model.base import digest
-from tooltrial.model.config import Config
+from tooltrial.model.config import Agent, Config
 from tooltrial.model.errors import TooltrialError
 from tooltrial.system import sandbox
 
@@ -102,3 +103,15 @@ def fill(template: str, config: Config, build: Path | None = None, *, shell: boo
         if value is not None:
             template = template.replace(f"{{{name}}}", shlex.quote(str(value)) if shell else str(value))
     return template
+
+
+def agent(config: Config, name: str) -> Agent:
+    """One of the config's agents, with its command filled in."""
+    found = config.every_agent[name]
+    return found.model_copy(update={"command": found.command and fill(found.command, config, shell=True)})
+
+
+def named(commands: Iterable[str | None]) -> list[Path]:
+    """The paths that some commands give as {study}/PATH."""
+    text = " ".join(filter(None, commands))
+    return list(map(Path, re.findall(r"""\{study\}['"]?/([^\s'";:|&)]+)""", text)))

@@ -36,6 +36,17 @@ def test_a_study_inside_its_repository_stays_out_of_the_export(tmp_path, prefect
     assert copy.status().experiments == study.status().experiments
 
 
+def test_an_agent_that_is_a_script_in_the_study_travels_with_it(tmp_path, prefect_server):
+    files = {"agent.py": "import os\nprint('ANSWER:', os.popen('t count').read())"}
+    agent, rest = "kind = 'command'\ncommand = '{python} {study}/agent.py'", "[run]\nallow_unsandboxed = true"
+    study = study_of(tmp_path / "my étude", agent=agent, rest=rest, files=files)
+    assert study.baseline(repeats=1, max_attempts=1).answers["right"] == 1
+    (copy := Study(tmp_path / "b")).unpack(bundle.write(Lab(study.folder), tmp_path / "b.zip"))
+    assert "study/agent.py" in zipfile.ZipFile(tmp_path / "b.zip").namelist()
+    again = copy.baseline(repeats=2, max_attempts=2)
+    assert (again.answers["right"], again.attempts_spent) == (2, 1)
+
+
 def test_what_is_no_bundle_is_refused(tmp_path):
     (tmp_path / "x.zip").write_text("no")
     with pytest.raises(TooltrialError, match="x.zip is not a bundle"):

@@ -5,7 +5,6 @@ It is a zip of `bundle.json`, the study's files under `study/`, `results.db`, an
 
 import json
 import os
-import re
 import shutil
 import sqlite3
 import sys
@@ -25,7 +24,7 @@ from tooltrial.model.base import Frozen
 from tooltrial.model.config import CONFIG, STATE
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.version import VERSION
-from tooltrial.system import processes
+from tooltrial.system import places, processes
 
 FORMAT = 1
 LIMIT = 4 << 30
@@ -103,12 +102,9 @@ def unpack(path: Path, folder: Path) -> Path:
 def _study_files(lab: Lab) -> tuple[list[Path], dict[str, tuple[str, ...]]]:
     """The exam, and what the tool reads from the study's folder. Never a `.env` file."""
     config, tool = lab.config, lab.config.tool
-    commands = " ".join(
-        filter(None, (tool.run, tool.build, tool.test, tool.data_version, *tool.env.values()))
-    )
-    named = [
-        config.folder / each for each in (*tool.reads, *re.findall(r"\{study\}/([^\s'\";|&)]+)", commands))
-    ]
+    commands = [tool.run, tool.build, tool.test, tool.data_version, *tool.env.values()]
+    commands += [agent.command for agent in config.every_agent.values()]
+    named = [config.folder / each for each in (*tool.reads, *places.named(commands))]
     if outside := [path for path in lab.exam.files if not path.is_relative_to(config.folder)]:
         raise TooltrialError(
             f"{outside[0]} is outside the study's folder, so no bundle can hold it. Move it in."
