@@ -20,8 +20,8 @@ def baseline(run: Run, repeats: int) -> Baseline:
     lab = run.lab
     slots = baseline_slots(lab, repeats, run.seed)
     made = len(run.attempts(slots, "baseline", Progress(title="Baseline", total=len(slots))))
-    summaries = lab.current(lab.baseline_entries())
-    result = lab.describe(summaries, max(len(slots), len(summaries)))
+    summaries = lab.current(entries := lab.baseline_entries())
+    result = lab.describe(entries, max(len(slots), len(summaries)))
     warnings = []
     if made < len(slots):
         warnings.append(f"A limit stopped it at {made} of {len(slots)} attempts. Run it again to go on.")

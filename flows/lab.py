@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -78,7 +78,8 @@ class Lab:
         starts = question.starts if self.agent.kind == "simulated" else ()
         return digest(self.content(commit), self.conditions, question.id, question.question, starts)
 
-    def setting(self, commit: str) -> Setting:
+    def setting(self, commit: str, made: Collection[Entry] = ()) -> Setting:
+        """That of some attempts that were made, or else of those to come."""
         has_skill = self.repository.read(commit, self.config.tool.skill) is not None
         return Setting(
             agent=self.agent_name,
@@ -86,7 +87,7 @@ class Lab:
             model=self.agent.model,
             simulated=self.agent.kind == "simulated",
             skill=self.agent.skill if has_skill else "none",
-            sandboxed=places.sandboxed(self.config),
+            sandboxed=all(entry.sandboxed for entry in made) if made else places.sandboxed(self.config),
             data_version=self.data_version,
         )
 
@@ -163,14 +164,14 @@ class Lab:
             )
         return [entry.summary for entry in entries]
 
-    def describe(self, summaries: Iterable[Summary], planned: int) -> Baseline:
+    def describe(self, entries: Sequence[Entry], planned: int) -> Baseline:
         labels, answers = Counter[str](), Counter[str]()
-        for summary in summaries:
+        for summary in (entry.summary for entry in entries):
             labels.update(summary.labels)
             answers[summary.grade if summary.complete else "incomplete"] += 1
         return Baseline(
             commit=self.base,
-            setting=self.setting(self.base),
+            setting=self.setting(self.base, entries),
             attempts=answers.total(),
             planned=planned,
             labels=dict(sorted(labels.items(), key=lambda item: (-item[1], item[0]))),

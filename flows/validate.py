@@ -36,7 +36,7 @@ def validate(run: Run, repeats: int | None) -> Validated:
         reason=reason,
         branch=lab.repository.branch(BRANCH, validation.commit) if ready else None,
         readiness=readiness,
-        setting=lab.setting(validation.commit),
+        setting=lab.setting(validation.commit, lab.store.experiments.entries(validation.pairs).values()),
         attempts_spent=run.spend().attempts,
         link=run.link,
     )

@@ -118,6 +118,9 @@ def test_what_an_agent_can_reach(home, monkeypatch, run, reached):
         result = study.baseline()
     assert study.attempt(1).transcript.steps[0].output.split() == reached.split()
     assert result.setting.sandboxed == (not run)
+    if run:
+        edit(study.folder / "tooltrial.toml", "sandbox = false", "sandbox = true")
+        assert not study.status().baseline.setting.sandboxed
     assert ("without a sandbox" in Path(study.report().path).read_text().lower()) == bool(run)
 
 

@@ -26,7 +26,7 @@ class Sharing(Opened):
         planned = max(len(entries), len(lab.bank) * lab.config.run.repeats)
         return Status(
             tool=lab.config.tool.name,
-            baseline=lab.describe((entry.summary for entry in entries), planned) if entries else None,
+            baseline=lab.describe(entries, planned) if entries else None,
             experiments=tuple(results.comparisons(lab)),
             validation=results.last_validation(lab),
             spend=lab.store.runs.spend(),
