@@ -1,8 +1,8 @@
 """Putting a build behind the shim in a workspace, and reading the calls that it recorded."""
 
-import ast
 import functools
 import importlib.util
+import json
 import marshal
 import os
 import shlex
@@ -89,7 +89,7 @@ class Recorder:
         calls = []
         for stem in begun[: shim.MOST_CALLS]:
             if (room := room - sizes[f"{stem}.begin"] - sizes.get(f"{stem}.end", 0)) >= 0:
-                with suppress(OSError, ValueError, SyntaxError, TypeError, LookupError, MemoryError):
+                with suppress(OSError, ValueError, TypeError, LookupError, RecursionError):
                     calls.append(self._call(stem, sizes, share))
         made = max(sizes.get("tally", 0), len(begun))
         if made > shim.MOST_CALLS or room < 0:
@@ -135,14 +135,14 @@ class Recorder:
             with open(f"{self._records}/{stem}{suffix}", "rb") as file:
                 return file.read(min(size(suffix), most))
 
-        fields: dict[str, Any] = ast.literal_eval(read(".begin", TEXT_LIMIT).decode())
+        fields: dict[str, Any] = json.loads(read(".begin", TEXT_LIMIT))
         unfinished = {
             "exit_code": None,
             "seconds": self.space.elapsed - fields["started"] + self.space.began,
             "stdout_bytes": size(".out"),
             "cut": max(size(".out"), size(".err")) >= shim.KEEP,
         }
-        fields |= ast.literal_eval(read(".end", TEXT_LIMIT).decode() or "None") or unfinished
+        fields |= json.loads(read(".end", TEXT_LIMIT) or "null") or unfinished
         stdin = read(".in")
         whole = fields.pop("stdin_known", False) and size(".in") <= share
         return Call.model_validate(

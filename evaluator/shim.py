@@ -11,6 +11,7 @@ import marshal
 import select
 import sys
 import time
+from _json import encode_basestring_ascii
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -118,6 +119,17 @@ class Notes:
 
     def count(self) -> None:
         _append(self.tally, b".", 0)
+
+
+def _as_json(value: object) -> str:
+    """`json` imports `re`, which would double our start-up."""
+    if isinstance(value, dict):
+        return "{" + ",".join(f'"{key}":{_as_json(item)}' for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_as_json, value)) + "]"
+    if isinstance(value, str):
+        return encode_basestring_ascii(value)
+    return "null" if value is None else repr(value).lower()
 
 
 def _append(path: str, data: bytes, flags: int) -> bool:
@@ -305,7 +317,7 @@ def main(settings: "dict[str, Any]", argv: list[str]) -> int:
         "stdout_piped": stat.S_ISFIFO(os.fstat(1).st_mode) and os.fstat(1)[1:3] != os.fstat(2)[1:3],
         "stderr_discarded": _is_null(2),
     }
-    notes.write("begin", ascii(beginning).encode())
+    notes.write("begin", _as_json(beginning).encode())
     notes.count()
     taps = [Tap(notes, suffix) for suffix in ("in", "out", "err")]
     if refused:
@@ -324,7 +336,7 @@ def main(settings: "dict[str, Any]", argv: list[str]) -> int:
         "stdin_known": known,
         "after": snapshot(folder, records, limit) if notes.wanted else None,
     }
-    notes.write("end", ascii(ending).encode())
+    notes.write("end", _as_json(ending).encode())
     if code < 0:  # die as the tool died
         if -code != _signal.SIGKILL:
             _signal.signal(-code, _signal.SIG_DFL)

@@ -91,8 +91,8 @@ def test_an_example_runs_offline_and_says_that_it_was_scripted(demo, cli):
     for command in (["arm", "list"], ["show", "1"]):
         shown = cli(demo.folder, *command, "--format", "text")
         assert "tooltrial/E/fix" in shown and "proposer was scripted" in shown
-    said = demo.markdown(1)
-    assert (said.count("proposer was scripted"), "may fit the bank" in said) == (1, False)
+    advice, _, threats = demo.markdown(1).partition("Threats to")
+    assert advice.count("proposer was scripted") == 1 and threats and "may fit the bank" not in threats
 
 
 def test_d_plans_from_the_audit_and_compares_the_tool_with_the_skill(demo):

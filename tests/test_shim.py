@@ -1,3 +1,4 @@
+import json
 import random
 import time
 
@@ -131,3 +132,12 @@ def test_the_bench_runs_a_call_again_on_its_snapshot(tmp_path):
     assert first.stdout == bench.run([], first).stdout == "xx\n/tooltrial/attempt/work\n"
     assert bench.run([], first.model_copy(update={"before": first.after})).stdout.startswith("xxx\n")
     assert (tmp_path / "state/n").read_text() == "x"
+
+
+def test_its_notes_are_json_whatever_the_arguments_hold():
+    rng = random.Random(0)
+    letters = ['"', "\\", "'", "\n", "\x01", "É", "\U0001f600", "\udcff", "True", " "]
+    for _ in range(200):
+        argv = ["".join(rng.choices(letters, k=rng.randrange(6))) for _ in range(rng.randrange(4))]
+        note = {"argv": argv, "seconds": rng.random() ** 40, "exit_code": -9, "cut": True, "after": None}
+        assert json.loads(shim._as_json(note).encode()) == note
