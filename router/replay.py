@@ -89,11 +89,19 @@ def replay(
     rejections = []
     for change, (_, _, call) in zip(changes, changed, strict=True):
         rejections.append(None if changes_stdout else _breach(change, outcome(call)))
-        rejections.append(_worsening(change, target))
+        rejections.append(_worsening(change, target) or _silencing(change, outcome(call), target))
     if calls and not (changes or guidance) and all(seen.whole for seen in outcomes.values()):
         rejections.append(
             f"Nothing that an agent sees has changed, in {len(calls)} calls, help or the skill."
         )
+    if not any(rejections):
+        same = {
+            context(attempt, call): (call, attempt.question, outcome(call).candidate)
+            for attempt, _, call in recorded
+            if is_target(call.label.name, target) and class_of(call.label.name) == "C"
+            if outcome(call).candidate and set(outcome(call).parts) <= {"stderr"}
+        }
+        rejections += each(lambda job: _hiding(base, candidate, *job), same.values())
     return Replay(
         calls=len(calls),
         compared=sum(outcome(call).whole for call in calls),
@@ -187,16 +195,30 @@ def _state(olds: list[Call], news: list[Call], base: Side, candidate: Side) -> D
     return difference([text(base, call) for call in olds], [text(candidate, call) for call in news])
 
 
-def _labels(base: Side, candidate: Side, recorded: Call, question: str, outcome: _Outcome) -> dict[str, str]:
+def _label(side: Side, recorded: Call, question: str, call: Call | None) -> str:
     """A call is labelled alone: the calls after it were made without seeing the new output."""
+    seen = {"stdout_piped": recorded.stdout_piped, "stderr_discarded": recorded.stderr_discarded}
+    return side.label([(call or recorded).model_copy(update=seen)], question)[0].label.name
 
-    def label(side: Side, call: Call | None) -> str:
-        seen = {"stdout_piped": recorded.stdout_piped, "stderr_discarded": recorded.stderr_discarded}
-        return side.label([(call or recorded).model_copy(update=seen)], question)[0].label.name
 
-    after = label(candidate, outcome.candidate)
+def _labels(base: Side, candidate: Side, recorded: Call, question: str, outcome: _Outcome) -> dict[str, str]:
+    after = _label(candidate, recorded, question, outcome.candidate)
     # The recorded label may rest on other calls, or on data that has changed since.
-    return {"before": after if after == recorded.label.name else label(base, outcome.base), "after": after}
+    before = after if after == recorded.label.name else _label(base, recorded, question, outcome.base)
+    return {"before": before, "after": after}
+
+
+def _hiding(base: Side, candidate: Side, recorded: Call, question: str, call: Call) -> str | None:
+    """Probes run on the candidate, so it could end a label by changing their results and not the call's."""
+    name = recorded.label.name
+    if _label(candidate, recorded, question, call) in (name, "B"):
+        return None
+    if _label(base, recorded, question, call) != name:
+        return None
+    return (
+        f"It hides {name} from the probes, which is no fix: `{shlex.join(call.argv)}` misleads as before, "
+        "but the calls that showed it no longer do."
+    )
 
 
 def _breach(change: Change, outcome: _Outcome) -> str | None:
@@ -216,4 +238,17 @@ def _worsening(change: Change, target: str) -> str | None:
     moved = is_target(change.before, target) and not is_target(change.after, target)
     if moved and class_of(change.after) in ("A", "C", "E"):
         return f"It turns {change.before} into {change.after}, which is no fix: `{shlex.join(change.argv)}`."
+    return None
+
+
+def _silencing(change: Change, outcome: _Outcome, target: str) -> str | None:
+    """No rule blames a call that exits 0 and does nothing, unless it is declared to be a query or a write."""
+    old, new = outcome.base, outcome.candidate
+    if not (old and new and old.exit_code and old.stderr and is_target(change.before, target)):
+        return None
+    idle = new.exit_code == 0 and not new.stdout.strip() and "state" not in change.parts
+    if idle and change.after == CLEAN and new.stderr.splitlines()[-1:] in ([], old.stderr.splitlines()[-1:]):
+        return (
+            f"It makes a failure silent, which is no fix: `{shlex.join(change.argv)}` exits 0 with no result."
+        )
     return None

@@ -151,3 +151,19 @@ def test_attempts_that_run_at_once_share_no_folder_and_no_home(tmp_path, prefect
     study = study_of(tmp_path, script, bank, rest="[run]\nconcurrency = 10\nsandbox = false")
     study.baseline(repeats=10)
     assert {study.attempt(id_).calls[0].stdout.strip() for id_ in range(1, 11)} == {"2"}
+
+
+LISTING = 'case $1 in list) seq 9 | head -n "${3:-3}";; *) echo usage;; esac'
+
+
+@pytest.mark.parametrize("noise", ["echo read >&2", '[ "$1" = --help ] && echo more'], ids=["call", "help"])
+def test_a_candidate_that_blinds_the_probe_is_rejected(tmp_path, prefect_server, noise):
+    """The answer is right either way, and with its limit capped no probe could show the listing to be cut."""
+    bank = "- {id: first, question: Which is first?, expect: 1, starts: ['t list | sed -n 1p']}"
+    rule = "[[labels.limit]]\noption = ['--limit']\ndefault = 3"
+    study = study_of(tmp_path, LISTING, bank, rest=rule)
+    assert study.baseline().labels == {"c-truncated": 2}
+    branch(study.folder, "capped", {"t": f"{noise}\n" + LISTING.replace("${3:-3}", "3")})
+    result = study.compare("capped", "c-truncated")
+    assert (result.verdict, result.attempts_spent) == ("rejected", 0)
+    assert "hides c-truncated" in result.reason

@@ -64,7 +64,7 @@ def test_a_warning_moves_a_label_and_only_it_is_labelled():
     counting = Side(warns.run, lambda calls, q: labelled.append(q) or label(calls, q), warns.files)
     with ThreadPoolExecutor(3) as pool:
         found = replay(BASELINE, TARGET, side(), counting, each=pool.map)
-    assert (found.rejection, found.reach, labelled) == (None, (1,), ["q1"])
+    assert (found.rejection, found.reach, set(labelled)) == (None, (1,), {"q1"})
     assert [(m.attempt, m.call, m.parts, m.before, m.after) for m in found.moves] == [
         (1, 1, ("stderr",), TARGET, "B")
     ]
@@ -108,6 +108,21 @@ def test_a_silent_failure_may_become_a_hint_but_not_a_bare_error():
     for target in (TARGET, "C"):
         found = replay(BASELINE, target, side(), on("list", exit_code=2), changes_stdout=True)
         assert "turns c-truncated into A" in found.rejection
+
+
+@pytest.mark.parametrize(
+    "fields, rejected",
+    [
+        ({"stdout": ""}, True),
+        ({"stdout": "", "stderr": "line 9\nKeyError"}, True),
+        ({"stdout": "", "stderr": "It is closed already."}, False),
+        ({"stdout": "3"}, False),
+    ],
+)
+def test_an_error_may_be_mended_but_not_swallowed(fields, rejected):
+    crash = {"exit_code": 1, "stdout": "", "stderr": "line 7\nKeyError"}
+    found = replay([attempt(1, "count", **crash)], "A", on("count", **crash), on("count", **fields))
+    assert ("makes a failure silent" in (found.rejection or "")) == rejected == bool(found.rejection)
 
 
 @pytest.mark.parametrize("help", ["--help", "--format json issue --help", "--format json issue list --help"])
