@@ -8,8 +8,9 @@ from tooltrial import Study
 from tooltrial.cli import main
 from tooltrial.flows.server import Server
 
-# A background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+# A background job ignores Ctrl-C, and `nohup` a hang-up. So would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True, scope="session")

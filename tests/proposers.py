@@ -34,12 +34,14 @@ def section(request, name):
 
 def assert_holds_no_exam(study, requests):
     lab = Lab(study.folder)
-    secrets = [text for q in lab.questions.values() for text in (q.reference, q.check, q.pattern) if text]
+    graded = lab.store.attempts.load([entry.id for entry in lab.store.attempts.entries()])
+    # A probe that finds the call that works may arrive at the very words of a reference.
+    probed = " ".join(call.label.evidence for attempt in graded for call in attempt.calls)
+    secrets = [text for q in lab.questions.values() for text in (q.check, q.pattern) if text]
+    secrets += [q.reference for q in lab.questions.values() if q.reference and q.reference not in probed]
     secrets += [text for q in lab.questions.values() if q.sealed for text in (q.question, q.id)]
-    graded = lab.store.attempts.load([summary.id for summary in lab.baseline()])
     secrets += [attempt.grade_evidence for attempt in graded if len(attempt.grade_evidence) > 12]
     assert requests and secrets
-    for request in requests:
-        assert [
-            s for s in (*secrets, "ANSWER:", "questions.yaml", "tooltrial.toml") if s in request.text
-        ] == []
+    secrets += ["ANSWER:", "questions.yaml", "tooltrial.toml"]
+    shown = {secret for secret in secrets for request in requests if secret in request.text}
+    assert not shown, shown
