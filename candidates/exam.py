@@ -3,7 +3,7 @@
 import hashlib
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import pathspec
@@ -12,6 +12,9 @@ from tooltrial.model.base import digest
 from tooltrial.model.config import CONFIG, Config
 from tooltrial.model.question import Question
 from tooltrial.system import places
+
+Referenced = Callable[[Sequence[str]], Mapping[str, set[tuple[str, ...]]]]
+"""Gives the answers that the references of some questions are known to have printed."""
 
 
 class Exam:
@@ -59,17 +62,22 @@ class Exam:
         files = [file for path in self.files for file in sorted([path, *path.rglob("*")]) if file.is_file()]
         return digest([(file.name, hashlib.sha256(file.read_bytes()).hexdigest()) for file in files])
 
-    def leaks(self, added: str, before: str) -> list[str]:
+    def leaks(self, added: str, before: str, referenced: Referenced) -> list[str]:
         """Where new text holds a question or its answer that the old text did not."""
         added, before = _words(added), _words(before)
-        found = []
+
+        def embeds(texts: Sequence[str]) -> bool:
+            # A very short answer, such as 0 or "no", turns up in any code.
+            telling = [words for words in map(_words, texts) if len(words.strip()) > 2]
+            return bool(telling) and all(words in added and words not in before for words in telling)
+
+        found, given = [], referenced([question.id for question in self.bank if question.reference])
         for question in self.bank:
-            answers = (question.expect,) if isinstance(question.expect, str) else question.expect or ()
-            for what, texts in (("text", [question.question]), ("answer", answers)):
-                # A very short answer, such as 0 or "no", turns up in any code.
-                telling = [words for words in map(_words, texts) if len(words.strip()) > 2]
-                if telling and all(words in added and words not in before for words in telling):
-                    found.append(f"The diff holds the {what} of question {question.id}.")
+            expected = (question.expect,) if isinstance(question.expect, str) else question.expect or ()
+            if embeds([question.question]):
+                found.append(f"The diff holds the text of question {question.id}.")
+            if any(map(embeds, (expected, *given.get(question.id, ())))):
+                found.append(f"The diff holds the answer of question {question.id}.")
         return found
 
 

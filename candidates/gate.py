@@ -3,7 +3,7 @@
 import posixpath
 
 from tooltrial.candidates.build import Build, run_in
-from tooltrial.candidates.exam import Exam
+from tooltrial.candidates.exam import Exam, Referenced
 from tooltrial.candidates.repository import SUBMODULE, SYMLINK, Change, Repository
 from tooltrial.model.config import Config
 from tooltrial.model.experiment import Refusal
@@ -40,9 +40,9 @@ def check_tests(config: Config, build: Build) -> Refusal | None:
     return None
 
 
-def leaks(repository: Repository, exam: Exam, base: str, commit: str) -> list[str]:
+def leaks(repository: Repository, exam: Exam, base: str, commit: str, referenced: Referenced) -> list[str]:
     """Warnings about a diff that embeds a question's text or answer."""
     lines = repository.diff(base, commit).splitlines()
     added = "\n".join(line[1:] for line in lines if line.startswith("+") and not line.startswith("+++"))
     old = b"\n".join(repository.read(base, change.path) or b"" for change in repository.changes(base, commit))
-    return exam.leaks(added, old.decode(errors="replace"))
+    return exam.leaks(added, old.decode(errors="replace"), referenced)

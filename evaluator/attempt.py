@@ -78,8 +78,8 @@ def attempt(
         tried, base = (
             request.bench(export, snapshots.get, backend) for export in (request.export, request.base)
         )
-        truth = grade.expected(request.question, base)
-        record = _perform(request, tried, meter)
+        referenced = grade.referenced(request.question, base)
+        record = _perform(request, tried, meter, referenced)
         paid = record.attempt
         if not paid.void:
             if _known(paid, tried) == len(paid.calls) and not (
@@ -88,7 +88,7 @@ def attempt(
                 keep(record)
             snapshots |= record.snapshots
             calls = labels.label_calls(paid.calls, request.question.question, tried)
-            mark = grade.grade(paid, request.question, truth, base)
+            mark = grade.grade(paid, request.question, referenced, base)
             judged = _judged(paid, request, calls=calls, grade=mark.grade, grade_evidence=mark.evidence)
             record = Record(attempt=judged, snapshots=record.snapshots, charge=mark.cost)
         keep(record)  # before the teardown, which may fail
@@ -110,7 +110,7 @@ def regrade(request: Request, old: Attempt, stored: Callable[[str], bytes | None
         if settled or (request.config.backend and question.check):
             mark = grade.Mark(old.grade, old.grade_evidence)
         else:
-            mark = grade.grade(old, question, grade.expected(question, base), base)
+            mark = grade.grade(old, question, grade.referenced(question, base), base)
         judged = _judged(old, request, calls=calls, grade=mark.grade, grade_evidence=mark.evidence)
         return Record(attempt=judged, charge=mark.cost)
 
@@ -126,7 +126,9 @@ def _judged(attempt: Attempt, request: Request, **judgement: object) -> Attempt:
     return attempt.model_copy(update=judgement | stamps)
 
 
-def _perform(request: Request, bench: Bench, meter: Callable[[float], object]) -> Record:
+def _perform(
+    request: Request, bench: Bench, meter: Callable[[float], object], referenced: tuple[str, ...]
+) -> Record:
     config, question, fork = request.config, request.question, request.fork
     agent = places.agent(config, request.agent)
     with bench.open(request.snapshots[fork.folder] if fork else request.fixture) as recorder:
@@ -160,6 +162,7 @@ def _perform(request: Request, bench: Bench, meter: Callable[[float], object]) -
             calls=calls,
             given=given,
             answer=answers.answer_in(transcript.final),
+            referenced=referenced,
             after=recorder.snapshot(space.folder),
             seconds=seconds,
             sandboxed=space.sandbox is not None,

@@ -44,7 +44,9 @@ def prepare(lab: Lab, candidate: Candidate, choices: Choices, seed: int, family:
         ),
         setting=lab.setting(candidate.commit),
         base_content=lab.content(lab.base),
-        warnings=tuple(gate.leaks(lab.repository, lab.exam, lab.base, candidate.commit)),
+        warnings=tuple(
+            gate.leaks(lab.repository, lab.exam, lab.base, candidate.commit, lab.store.attempts.referenced)
+        ),
     )
     if refusal:
         return amended(record, refusal=refusal)

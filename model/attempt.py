@@ -46,6 +46,8 @@ class Attempt(Frozen):
     given: int = 0
     """For a fork: how many of the first calls were made for the agent, not by it."""
     answer: str | None = None
+    referenced: tuple[str, ...] = ()
+    """The lines that the question's reference printed beside it."""
     grade: Grade = "ungraded"
     grade_evidence: str = ""
     after: str | None = None

@@ -71,6 +71,15 @@ class Attempts:
             found = {attempt.id: attempt for batch in _batches(ids) for attempt in _load(db, batch)}
         return [found[id_] for id_ in ids if id_ in found]
 
+    def referenced(self, questions: Sequence[str]) -> dict[str, set[tuple[str, ...]]]:
+        """Each answer that the references of these questions have given."""
+        query = select(attempts.c.question, attempts.c.record["referenced"]).distinct()
+        found = defaultdict(set)
+        with self._engine.connect() as db:
+            for question, lines in db.execute(query.where(attempts.c.question.in_(questions))):
+                found[question].add(tuple(lines or ()))
+        return found
+
     def snapshot(self, name: str) -> bytes | None:
         with self._engine.connect() as db:
             data = db.scalar(select(snapshots.c.compressed).where(snapshots.c.name == name))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from proposers import assert_holds_no_exam, offering, proposing, section
-from studies import git, study_of, write
+from studies import branch, git, study_of, write
 
 from tooltrial import Study, TooltrialError
 from tooltrial.agents.scripted import Reply
@@ -222,6 +222,21 @@ def test_a_repeat_is_sent_back_and_an_embedded_question_is_flagged(small):
         (second,) = small.run_arms("E", max_attempts=2).candidates
     assert "very files of tooltrial/E/alias" in section(server.requests[2], "repair")
     assert second.warnings == ("The diff holds the text of question q2.",)
+
+
+@pytest.mark.parametrize(
+    ("printed", "embedded", "flagged"),
+    [("1153", "1,153", True), ("oak elm", "elm, oak", True), ("oak elm", "oak", False)],
+)
+def test_an_embedded_answer_is_flagged_though_only_a_reference_gives_it(
+    tmp_path, prefect_server, printed, embedded, flagged
+):
+    bank = f"- {{id: q, question: Which ones, reference: printf '%s\\n' {printed}, starts: [t tally]}}"
+    study = study_of(tmp_path, TOOL, bank, "read_only = ['*']", rest="[run]\nrepeats = 1")
+    assert study.baseline().answers.get("right", 0) == 0
+    branch(study.folder, "cheat", {"t": TOOL.replace("  count)", f"  tally) echo {embedded} ;;\n  count)")})
+    warnings = study.compare("cheat", "A", max_attempts=2).warnings
+    assert warnings == ("The diff holds the answer of question q.",) * flagged
 
 
 def test_a_failing_protected_test_does_not_show_its_lines(tmp_path, prefect_server):

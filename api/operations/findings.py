@@ -63,7 +63,8 @@ def stored(lab: Lab) -> Iterator[Stored]:
 
 def _diff(lab: Lab, sealed: Exam, result: Comparison) -> str:
     """Without the study's own files, and empty if it adds the text or the answer of a sealed question."""
-    if sealed.bank and gate.leaks(lab.repository, sealed, result.base, result.commit):
+    referenced = lab.store.attempts.referenced
+    if sealed.bank and gate.leaks(lab.repository, sealed, result.base, result.commit, referenced):
         return ""
     ours = [f":(exclude,literal){path}" for path in lab.exam.in_repository]
     command = ("diff-tree", "-p", "--no-color", result.base, result.commit, "--", ".", *ours)
