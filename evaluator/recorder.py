@@ -1,5 +1,6 @@
 """Putting a build behind the shim in a workspace, and reading the calls that it recorded."""
 
+import fcntl
 import functools
 import importlib.util
 import json
@@ -184,7 +185,15 @@ def _files(folder: Path) -> dict[str, int]:
 
 
 def _script(path: Path, body: str) -> None:
-    path.write_text(f"#!/bin/sh\n{body}\n")
+    """Linux runs no file that is open for writing, as it is in a child that another thread forks meanwhile.
+
+    Such a child holds the first lock too, so the second waits until it has closed the file.
+    """
+    with path.open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        file.write(f"#!/bin/sh\n{body}\n")
+    with path.open() as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
     path.chmod(0o755)
 
 

@@ -1,6 +1,8 @@
 import json
 import random
+import subprocess
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -141,3 +143,18 @@ def test_its_notes_are_json_whatever_the_arguments_hold():
         argv = ["".join(rng.choices(letters, k=rng.randrange(6))) for _ in range(rng.randrange(4))]
         note = {"argv": argv, "seconds": rng.random() ** 40, "exit_code": -9, "cut": True, "after": None}
         assert json.loads(shim._as_json(note).encode()) == note
+
+
+def test_a_call_runs_though_another_thread_forked_while_the_shim_was_written(tmp_path, monkeypatch):
+    bench, opened, children = script_bench(tmp_path, "echo hi"), Path.open, []
+
+    def forking(path, mode="r", *args, **options):
+        file = opened(path, mode, *args, **options)
+        if (path.name, mode) == ("t", "w"):
+            children.append(subprocess.Popen(["sleep", "1"], pass_fds=[file.fileno()]))
+        return file
+
+    monkeypatch.setattr(Path, "open", forking)
+    call = bench.run(["count"])
+    assert [child.wait() for child in children] == [0, 0]
+    assert call.stdout == "hi\n"
