@@ -7,6 +7,7 @@ from tooltrial.agents.scripted import ScriptedModel
 from tooltrial.arms import scripted
 from tooltrial.flows.lab import Lab
 from tooltrial.operations.arms import prepared_drafts
+from tooltrial.system import snapshots
 
 PRICE = "price = {input = 1000, output = 0}"
 """A reply costs $1.10."""
@@ -42,6 +43,7 @@ def assert_holds_no_exam(study, requests):
     secrets += [text for q in lab.questions.values() if q.sealed for text in (q.question, q.id)]
     secrets += [attempt.grade_evidence for attempt in graded if len(attempt.grade_evidence) > 12]
     assert requests and secrets
-    secrets += ["ANSWER:", "questions.yaml", "tooltrial.toml"]
+    own = b" ".join(snapshots.files(lab.export(lab.base).archive).values())  # botmap's docs name a bank too
+    secrets += [word for word in ("ANSWER:", "questions.yaml", "tooltrial.toml") if word.encode() not in own]
     shown = {secret for secret in secrets for request in requests if secret in request.text}
     assert not shown, shown
