@@ -141,16 +141,21 @@ class Experiment:
     def __init__(self, folder, model):
         self.folder, self.model, self.unbroken = folder, model, {}
 
-    def killed(self, share, number, sandbox=True, own_server=False):
-        """Signal a run after this share of the time that an unbroken one takes, then finish it."""
+    def killed(self, share, number, sandbox=True, own_server=False, by_clock=False):
+        """Signal a run after this share of an unbroken one's model requests or time, then finish it."""
+        requests = self.model.requests
         if own_server not in self.unbroken:
-            runner, began = self._copy(True, own_server), time.monotonic()
-            self.unbroken[own_server] = runner.run(*self.ARGV)["result"], time.monotonic() - began
-        expected, seconds = self.unbroken[own_server]
+            runner, began, asked = self._copy(True, own_server), time.monotonic(), len(requests)
+            result = runner.run(*self.ARGV)["result"]
+            self.unbroken[own_server] = result, time.monotonic() - began, len(requests) - asked
+        expected, seconds, asked = self.unbroken[own_server]
         runner = self._copy(sandbox, own_server)
         lab, repository, first = Lab(runner.folder), state_of(runner.folder), begun(self.model)
-        process = runner.start(*self.ARGV)
-        time.sleep(share * seconds)
+        moment, process = len(requests) + share * asked, runner.start(*self.ARGV)
+        if by_clock:
+            time.sleep(share * seconds)
+        else:
+            until(lambda: len(requests) > moment)
         kill(process, number)
         left = runner.leftovers()
         stored = {entry.key: entry.id for entry in lab.store.attempts.entries("pair")}

@@ -64,8 +64,10 @@ def test_a_signal_loses_no_finished_attempt_and_leaves_nothing_behind(tmp_path, 
 
 def test_three_kills_at_random_moments_change_no_result(tmp_path):
     with Experiment.prepared(tmp_path) as experiment:
-        for share in (random.Random(seed).uniform(0.4, 1) for seed in range(3)):
-            assert not experiment.killed(share, signal.SIGKILL).faults
+        shares = [random.Random(seed).random() for seed in range(3)]
+        kills = [experiment.killed(share, signal.SIGKILL, by_clock=not n) for n, share in enumerate(shares)]
+    assert not [fault for killed in kills for fault in killed.faults]
+    assert any(killed.unfinished for killed in kills)
 
 
 def test_a_kill_before_the_run_is_recorded_says_how_to_go_on(tmp_path):
