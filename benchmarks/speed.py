@@ -27,6 +27,7 @@ from tooltrial.model.transcript import Step, Transcript
 
 CALLS, WIDTH = 8, 8
 TOOLTRIAL = Path(sys.executable).with_name("tooltrial")
+LIBRARIES = "import git, pydantic.main, sqlalchemy.dialects.sqlite, typer, yaml"
 CONFIG = """
 [tool]
 name = "say"
@@ -100,7 +101,10 @@ class Benchmark:
         self._measure([TOOLTRIAL, "baseline", "--dry-run"], folder)
         status = json.loads(self._measure([TOOLTRIAL, "status"], folder).stdout)["result"]
         assert status["baseline"]["labels"] == {"clean": 100_000}, status
-        self._bound("seconds for status on 100,000 calls", self._median([TOOLTRIAL, "status"], folder), 1)
+        seconds = self._median([TOOLTRIAL, "status"], folder)
+        self._bound("seconds for status on 100,000 calls", seconds, 1)
+        floor = self._median([sys.executable, "-c", LIBRARIES], folder)
+        print(f"against importing its libraries ({floor:.2f} s): {seconds / floor:.2f}")
         self._bound("seconds for report on 100,000 calls", self._median([TOOLTRIAL, "report"], folder, 3), 10)
 
     def start(self) -> None:
