@@ -55,4 +55,4 @@ PRINCIPLES = (
         statement="A tool is judged by whether an agent gets past a failure unaided, and at what cost.",
     ),
 )
-"""The numbers and names are those of section 7 of nilenso's botmap paper. The statements are ours."""
+"""The numbers and names are those of section 7 of Kini's paper (nilenso, 2026). The statements are ours."""
