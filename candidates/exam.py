@@ -3,7 +3,7 @@
 import hashlib
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import pathspec
@@ -13,8 +13,8 @@ from tooltrial.model.config import CONFIG, Config
 from tooltrial.model.question import Question
 from tooltrial.system import places
 
-Referenced = Callable[[Sequence[str]], Mapping[str, set[tuple[str, ...]]]]
-"""Gives the answers that the references of some questions are known to have printed."""
+Referenced = Mapping[str, set[tuple[str, ...]]]
+"""By question, the answers that its reference is known to have printed."""
 
 
 class Exam:
@@ -71,12 +71,12 @@ class Exam:
             telling = [words for words in map(_words, texts) if len(words.strip()) > 2]
             return bool(telling) and all(words in added and words not in before for words in telling)
 
-        found, given = [], referenced([question.id for question in self.bank if question.reference])
+        found = []
         for question in self.bank:
             expected = (question.expect,) if isinstance(question.expect, str) else question.expect or ()
             if embeds([question.question]):
                 found.append(f"The diff holds the text of question {question.id}.")
-            if any(map(embeds, (expected, *given.get(question.id, ())))):
+            if any(map(embeds, (expected, *referenced.get(question.id, ())))):
                 found.append(f"The diff holds the answer of question {question.id}.")
         return found
 

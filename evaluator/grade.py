@@ -52,7 +52,8 @@ def referenced(question: Question, base: Bench) -> tuple[str, ...]:
 def grade(attempt: Attempt, question: Question, lines: tuple[str, ...], base: Bench) -> Mark:
     """Every way that the question gives must agree. With none, the answer is ungraded, never right."""
     marks = []
-    answer, truth = attempt.answer, lines[0] if len(lines) == 1 else lines or question.expect
+    answer = attempt.answer
+    truth = lines[0] if len(lines) == 1 else (lines or question.expect)
     if question.check:
         marks.append(check(question.check, base, base.snapshot(attempt.after)))
     if answer is None and (truth is not None or question.pattern or question.rubric):

@@ -37,6 +37,7 @@ def prepare(lab: Lab, candidate: Candidate, choices: Choices, seed: int, family:
     check_target(lab, candidate.target)
     candidate, refusal = _as_merged(lab, candidate)
     refusal = refusal or gate.check_diff(lab.repository, lab.exam, lab.base, candidate.commit)
+    referenced = lab.store.attempts.referenced(lab.exam.bank)
     record = ExperimentRecord(
         experiment=Experiment(candidate=candidate, base=lab.base),
         identity=digest(
@@ -44,9 +45,7 @@ def prepare(lab: Lab, candidate: Candidate, choices: Choices, seed: int, family:
         ),
         setting=lab.setting(candidate.commit),
         base_content=lab.content(lab.base),
-        warnings=tuple(
-            gate.leaks(lab.repository, lab.exam, lab.base, candidate.commit, lab.store.attempts.referenced)
-        ),
+        warnings=tuple(gate.leaks(lab.repository, lab.exam, lab.base, candidate.commit, referenced)),
     )
     if refusal:
         return amended(record, refusal=refusal)

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Engine, Table, Text, select, t
 from sqlalchemy.dialects.sqlite import insert
 
 from tooltrial.model.attempt import Attempt, Record, Summary
+from tooltrial.model.question import Question
 from tooltrial.model.results import Entry
 from tooltrial.storage import tables
 from tooltrial.storage.tables import attempts, calls, gradings, labels, probes, snapshots
@@ -71,12 +72,13 @@ class Attempts:
             found = {attempt.id: attempt for batch in _batches(ids) for attempt in _load(db, batch)}
         return [found[id_] for id_ in ids if id_ in found]
 
-    def referenced(self, questions: Sequence[str]) -> dict[str, set[tuple[str, ...]]]:
+    def referenced(self, questions: Iterable[Question]) -> dict[str, set[tuple[str, ...]]]:
         """Each answer that the references of these questions have given."""
+        ids = [question.id for question in questions if question.reference]
         query = select(attempts.c.question, attempts.c.record["referenced"]).distinct()
         found = defaultdict(set)
         with self._engine.connect() as db:
-            for question, lines in db.execute(query.where(attempts.c.question.in_(questions))):
+            for question, lines in db.execute(query.where(attempts.c.question.in_(ids))):
                 found[question].add(tuple(lines or ()))
         return found
 

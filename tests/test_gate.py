@@ -88,7 +88,7 @@ def test_an_export_holds_no_history_and_no_study_file(lab):
 
 def test_a_diff_that_embeds_the_exam_is_flagged(lab):
     branch(lab.config.folder, "tried", {"lib/a": "# how many widgets are blue\nprint(1153)"})
-    assert gate.leaks(lab.repository, lab.exam, lab.base, "tried", lab.store.attempts.referenced) == [
+    assert gate.leaks(lab.repository, lab.exam, lab.base, "tried", {}) == [
         "The diff holds the text of question one.",
         "The diff holds the answer of question one.",
     ]

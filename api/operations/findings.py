@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from tooltrial.candidates import gate
-from tooltrial.candidates.exam import Exam
+from tooltrial.candidates.exam import Exam, Referenced
 from tooltrial.flows.lab import Lab
 from tooltrial.model.arm import ArmRow, Frontier, Plan
 from tooltrial.model.experiment import Readiness, Validation
@@ -24,6 +24,7 @@ def gather(lab: Lab, status: Status) -> Findings:
     records, notes = lab.store.experiments.all(), lab.store.runs.notes
     validation = status.validation
     sealed = Exam(lab.config, [question for question in lab.questions.values() if question.sealed])
+    referenced = lab.store.attempts.referenced(sealed.bank)
     return Findings(
         status=status,
         base=lab.config.tool.base,
@@ -32,7 +33,7 @@ def gather(lab: Lab, status: Status) -> Findings:
         baseline=baseline,
         pairs={record.experiment.id: record.experiment.pairs for record in records},
         load=lab.store.attempts.load,
-        diff=lambda result: _diff(lab, sealed, result),
+        diff=lambda result: _diff(lab, sealed, referenced, result),
         principles=(*PRINCIPLES, *lab.config.principles),
         weights=lab.config.score,
         outdated=frozenset(r.experiment.id for r in records if r.base_content != lab.content(lab.base)),
@@ -61,9 +62,8 @@ def stored(lab: Lab) -> Iterator[Stored]:
             yield Stored(entry, attempt, question.question if question and not sealed else None, sealed)
 
 
-def _diff(lab: Lab, sealed: Exam, result: Comparison) -> str:
+def _diff(lab: Lab, sealed: Exam, referenced: Referenced, result: Comparison) -> str:
     """Without the study's own files, and empty if it adds the text or the answer of a sealed question."""
-    referenced = lab.store.attempts.referenced
     if sealed.bank and gate.leaks(lab.repository, sealed, result.base, result.commit, referenced):
         return ""
     ours = [f":(exclude,literal){path}" for path in lab.exam.in_repository]
