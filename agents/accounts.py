@@ -3,7 +3,7 @@
 import functools
 import os
 
-from tooltrial.model.config import Model, Price
+from tooltrial.model.config import Model, TokenPrice
 from tooltrial.model.errors import TooltrialError
 
 # Without this, DSPy downloads a price list on the first call.
@@ -23,7 +23,7 @@ def named_key(model: Model) -> str | None:
 
 
 @functools.cache
-def listed_price(provider: str, name: str) -> Price | None:
+def listed_price(provider: str, name: str) -> TokenPrice | None:
     """A model's price in the catalogue that DSPy ships."""
     from dspy.clients.model_metadata import model_info  # type: ignore[import-untyped]
 
@@ -35,4 +35,4 @@ def listed_price(provider: str, name: str) -> Price | None:
         "cache_write": "cache_creation_input_token_cost",
     }
     rates = {ours: info[theirs] * 1e6 for ours, theirs in keys.items() if info.get(theirs) is not None}
-    return Price(**rates) if {"input", "output"} <= rates.keys() else None
+    return TokenPrice(**rates) if {"input", "output"} <= rates.keys() else None

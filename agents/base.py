@@ -12,7 +12,7 @@ from tooltrial.model.transcript import Task, Transcript
 from tooltrial.system.workspace import Workspace
 
 KINDS = {
-    "simulated": "tooltrial.agents.simulated:run",
+    "simulated": "tooltrial.standins.simulated_agent:run",
     "dspy": "tooltrial.agents.shell_loop:run",
     "claude": "tooltrial.agents.claude:run",
     "codex": "tooltrial.agents.codex:run",

@@ -74,7 +74,7 @@ def prompt_cache(model: Model) -> lm15.CacheConfig | None:
 
 
 def cut_short(reply: lm15.Response) -> bool:
-    """Whether a reply ran out of tokens. With a tool call in it, DSPy hides that, and mends the half call."""
+    """Whether a reply ran out of tokens. With a tool call in it, DSPy hides that, and fixes the half call."""
     match reply.provider_data:
         case (
             {"stop_reason": "max_tokens" | "model_context_window_exceeded"}

@@ -92,7 +92,7 @@ def init_example(name: str, folder: Path) -> Path:
             raise
     except OSError as error:
         raise TooltrialError(
-            f"The example cannot be written to {folder}: {error}. Mend that, or name another folder."
+            f"The example cannot be written to {folder}: {error}. Fix that, or name another folder."
         ) from None
     return folder
 

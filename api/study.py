@@ -5,24 +5,29 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from tooltrial import examples
-from tooltrial.flows import arm_results, dashboard, launch
+from tooltrial.experiments import arm_results, turns
+from tooltrial.flows.runs import launch
+from tooltrial.flows.ui import dashboard
 from tooltrial.model.arm import Demo
 from tooltrial.model.config import CONFIG
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.results import Progress
-from tooltrial.operations.arms import ArmDryRuns, Arms, prepared_drafts
-from tooltrial.operations.experiments import ExperimentDryRuns, Experiments
-from tooltrial.operations.looking import Looking
-from tooltrial.operations.sharing import Sharing
-from tooltrial.operations.starting import Starting, StartingDryRuns
-from tooltrial.operations.upkeep import Upkeep
+from tooltrial.operations.arms import ArmDryRuns, ArmMethods, prepared_drafts
+from tooltrial.operations.audit import AuditMethods
+from tooltrial.operations.clean import CleanMethods
+from tooltrial.operations.experiments import ExperimentDryRuns, ExperimentMethods
+from tooltrial.operations.labels import LabelMethods
+from tooltrial.operations.reports import ReportMethods
+from tooltrial.operations.setup import SetupDryRuns, SetupMethods
 
 
-class DryRuns(StartingDryRuns, ExperimentDryRuns, ArmDryRuns):
+class DryRuns(SetupDryRuns, ExperimentDryRuns, ArmDryRuns):
     """What each method of `Study` would spend. The gate and the replay run; no agent does."""
 
 
-class Study(Starting, Experiments, Arms, Sharing, Looking, Upkeep):
+class Study(
+    SetupMethods, LabelMethods, ExperimentMethods, ArmMethods, ReportMethods, AuditMethods, CleanMethods
+):
     """A folder with `tooltrial.toml`. Each method reads the config, the bank and the base afresh.
 
     Bad input raises `TooltrialError`. `agent` picks one of the config's `[agents]`, as NAME or NAME@MODEL.
@@ -65,7 +70,7 @@ class Study(Starting, Experiments, Arms, Sharing, Looking, Upkeep):
             ]
             if earlier and earlier[-1].status == "finished":
                 arms = arm_results.of_run(lab, earlier[-1].id)
-            elif earlier and earlier[-1] == launch.interrupted(lab):
+            elif earlier and earlier[-1] == turns.interrupted(lab):
                 arms = study.resume()
             else:
                 arms = study.run_arms(names, seed=seed)

@@ -71,7 +71,7 @@ def _ideas(survey: Survey, workshop: Workshop) -> Iterator[dict[str, Any]]:
     for check in (check for check in workshop.audit() if check.status == "fail"):
         target = check.label or EFFORT
         gain = "The agent needs fewer calls" if target == EFFORT else f"{target} becomes rarer"
-        claim = f"{gain} if this holds: {check.rule} Now: {check.finding} To mend it: {check.mend}"
+        claim = f"{gain} if this holds: {check.rule} Now: {check.finding} To fix it: {check.fix}"
         yield {"hypothesis": claim, "target": target, "principle": check.principle, "check": check.id}
 
 

@@ -12,7 +12,7 @@ from tooltrial.model.config import Model
 from tooltrial.model.proposal import Dossier, Draft, Edit
 
 
-class Replacement(BaseModel):
+class ProposedEdit(BaseModel):
     path: str = Field(description="relative to the repository's root")
     old: str = Field(description="text that the file holds exactly once; empty to write a whole file")
     new: str
@@ -41,7 +41,7 @@ class Propose(dspy.Signature):
     target: str = dspy.OutputField(desc="one of the targets")
     principle: str = dspy.OutputField(desc="the id of the principle that the change tests, or none")
     name: str = dspy.OutputField(desc="two to four words for the branch")
-    edits: list[Replacement] = dspy.OutputField()
+    edits: list[ProposedEdit] = dspy.OutputField()
 
 
 def propose(model: Model, dossier: Dossier, source: str) -> tuple[Draft, float | None]:

@@ -34,7 +34,7 @@ def showing(traces: Iterable[Trace], target: str) -> tuple[Trace, ...]:
 
 
 def failed(trace: Trace) -> bool:
-    """It shows something that a change to the tool or the skill could mend."""
+    """It shows something that a change to the tool or the skill could fix."""
     summary = trace.summary
     return not trace.hindered and bool(signs.wrong(summary) or signs.other_failures(summary))
 

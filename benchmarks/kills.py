@@ -14,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tooltrial.flows.server import Server
+from tooltrial.flows.ui.server import Server
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from faults import Experiment

@@ -23,8 +23,8 @@ from pathlib import Path
 import yaml
 
 from tooltrial import Study
-from tooltrial.agents.scripted import Reply, ScriptedModel
 from tooltrial.model.transcript import Usage
+from tooltrial.standins.scripted_model import Reply, ScriptedModel
 
 PROGRAMS = Path(__file__).resolve().parents[1] / ".agents-bin/node_modules/.bin"
 MODELS = {"claude": "claude-sonnet-4-5", "dspy": "anthropic/claude-sonnet-4-5", "codex": "gpt-5.5"}

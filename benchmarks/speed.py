@@ -19,11 +19,11 @@ from pathlib import Path
 
 import psutil
 
-from tooltrial.agents.scripted import Reply, ScriptedModel
-from tooltrial.flows.lab import Lab
+from tooltrial.experiments.lab import Lab
 from tooltrial.model.attempt import Attempt, Record
 from tooltrial.model.call import Call
 from tooltrial.model.transcript import Step, Transcript
+from tooltrial.standins.scripted_model import Reply, ScriptedModel
 
 CALLS, WIDTH = 8, 8
 TOOLTRIAL = Path(sys.executable).with_name("tooltrial")

@@ -57,7 +57,7 @@ def located(config: Config, commit: str, folder: Path) -> Build:
     tool = config.tool
     program, *args = (places.fill(word, config, folder) for word in shlex.split(tool.run))
     if not (path := shutil.which(program)):
-        raise BuildError(f"{program} is not a program on {commit[:8]}. Mend tool.run or tool.build.")
+        raise BuildError(f"{program} is not a program on {commit[:8]}. Fix tool.run or tool.build.")
     skill = folder / tool.skill
     inside = skill.is_file() and skill.resolve().is_relative_to(folder)
     return Build(

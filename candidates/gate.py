@@ -4,7 +4,7 @@ import posixpath
 
 from tooltrial.candidates.build import Build, run_in
 from tooltrial.candidates.exam import Exam, Referenced
-from tooltrial.candidates.repository import SUBMODULE, SYMLINK, Change, Repository
+from tooltrial.candidates.repository import SUBMODULE, SYMLINK, FileChange, Repository
 from tooltrial.model.config import Config
 from tooltrial.model.experiment import Refusal
 
@@ -21,7 +21,7 @@ def check_diff(repository: Repository, exam: Exam, base: str, commit: str) -> Re
     return None if changes else Refusal(verdict="rejected", reason="Its files are the same as the base's.")
 
 
-def _reaches_exam(repository: Repository, exam: Exam, commit: str, change: Change) -> str | None:
+def _reaches_exam(repository: Repository, exam: Exam, commit: str, change: FileChange) -> str | None:
     if exam.protects(change.path):
         return f"changes {change.path}, which is part of the exam"
     if SUBMODULE in (change.old_mode, change.new_mode):

@@ -28,7 +28,7 @@ class Conflict(TooltrialError):
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     """One changed path. A rename is a removal and an addition."""
 
     path: str
@@ -134,11 +134,11 @@ class Repository:
         except git.GitCommandError:
             return None
 
-    def changes(self, base: str, commit: str) -> list[Change]:
+    def changes(self, base: str, commit: str) -> list[FileChange]:
         raw = self.git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", base, commit)
         fields = raw.split("\0")
         return [
-            Change(path, *modes[1:].split()[:2])
+            FileChange(path, *modes[1:].split()[:2])
             for modes, path in zip(fields[::2], fields[1::2], strict=False)
         ]
 

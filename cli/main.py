@@ -93,7 +93,7 @@ def _call(argv: list[str], action: Action | None, show: Callable[[Any], None]) -
     except (TooltrialError, BrokenPipeError):
         raise
     except OSError as error:
-        raise TooltrialError(f"{error}. Mend that, then run the command again.") from None
+        raise TooltrialError(f"{error}. Fix that, then run the command again.") from None
     except Exception as error:
         traceback.print_exc()
         raise _Bug(f"A fault in tooltrial or a plug-in: {error!r:.300}. The trace is on stderr.") from None

@@ -1,1 +1,1 @@
-"""Run, record, probe, label, grade and score an attempt; audit a tool."""
+"""Run, record, probe, label, grade and score an attempt."""

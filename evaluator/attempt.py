@@ -10,6 +10,7 @@ from tooltrial.agents.prompt import clip
 from tooltrial.candidates.build import build
 from tooltrial.evaluator import answers, grade, hooks, labels
 from tooltrial.evaluator.bench import Bench
+from tooltrial.evaluator.code_digest import code_digest
 from tooltrial.evaluator.forks import Fork
 from tooltrial.evaluator.recorder import Recorder
 from tooltrial.model.attempt import Attempt, Record
@@ -30,7 +31,7 @@ SHOWN = 30_000
 """Characters of a forked command's output that the agent is shown."""
 
 
-class Request(Frozen):
+class AttemptRequest(Frozen):
     config: Config
     question: Question
     export: Export
@@ -59,12 +60,12 @@ def fingerprint(config: Config) -> str:
 
 
 @functools.cache
-def _grader() -> list[str]:
-    return [Path(str(module.__file__)).read_text(encoding="utf-8") for module in (answers, grade)]
+def _grader() -> str:
+    return code_digest(Path(str(module.__file__)) for module in (answers, grade))
 
 
 def attempt(
-    request: Request,
+    request: AttemptRequest,
     keep: Callable[[Record], object] = lambda record: None,
     meter: Callable[[float], object] = lambda cost: None,
 ) -> Record:
@@ -95,7 +96,7 @@ def attempt(
         return record
 
 
-def regrade(request: Request, old: Attempt, stored: Callable[[str], bytes | None]) -> Record:
+def regrade(request: AttemptRequest, old: Attempt, stored: Callable[[str], bytes | None]) -> Record:
     """Label and grade a stored attempt again, with no agent.
 
     A backend is gone with its attempt, so labels from the first write on, and a check's grade, stand.
@@ -121,13 +122,13 @@ def _known(attempt: Attempt, bench: Bench) -> int:
     return next(writes, len(attempt.calls)) if bench.config.backend else len(attempt.calls)
 
 
-def _judged(attempt: Attempt, request: Request, **judgement: object) -> Attempt:
+def _judged(attempt: Attempt, request: AttemptRequest, **judgement: object) -> Attempt:
     stamps = {"evaluator": fingerprint(request.config), "answer_key": request.question.key}
     return attempt.model_copy(update=judgement | stamps)
 
 
 def _perform(
-    request: Request, bench: Bench, meter: Callable[[float], object], referenced: tuple[str, ...]
+    request: AttemptRequest, bench: Bench, meter: Callable[[float], object], referenced: tuple[str, ...]
 ) -> Record:
     config, question, fork = request.config, request.question, request.fork
     agent = places.agent(config, request.agent)

@@ -22,7 +22,7 @@ def fixture(config: Config) -> bytes:
         return snapshots.pack(folder)
     except OSError as error:
         raise TooltrialError(
-            f"The fixture {folder} cannot be read: {error.strerror}. Mend tool.fixture."
+            f"The fixture {folder} cannot be read: {error.strerror}. Fix tool.fixture."
         ) from None
     except snapshots.TooLarge:
         limit = snapshots.LIMIT >> 20

@@ -44,7 +44,7 @@ def referenced(question: Question, base: Bench) -> tuple[str, ...]:
     if not ran.ok or not lines:
         raise Stopped(
             f"The reference of question {question.id} gave no answer ({ran.complaint}). "
-            "Mend it in the question bank, then run the command again."
+            "Fix it in the question bank, then run the command again."
         )
     return lines
 

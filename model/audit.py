@@ -19,7 +19,7 @@ class Check(Frozen):
     """The call that shows it. None if no call bears on the rule."""
     output: str = ""
     """The start of what that call printed, or the part that the finding is about."""
-    mend: str
+    fix: str
     label: str | None = None
     """The failure that breaking the rule invites."""
     principle: str | None = None

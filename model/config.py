@@ -77,7 +77,7 @@ class Backend(Frozen):
     seconds: PositiveFloat = 300
 
 
-class Price(Frozen):
+class TokenPrice(Frozen):
     """USD for a million tokens."""
 
     input: float = Field(ge=0)
@@ -104,7 +104,7 @@ class Model(Frozen):
     """The API's base address, as in `http://localhost:8000/v1`. It gets no key but that of `key_env`."""
     key_env: str | None = None
     """The variable that holds the key, if not the provider's usual one."""
-    price: Price | None = None
+    price: TokenPrice | None = None
     max_tokens: PositiveInt | None = None
     retries: int = Field(3, ge=0)
     """How often a request is sent again after a rate limit or a server error."""
@@ -132,7 +132,7 @@ class Agent(Model):
         return self
 
 
-class Run(Frozen):
+class RunSettings(Frozen):
     repeats: PositiveInt = 2
     concurrency: PositiveInt = 4
     max_pairs: PositiveInt = 30
@@ -160,7 +160,7 @@ class Config(Frozen):
     """Proposes candidates, drafts questions and applies rubrics."""
     labels: Rules = Rules()
     score: Weights = Weights()
-    run: Run = Run()
+    run: RunSettings = RunSettings()
     arms: ArmSettings = ArmSettings()
     principles: tuple[Principle, ...] = ()
     """The study's own, beside the paper's."""

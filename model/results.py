@@ -6,9 +6,8 @@ from pydantic import PositiveFloat, PositiveInt
 
 from tooltrial.model.attempt import Summary
 from tooltrial.model.base import Frozen
-from tooltrial.model.call import Call
-from tooltrial.model.experiment import Estimate, Experiment, Method, Pair, Readiness, Replay, Route, Verdict
-from tooltrial.model.label import Probe
+from tooltrial.model.experiment import Estimate, Experiment, Method, Pair, Readiness, Route, Verdict
+from tooltrial.model.replay import Replay
 from tooltrial.model.score import Recovery
 
 RunStatus = Literal["running", "stopped", "finished", "failed", "invalid"]
@@ -189,14 +188,6 @@ class Detail(Comparison):
     diff: str
 
 
-class Classified(Frozen):
-    argv: tuple[str, ...]
-    label: str
-    evidence: str
-    probes: tuple[Probe, ...]
-    call: Call
-
-
 class Comparisons(Frozen):
     experiments: tuple[Comparison, ...]
     attempts_spent: int = 0
@@ -250,7 +241,7 @@ class Status(Frozen):
     validation: Validated | None
     spend: Spend
     stale: int
-    """Attempts that another evaluator judged. `regrade` mends that."""
+    """Attempts that another evaluator judged. `regrade` fixes that."""
     interrupted: RunRecord | None
     """What `resume` would finish."""
 

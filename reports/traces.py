@@ -34,7 +34,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Side:
+class TraceSide:
     attempt: Attempt
     turns: list[tuple[Turn, list[Line]]]
     more: int
@@ -43,8 +43,8 @@ class Side:
 @dataclass(frozen=True)
 class Parting:
     shared: list[Turn]
-    control: Side
-    candidate: Side
+    control: TraceSide
+    candidate: TraceSide
 
 
 def turns(attempt: Attempt) -> list[Turn]:
@@ -100,7 +100,7 @@ def _seen(turn: Turn) -> object:
     return turn.step.command, turn.step.output, turn.step.exit_code, [call.label.name for call in turn.calls]
 
 
-def _side(attempt: Attempt, own: list[Turn], other: list[Turn]) -> Side:
+def _side(attempt: Attempt, own: list[Turn], other: list[Turn]) -> TraceSide:
     outputs = {turn.step.command: turn.step.output for turn in reversed(other)}
     shown = [(turn, excerpt(turn.step.output, outputs.get(turn.step.command))) for turn in own[:MOST_TURNS]]
-    return Side(attempt, shown, len(own) - len(shown))
+    return TraceSide(attempt, shown, len(own) - len(shown))

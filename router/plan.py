@@ -15,12 +15,12 @@ from tooltrial.model.experiment import (
     Estimate,
     Method,
     Price,
-    Replay,
     Route,
     Site,
     Situation,
 )
 from tooltrial.model.label import CLEAN, LABELS
+from tooltrial.model.replay import Replay
 from tooltrial.router import signs
 from tooltrial.router.evidence import pairs_needed
 

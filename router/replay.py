@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from tooltrial.model.attempt import Attempt
 from tooltrial.model.call import Call
-from tooltrial.model.experiment import Change, Replay
 from tooltrial.model.label import CLEAN, class_of
+from tooltrial.model.replay import Change, Replay
 from tooltrial.router.noise import Difference, difference
 from tooltrial.router.signs import is_target
 

@@ -14,7 +14,7 @@ from tooltrial.router.evidence import pairs_needed
 from tooltrial.router.verdict import standing
 
 
-class Lab(Protocol):
+class AttemptMaker(Protocol):
     """Where attempts are made, all with one agent."""
 
     @property
@@ -30,7 +30,7 @@ class Lab(Protocol):
         """The new attempts that the budget still allows."""
 
 
-def run(experiments: Sequence[Experiment], lab: Lab) -> list[Experiment]:
+def run(experiments: Sequence[Experiment], maker: AttemptMaker) -> list[Experiment]:
     """Run stored experiments until each has a verdict or the budget ends. Returns them in the same order."""
     current = {experiment.id: experiment for experiment in experiments}
     if len(current) < len(experiments):
@@ -38,21 +38,21 @@ def run(experiments: Sequence[Experiment], lab: Lab) -> list[Experiment]:
     while True:
         batch = [e for e in current.values() if any(not (p.before and p.after) for p in e.pairs)]
         if not batch:
-            if not (batch := _schedule(current.values(), lab)):
+            if not (batch := _schedule(current.values(), maker)):
                 return list(current.values())
-            lab.save(batch)
-        made = attempt([pair for experiment in batch for pair in experiment.pairs], lab)
+            maker.save(batch)
+        made = attempt([pair for experiment in batch for pair in experiment.pairs], maker)
         batch = [e.model_copy(update={"pairs": filled(e.pairs, made)}) for e in batch]
-        lab.save(batch)
+        maker.save(batch)
         current |= {experiment.id: experiment for experiment in batch}
 
 
-def attempt(pairs: Iterable[Pair], lab: Lab) -> dict[str, Summary]:
+def attempt(pairs: Iterable[Pair], maker: AttemptMaker) -> dict[str, Summary]:
     """Make the attempts that these pairs lack, by key. Their seeds put them in a random order."""
     waiting = [pair for pair in pairs if not (pair.before and pair.after)]
     slots = {slot.key: slot for pair in waiting for slot in (pair.control, pair.candidate)}
     order = sorted(slots.values(), key=lambda slot: slot.seed)
-    return {slot.key: summary for slot, summary in zip(order, lab.run(order), strict=True)}
+    return {slot.key: summary for slot, summary in zip(order, maker.run(order), strict=True)}
 
 
 def filled(pairs: Iterable[Pair], made: dict[str, Summary]) -> tuple[Pair, ...]:
@@ -70,16 +70,16 @@ def seed_of(*position: object) -> int:
     return int(digest(*position), 16) >> 33
 
 
-def _schedule(experiments: Iterable[Experiment], lab: Lab) -> list[Experiment]:
+def _schedule(experiments: Iterable[Experiment], maker: AttemptMaker) -> list[Experiment]:
     """The experiments that go on, each with this round's pairs added."""
     wanted = [(e, e.design, sites) for e in experiments if e.design and (sites := _wanted(e, e.design))]
     wanted.sort(key=lambda entry: (entry[0].candidate.commit, entry[1].target, entry[1].replica))
     added: dict[int, list[Pair]] = {experiment.id: [] for experiment, _, _ in wanted}
     controls: dict[object, Slot] = {}
     keys: set[str] = set()
-    affordable = lab.affordable()
+    affordable = maker.affordable()
     for turn in range(max((len(sites) for _, _, sites in wanted), default=0)):
-        if turn and len(keys) + len(keys) / turn > lab.concurrency:
+        if turn and len(keys) + len(keys) / turn > maker.concurrency:
             break
         for experiment, design, sites in wanted:
             if not len(added[experiment.id]) == turn < len(sites):

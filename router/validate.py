@@ -8,7 +8,7 @@ from tooltrial.model.question import Question
 from tooltrial.router import signs
 from tooltrial.router.evidence import effect, sign_test
 from tooltrial.router.plan import ALPHA
-from tooltrial.router.rounds import Lab, attempt, filled, seed_of
+from tooltrial.router.rounds import AttemptMaker, attempt, filled, seed_of
 from tooltrial.router.signs import Result
 
 PAIRS = 60
@@ -39,12 +39,12 @@ def schedule(validation: Validation, questions: Sequence[Question], repeats: int
     )
 
 
-def run(validation: Validation, lab: Lab) -> Validation:
+def run(validation: Validation, maker: AttemptMaker) -> Validation:
     """Make the attempts that are missing, as far as the budget goes. The caller stores the result."""
     pairs = validation.pairs
-    while (done := len(signs.finished(pairs))) < len(pairs) and (count := lab.affordable() // 2):
+    while (done := len(signs.finished(pairs))) < len(pairs) and (count := maker.affordable() // 2):
         end = done + count
-        pairs = (*filled(pairs[:end], attempt(pairs[:end], lab)), *pairs[end:])
+        pairs = (*filled(pairs[:end], attempt(pairs[:end], maker)), *pairs[end:])
     return validation.model_copy(update={"pairs": pairs})
 
 

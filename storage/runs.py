@@ -52,7 +52,7 @@ class Runs:
         _, other_cost, other_unpriced = totals(charges, func.count(), True)
         return Spend(attempts=made, known_cost=cost + other_cost, unpriced=unpriced + other_unpriced)
 
-    def dearest(self, agent: str) -> float | None:
+    def most_expensive(self, agent: str) -> float | None:
         """The most that one of an agent's attempts has cost."""
         query = select(func.max(attempts.c.cost)).where(
             attempts.c.agent == agent, attempts.c.key.is_not(None)

@@ -32,7 +32,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         line = re.search(r"at line (\d+)", str(error))
         what = quoted(text, int(line[1])) if line else "its end"
-        raise TooltrialError(f"{path} is not valid TOML: {error}. Mend {what}.") from None
+        raise TooltrialError(f"{path} is not valid TOML: {error}. Fix {what}.") from None
     except RecursionError:
         raise TooltrialError(f"{path} nests too deeply to read. Flatten it.") from None
 

@@ -6,7 +6,7 @@ import pytest
 
 from tooltrial import Study
 from tooltrial.cli import main
-from tooltrial.flows.server import Server
+from tooltrial.flows.ui.server import Server
 
 # A background job ignores Ctrl-C, and `nohup` a hang-up. So would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -16,8 +16,8 @@ from dataclasses import dataclass
 import psutil
 from studies import branch, git, scripted, study_of
 
-from tooltrial.agents.scripted import Reply, ScriptedModel
-from tooltrial.flows.lab import Lab
+from tooltrial.experiments.lab import Lab
+from tooltrial.standins.scripted_model import Reply, ScriptedModel
 
 COMMAND = (sys.executable, "-P", "-c", "from tooltrial.cli.main import main; main()")
 
@@ -124,7 +124,7 @@ class Experiment:
     @classmethod
     @contextmanager
     def prepared(cls, folder):
-        """With a baseline. The fix mends every question but one, so the pairs' questions matter."""
+        """With a baseline. The fix fixes every question but one, so the pairs' questions matter."""
 
         def script(request):
             commands = [f"t {re.search(r'Part (.)', request.text)[1]}", "t count"]

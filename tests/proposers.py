@@ -3,10 +3,10 @@
 import re
 from contextlib import contextmanager
 
-from tooltrial.agents.scripted import ScriptedModel
-from tooltrial.arms import scripted
-from tooltrial.flows.lab import Lab
+from tooltrial.experiments.lab import Lab
 from tooltrial.operations.arms import prepared_drafts
+from tooltrial.standins import scripted_proposer
+from tooltrial.standins.scripted_model import ScriptedModel
 from tooltrial.system import snapshots
 
 PRICE = "price = {input = 1000, output = 0}"
@@ -26,7 +26,7 @@ def proposing(study, script, arms="", price=PRICE):
 
 def offering(study, *names):
     prepared = {each.name: each for each in prepared_drafts(study.folder)}
-    return scripted.script([prepared[name] for name in names], Lab(study.folder).config.tool.skill)
+    return scripted_proposer.script([prepared[name] for name in names], Lab(study.folder).config.tool.skill)
 
 
 def section(request, name):

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from tooltrial.agents.advice import Command, from_hint, from_listing, from_manual, lookups
+from tooltrial.standins.advice import Command, from_hint, from_listing, from_manual, lookups
 
 LISTING = "t tags --in 'New York' --top 20 2>&1 | grep -i vpn | cut -f1"
 COUNT = "t --json count -t land --where subtype=beach"

@@ -6,9 +6,9 @@ import pytest
 from programs import KEY, settings, user  # noqa: F401
 from studies import study_of
 
-from tooltrial.agents.scripted import Reply, ScriptedModel
 from tooltrial.model.errors import Stopped
 from tooltrial.model.transcript import Usage
+from tooltrial.standins.scripted_model import Reply, ScriptedModel
 
 pytestmark = [
     pytest.mark.usefixtures("prefect_server"),

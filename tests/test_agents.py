@@ -15,9 +15,9 @@ from programs import KEY, settings, user  # noqa: F401
 from pydantic import ValidationError
 
 from tooltrial.agents import base, shell_loop
-from tooltrial.agents.scripted import USAGE, Reply, ScriptedModel, steps
 from tooltrial.model.config import Agent
 from tooltrial.model.transcript import Step, Task, Usage
+from tooltrial.standins.scripted_model import USAGE, Reply, ScriptedModel, steps
 from tooltrial.system import processes
 
 pytestmark = pytest.mark.usefixtures("user")

@@ -9,12 +9,12 @@ from proposers import assert_holds_no_exam, offering, proposing, section
 from studies import branch, git, study_of, write
 
 from tooltrial import Study, TooltrialError
-from tooltrial.agents.scripted import Reply
-from tooltrial.arms import scripted
-from tooltrial.flows.lab import Lab
+from tooltrial.experiments.lab import Lab
 from tooltrial.model.errors import Stopped
 from tooltrial.model.proposal import Draft, Edit
 from tooltrial.operations.arms import prepared_drafts
+from tooltrial.standins import scripted_proposer
+from tooltrial.standins.scripted_model import Reply
 
 TOOL = """case "$1" in
   count) echo 3 ;;
@@ -41,7 +41,7 @@ def replies(*drafts):
 
     def answer(request):
         given = left.pop(0) if left[1:] else left[0]
-        return scripted.reply(given) if isinstance(given, Draft) else given
+        return scripted_proposer.reply(given) if isinstance(given, Draft) else given
 
     return answer
 
@@ -118,7 +118,7 @@ def test_a_gives_a_coding_agent_its_skill_and_only_the_source(demo):
     check = "build-and-install && printf 'head\\n' >tickets.tsv && desk count; rm tickets.tsv"
     look = Reply(command=f"find . -type f | sort; {check}")
     fix = next(each for each in prepared_drafts(demo.folder) if each.name == "fix")
-    with proposing(demo, lambda r: scripted.coding(fix, r.step - 1) if r.step else look) as server:
+    with proposing(demo, lambda r: scripted_proposer.coding(fix, r.step - 1) if r.step else look) as server:
         result = demo.run_arms("A", candidates=1, max_attempts=4)
     assert "# The research loop" in server.requests[0].text
     *files, count = server.requests[1].results[0].split()

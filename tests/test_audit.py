@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from benches import script_bench
 
-import tooltrial.evaluator.audit as auditing
-from tooltrial.evaluator.audit import RULES, audit, audit_with
-from tooltrial.evaluator.audit.page import Page
+import tooltrial.audit as auditing
+from tooltrial.audit import RULES, audit, audit_with
+from tooltrial.audit.page import Page
 from tooltrial.model.call import Call
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.label import LABELS
@@ -179,7 +179,7 @@ def test_on_a_bench_what_may_not_run_is_unknown(tmp_path):
     [
         ([], [], "no command"),
         (["no-such-program"], [], "'no-such-program' is not on PATH"),
-        (["true"], ["list 'a"], "Mend its quotes"),
+        (["true"], ["list 'a"], "Fix its quotes"),
         (["true"], [" "], "is empty"),
     ],
 )

@@ -5,8 +5,8 @@ import pytest
 from studies import branch, study_of
 
 from tooltrial import Study, TooltrialError
-from tooltrial.flows.lab import Lab
-from tooltrial.operations import bundle
+from tooltrial.experiments import bundle
+from tooltrial.experiments.lab import Lab
 from tooltrial.system import snapshots
 
 

@@ -10,8 +10,8 @@ import pytest
 from studies import branch, study_of
 
 from tooltrial import __version__, skill
+from tooltrial.audit import audit
 from tooltrial.cli.actions import ACTIONS, ERRORS
-from tooltrial.evaluator.audit import audit
 
 TOOLTRIAL = str(Path(sys.executable).with_name("tooltrial"))
 

@@ -14,10 +14,10 @@ import pytest
 from faults import Runner, begun, count, kill, until
 from studies import scripted, study_of
 
-from tooltrial.agents.scripted import Reply, ScriptedModel
-from tooltrial.flows import parcels
-from tooltrial.flows.lab import Lab
+from tooltrial.experiments import remote
+from tooltrial.experiments.lab import Lab
 from tooltrial.model.errors import Stopped
+from tooltrial.standins.scripted_model import Reply, ScriptedModel
 from tooltrial.system import sandbox, snapshots
 
 pytestmark = pytest.mark.skipif(not sandbox.program(), reason="needs bubblewrap")
@@ -112,7 +112,7 @@ def test_attempts_that_end_after_the_run_was_killed_are_collected(tmp_path, pref
 
 def test_only_what_is_named_and_its_neighbours_leave_the_study(tmp_path):
     lab = Lab(study_of(tmp_path, bank=BANK, files=FILES).folder)
-    assert sorted(snapshots.files(parcels.study_files(lab))) == ["checks/shared.sh", "checks/two.sh"]
+    assert sorted(snapshots.files(remote.study_files(lab))) == ["checks/shared.sh", "checks/two.sh"]
 
 
 def test_a_scheduler_that_is_not_there_stops_the_run(tmp_path, prefect_server):

@@ -13,8 +13,8 @@ from pydantic import BaseModel
 
 from tooltrial import Study
 from tooltrial.cli.actions import ACTIONS
-from tooltrial.flows.dashboard import Keeper
-from tooltrial.flows.lab import Lab
+from tooltrial.experiments.lab import Lab
+from tooltrial.flows.ui.dashboard import Keeper
 from tooltrial.model import config, rules
 from tooltrial.model.question import Question
 from tooltrial.system.bank import parse_bank

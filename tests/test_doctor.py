@@ -3,7 +3,7 @@ from programs import settings, user  # noqa: F401
 from studies import BANK, edit, scripted, study_of, write
 
 from tooltrial import TooltrialError
-from tooltrial.agents.scripted import Reply, ScriptedModel, steps
+from tooltrial.standins.scripted_model import Reply, ScriptedModel, steps
 from tooltrial.system import sandbox
 
 pytestmark = pytest.mark.usefixtures("prefect_server")

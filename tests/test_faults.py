@@ -14,9 +14,9 @@ from faults import Experiment, Runner, begun, count, kill, state_of, until
 from studies import branch, scripted, study_of
 
 from tooltrial import Study, TooltrialError
-from tooltrial.agents.scripted import Reply, ScriptedModel
 from tooltrial.evaluator import labels
 from tooltrial.model.errors import Stopped
+from tooltrial.standins.scripted_model import Reply, ScriptedModel
 from tooltrial.system import disk, places, sandbox
 from tooltrial.system.config import load_config
 from tooltrial.system.workspace import Workspace

@@ -5,8 +5,8 @@ from studies import branch, git, study_of, write
 
 from tooltrial.candidates import gate
 from tooltrial.candidates.repository import Repository
-from tooltrial.flows import screen
-from tooltrial.flows.lab import Lab
+from tooltrial.experiments import screen
+from tooltrial.experiments.lab import Lab
 from tooltrial.system import snapshots
 
 BANK = """

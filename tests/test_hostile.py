@@ -8,7 +8,7 @@ from benches import script_bench
 from studies import study_of
 
 from tooltrial.evaluator import attempt, recorder, shim
-from tooltrial.flows.lab import Lab
+from tooltrial.experiments.lab import Lab
 from tooltrial.model.experiment import Slot
 from tooltrial.model.transcript import Step, Transcript
 from tooltrial.system import processes

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tooltrial.evaluator.imports import import_transcripts, reading
 from tooltrial.model.errors import TooltrialError
+from tooltrial.transcripts import import_transcripts, reading
 
 SAMPLES = Path(__file__).parent / "transcripts"
 FILES = sorted(path.name for path in SAMPLES.iterdir())

@@ -10,8 +10,8 @@ import tracker
 from studies import branch, edit, git, write
 
 from tooltrial import Study, TooltrialError
-from tooltrial.agents.scripted import ScriptedModel
 from tooltrial.drafting.project import Project
+from tooltrial.standins.scripted_model import ScriptedModel
 from tooltrial.system.bank import load_bank
 from tooltrial.system.config import load_config
 
@@ -211,10 +211,10 @@ def test_a_models_references_are_probed_repaired_and_wait_for_approval(drafted, 
         ("010", "echo 7"),
         ("bugs", "tracker issue list --label bug"),
     ]
-    mended = [("All", "tracker issue list --limit 500 | wc -l")]
+    fixed = [("All", "tracker issue list --limit 500 | wc -l")]
     bank = drafted.folder / "questions.yaml"
     bank.write_text("  - id: kept # mine\n    question: A sealed one?\n    sealed: true")
-    with ScriptedModel(replies(first, mended, [])) as model:
+    with ScriptedModel(replies(first, fixed, [])) as model:
         with_model(drafted, model)
         assert "accept commands" in cli(drafted.folder, "draft")["error"]["message"]
         drafted.accept_commands()

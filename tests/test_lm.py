@@ -3,10 +3,10 @@ import pytest
 from dspy import lm15
 
 from tooltrial.agents import accounts, lm
-from tooltrial.agents.scripted import USAGE, Reply, ScriptedModel, steps
-from tooltrial.model.config import Model, Price
+from tooltrial.model.config import Model, TokenPrice
 from tooltrial.model.errors import Stopped, TooltrialError
 from tooltrial.model.transcript import Usage
+from tooltrial.standins.scripted_model import USAGE, Reply, ScriptedModel, steps
 
 NAMES = ["anthropic/claude-sonnet-4-5", "openai/gpt-4.1", "some-org/local-model"]
 CACHED = Usage(input_tokens=1000, cache_read_tokens=600, cache_write_tokens=300, output_tokens=50)
@@ -23,7 +23,7 @@ def test_every_repeat_reaches_the_model_with_exact_usage(name):
 
 def test_the_cost_is_the_configs_then_the_catalogues_then_unknown():
     with ScriptedModel(steps(Reply("hi", usage=CACHED))) as server:
-        own = Model(model=NAMES[0], endpoint=server.url, price=Price(input=10, output=100, cache_read=1))
+        own = Model(model=NAMES[0], endpoint=server.url, price=TokenPrice(input=10, output=100, cache_read=1))
         listed, unknown = (Model(model=name, endpoint=server.url) for name in NAMES[::2])
         costs = [lm.ask(model, "hi")[2] for model in (own, listed, unknown)]
     assert costs == [pytest.approx(0.0096), pytest.approx(0.002355), None]
@@ -42,7 +42,7 @@ def entry(tokens, **provider_data):
 def test_a_providers_own_figure_counts_and_missing_usage_is_not_free():
     billed = entry(lm15.Usage(input_tokens=5, output_tokens=1), usage={"cost": 0.25})
     assert lm.spend(Model(), [billed, billed]) == (Usage(input_tokens=10, output_tokens=2), 0.5)
-    assert lm.spend(Model(price=Price(input=1, output=1)), [billed, entry(lm15.Usage())])[1] is None
+    assert lm.spend(Model(price=TokenPrice(input=1, output=1)), [billed, entry(lm15.Usage())])[1] is None
 
 
 def test_a_dspy_module_is_metered_by_the_history():

@@ -2,7 +2,8 @@ import pytest
 from labs import TARGET, summary
 
 from tooltrial.model.errors import TooltrialError
-from tooltrial.model.experiment import Change, Replay, Situation
+from tooltrial.model.experiment import Situation
+from tooltrial.model.replay import Change, Replay
 from tooltrial.router.plan import NoHeadroom, Options, estimate, extend, plan
 
 

@@ -5,17 +5,18 @@ from types import SimpleNamespace
 
 import pytest
 
-from tooltrial.agents.scripted import Reply, ScriptedModel
-from tooltrial.arms import edits, proposer, scripted, traces
+from tooltrial.arms import edits, proposer, traces
 from tooltrial.arms.base import Survey
-from tooltrial.arms.evolved import Code, split
+from tooltrial.arms.gepa_search import Code, split
 from tooltrial.arms.source import Source
 from tooltrial.model.arm_settings import ArmSettings
 from tooltrial.model.attempt import Summary
 from tooltrial.model.call import Call
-from tooltrial.model.config import Model, Price
+from tooltrial.model.config import Model, TokenPrice
 from tooltrial.model.label import Label
 from tooltrial.model.proposal import Dossier, Draft, Edit, Proposal, Trace
+from tooltrial.standins import scripted_proposer
+from tooltrial.standins.scripted_model import Reply, ScriptedModel
 
 DOSSIER = Dossier(goal="g", rules="r", targets=("A",), principles="p", evidence="e", earlier="None.")
 
@@ -64,7 +65,7 @@ def test_an_edit_keeps_windows_line_ends_and_a_byte_order_mark():
     ],
 )
 def test_a_misfit_says_why(change, why):
-    with pytest.raises(edits.Misfit, match=why):
+    with pytest.raises(edits.UnusableDraft, match=why):
         applied({"a": "x x", "d/e": "", "binary": b"x\xff"}, change)
 
 
@@ -98,7 +99,7 @@ def test_traces_are_bounded_and_a_rare_failure_is_not_crowded_out():
 
 def asked(reply):
     with ScriptedModel(lambda request: reply) as server:
-        model = Model(model="m", endpoint=server.url, price=Price(input=1000, output=0))
+        model = Model(model="m", endpoint=server.url, price=TokenPrice(input=1000, output=0))
         return proposer.propose(model, DOSSIER, "source")
 
 
@@ -106,7 +107,7 @@ def test_code_comes_through_the_module_unchanged():
     texts = ["", "    if a < b and c > d:\n", '<div class="x">&amp;</div>\n\n', "```sh\nx\n```", " é\t\\n "]
     changes = tuple(Edit(path=f"f{n}", old=old, new=texts[-n]) for n, old in enumerate(texts))
     draft = Draft(name="n", hypothesis="h", target="A", principle="7.3", finding="f", edits=changes)
-    assert asked(scripted.reply(draft)) == (draft, pytest.approx(1.1))
+    assert asked(scripted_proposer.reply(draft)) == (draft, pytest.approx(1.1))
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ from collections import Counter
 import pytest
 from labs import Killed, Lab, experiment, summary
 
-from tooltrial.model.experiment import Refusal, Replay, Site, Situation
+from tooltrial.model.experiment import Refusal, Site, Situation
+from tooltrial.model.replay import Replay
 from tooltrial.router import plan, rounds
 from tooltrial.router.verdict import judge
 

@@ -11,7 +11,7 @@ import tracker
 from studies import branch, edit, scripted, study_of, write
 
 from tooltrial import TooltrialError
-from tooltrial.agents.scripted import Reply, ScriptedModel, steps
+from tooltrial.standins.scripted_model import Reply, ScriptedModel, steps
 from tooltrial.system import sandbox
 
 pytestmark = pytest.mark.usefixtures("prefect_server")

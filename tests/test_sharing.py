@@ -15,7 +15,7 @@ from markdown_it import MarkdownIt
 from studies import branch, edit, git, study_of
 
 from tooltrial import Study, TooltrialError
-from tooltrial.flows.lab import Lab
+from tooltrial.experiments.lab import Lab
 from tooltrial.model.arm import ArmRow, Frontier, Hypothesis, Outcome, Plan, Point
 from tooltrial.reports.rows import COLUMNS
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tooltrial.evaluator.imports.shell import TooComplex, invocations
+from tooltrial.transcripts.shell import TooComplex, invocations
 
 
 @pytest.mark.parametrize(

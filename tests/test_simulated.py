@@ -2,9 +2,9 @@ from collections import Counter
 
 import pytest
 
-from tooltrial.agents.simulated import run
 from tooltrial.model.config import Agent
 from tooltrial.model.transcript import Step, Task
+from tooltrial.standins.simulated_agent import run
 from tooltrial.system.workspace import Workspace
 
 TOOL = """#!/bin/sh

@@ -6,8 +6,8 @@ import pytest
 from studies import scripted, study_of
 
 from tooltrial import TooltrialError
-from tooltrial.agents.scripted import Reply, ScriptedModel
 from tooltrial.model.errors import Stopped
+from tooltrial.standins.scripted_model import Reply, ScriptedModel
 
 pytestmark = pytest.mark.usefixtures("prefect_server")
 RUN = "[run]\nrepeats = 6\nconcurrency = 2\nbackoff_seconds = 0.01\nallow_unsandboxed = true"

@@ -18,7 +18,7 @@ from faults import until
 from playwright.sync_api import expect
 
 from tooltrial import Study
-from tooltrial.flows.server import healthy
+from tooltrial.flows.ui.server import healthy
 
 COMMAND = [sys.executable, "-c", "from tooltrial.cli.main import main; main()"]
 PATIENCE = 60_000

@@ -3,7 +3,8 @@ import random
 import pytest
 from labs import design, experiment, summary
 
-from tooltrial.model.experiment import Refusal, Replay, Verdict
+from tooltrial.model.experiment import Refusal, Verdict
+from tooltrial.model.replay import Replay
 from tooltrial.router import signs
 from tooltrial.router.verdict import judge
 

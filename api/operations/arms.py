@@ -6,8 +6,8 @@ from typing import Unpack
 
 from tooltrial import examples
 from tooltrial.arms import base
-from tooltrial.flows import arm_results, results, survey
-from tooltrial.flows.lab import Lab
+from tooltrial.experiments import arm_results, results, survey
+from tooltrial.experiments.lab import Lab
 from tooltrial.model.arm import ArmInfo, ArmList, ArmRuns
 from tooltrial.model.arm_settings import ArmSettings
 from tooltrial.model.base import Frozen
@@ -16,7 +16,7 @@ from tooltrial.model.errors import TooltrialError
 from tooltrial.model.principle import PRINCIPLES
 from tooltrial.model.proposal import Draft, Edit
 from tooltrial.model.results import DryRun
-from tooltrial.operations.base import Opened, Spending, limits
+from tooltrial.operations.base import Spending, StudyBase, limits
 from tooltrial.system.config import read_toml
 from tooltrial.system.files import validate
 
@@ -24,12 +24,12 @@ PROPOSALS = "proposals.toml"
 """An example's further prepared edits, which only the scripted proposer offers."""
 
 
-class Arms(Opened):
+class ArmMethods(StudyBase):
     def run_arms(
         self, names: str | Sequence[str], *, candidates: int | None = None, **spending: Unpack[Spending]
     ) -> ArmRuns:
         """Have each arm produce and screen candidates. `candidates` is the most that one takes to pairs."""
-        from tooltrial.flows import proposers  # it loads DSPy
+        from tooltrial.experiments import proposers  # it loads DSPy
 
         lab, given = self._lab(), limits(spending)
         chosen, settings, prepared = _named(names), _settings(lab, candidates), prepared_drafts(self.folder)
@@ -54,7 +54,7 @@ class Arms(Opened):
         return ArmList(arms=arms, candidates=tuple(c for c in results.comparisons(self._lab()) if c.arm))
 
 
-class ArmDryRuns(Opened):
+class ArmDryRuns(StudyBase):
     def run_arms(
         self, names: str | Sequence[str], *, candidates: int | None = None, **spending: Unpack[Spending]
     ) -> DryRun:
@@ -63,7 +63,7 @@ class ArmDryRuns(Opened):
         return arm_results.dry_run(lab, _named(names), seen)
 
 
-class _Proposals(Frozen):
+class _PreparedProposals(Frozen):
     edit: tuple[examples.PreparedEdit, ...]
 
 
@@ -103,7 +103,9 @@ def prepared_drafts(folder: Path) -> list[Draft]:
     """An example's edits, as drafts. Each is filed under the first principle that bears on its target."""
     edits = list(examples.prepared_edits(folder)) if (folder / examples.EDITS).is_file() else []
     if edits and (path := folder / PROPOSALS).is_file():
-        edits += validate(_Proposals, read_toml(path), lambda at: f"{path}, `{'.'.join(map(str, at))}`").edit
+        edits += validate(
+            _PreparedProposals, read_toml(path), lambda at: f"{path}, `{'.'.join(map(str, at))}`"
+        ).edit
     return [
         Draft(
             name=edit.branch,

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
-from tooltrial.flows import launch
-from tooltrial.flows.lab import Lab
+from tooltrial.experiments.lab import Lab
+from tooltrial.flows.runs import launch
 from tooltrial.model.results import Limits, Progress
 from tooltrial.system.files import validate
 
@@ -23,7 +23,7 @@ def limits(given: Mapping[str, object]) -> Limits:
     return validate(Limits, given, lambda at: f"`{at[0]}`")
 
 
-class Opened:
+class StudyBase:
     def __init__(
         self,
         folder: str | Path = ".",

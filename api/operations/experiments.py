@@ -1,19 +1,16 @@
 """Baselines, experiments and validation."""
 
-import shlex
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from tooltrial.evaluator import labels
-from tooltrial.flows import launch, merge, plans, results, screen
-from tooltrial.flows.lab import Lab
+from tooltrial.experiments import estimates, merge, regrade, results, screen
+from tooltrial.experiments.lab import Lab
+from tooltrial.flows.runs import launch
 from tooltrial.model.candidate import Candidate
-from tooltrial.model.errors import TooltrialError
 from tooltrial.model.experiment import Method
 from tooltrial.model.results import (
     Baseline,
     Choices,
-    Classified,
     Comparison,
     Comparisons,
     DryRun,
@@ -22,8 +19,7 @@ from tooltrial.model.results import (
     Regraded,
     Validated,
 )
-from tooltrial.operations import regrade
-from tooltrial.operations.base import Opened, Spending, limits
+from tooltrial.operations.base import Spending, StudyBase, limits
 from tooltrial.system.files import validate
 
 
@@ -41,28 +37,13 @@ class Comparing(Spending, total=False):
     principle: str | None
 
 
-class Experiments(Opened):
+class ExperimentMethods(StudyBase):
     def baseline(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> Baseline:
         """Run the bank on the base commit. Attempts that are stored, and still apply, are not made again."""
         lab = self._lab()
         arguments = {"repeats": repeats or lab.config.run.repeats}
         result: Baseline = self._launch(lab, "baseline", lab.config.tool.base, arguments, limits(spending))
         return result
-
-    def classify(self, argv: Sequence[str], *, question: str | None = None) -> Classified:
-        """Run one call on the base, and label it. `argv` is without the tool's name."""
-        lab = self._lab()
-        with lab.bench(lab.base) as bench:
-            if (call := bench.run(argv, seconds=lab.agent.command_seconds)) is None:
-                raise TooltrialError(
-                    f"`{shlex.join(argv)}` was not run, since it is not declared read-only. If it changes "
-                    "nothing, add its subcommand to tool.read_only."
-                )
-            (call,) = labels.label_calls([call], question, bench)
-        label = call.label
-        return Classified(
-            argv=call.argv, label=label.name, evidence=label.evidence, probes=label.probes, call=call
-        )
 
     def compare(self, ref: str, target: str, **options: Unpack[Comparing]) -> Comparison:
         """One experiment on a git ref. On the same files and target, it continues the same test."""
@@ -107,11 +88,11 @@ class Experiments(Opened):
         return regrade.regrade(self._lab(), self._report)
 
 
-class ExperimentDryRuns(Opened):
+class ExperimentDryRuns(StudyBase):
     def baseline(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> DryRun:
         lab = self._lab()
-        slots = plans.baseline_slots(lab, repeats or lab.config.run.repeats, limits(spending).seed)
-        return plans.dry_run([plans.slots_outlay(lab, "baseline", slots)])
+        slots = estimates.baseline_slots(lab, repeats or lab.config.run.repeats, limits(spending).seed)
+        return estimates.dry_run([estimates.slots_outlay(lab, "baseline", slots)])
 
     def compare(self, ref: str, target: str, **options: Unpack[Comparing]) -> DryRun:
         return self.compare_all([ref], target, **options)
@@ -120,12 +101,12 @@ class ExperimentDryRuns(Opened):
         lab = self._lab()
         candidates, choices = _candidates(lab, refs, target, options)
         records = [screen.prepare(lab, c, choices, _limits(options).seed, len(refs)) for c in candidates]
-        return plans.dry_run([plans.experiment_outlay(lab, record) for record in records])
+        return estimates.dry_run([estimates.experiment_outlay(lab, record) for record in records])
 
     def replicate(self, id: int, **spending: Unpack[Spending]) -> DryRun:
         lab = self._lab()
         record = screen.replication(lab, results.record(lab, id), limits(spending).seed)
-        return plans.dry_run([plans.experiment_outlay(lab, record)])
+        return estimates.dry_run([estimates.experiment_outlay(lab, record)])
 
     def validate(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> DryRun:
         lab = self._lab()
@@ -135,7 +116,9 @@ class ExperimentDryRuns(Opened):
             Outlay(what=b, plan=f"Left out: it conflicts in {', '.join(p)}.")
             for b, p in validation.conflicts.items()
         ]
-        return plans.dry_run([plans.slots_outlay(lab, ", ".join(validation.merged), slots), *left_out])
+        return estimates.dry_run(
+            [estimates.slots_outlay(lab, ", ".join(validation.merged), slots), *left_out]
+        )
 
 
 def _limits(options: Comparing) -> Limits:

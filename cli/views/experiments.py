@@ -10,11 +10,11 @@ from tooltrial.cli.text import duration, money, table, text, word
 from tooltrial.cli.views.base import SIMULATED, View, notes, view
 from tooltrial.model.arm import SCRIPTED
 from tooltrial.model.attempt import Attempt, Summary
+from tooltrial.model.classified import Classified
 from tooltrial.model.experiment import Effect
 from tooltrial.model.label import Probe
 from tooltrial.model.results import (
     Baseline,
-    Classified,
     Comparison,
     Comparisons,
     Detail,

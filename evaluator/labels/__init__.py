@@ -2,13 +2,14 @@
 
 import functools
 from collections.abc import Sequence
-from importlib import resources
+from pathlib import Path
 
+from tooltrial.evaluator.code_digest import code_digest
 from tooltrial.evaluator.labels import detectors, plugins
 from tooltrial.evaluator.labels.case import Case, Subject
-from tooltrial.evaluator.labels.gate import sabotage
 from tooltrial.evaluator.labels.plugins import known_labels
 from tooltrial.evaluator.labels.probing import label_calls
+from tooltrial.evaluator.labels.sabotage_check import sabotage
 from tooltrial.model.base import digest
 from tooltrial.model.call import Call
 from tooltrial.model.config import Config
@@ -33,5 +34,4 @@ def fingerprint(config: Config) -> str:
 
 @functools.cache
 def _code() -> str:
-    files = [file for file in resources.files(__name__).iterdir() if file.name.endswith(".py")]
-    return digest({file.name: file.read_text(encoding="utf-8") for file in files})
+    return code_digest(Path(__file__).parent.rglob("*.py"))

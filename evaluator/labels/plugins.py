@@ -34,7 +34,7 @@ def detector(config: Config, name: str) -> Detector:
             label = detect(case)
         except Exception as error:
             raise TooltrialError(
-                f"The plug-in {name} failed on {case.shown(case.argv)}: {error!r}. Mend it."
+                f"The plug-in {name} failed on {case.shown(case.argv)}: {error!r}. Fix it."
             ) from error
         if label is not None and getattr(label, "name", None) not in known_labels(config):
             raise TooltrialError(
@@ -56,6 +56,6 @@ def _load(folder: Path, name: str, version: str) -> Detector:
         detect: Detector = names[function]
     except Exception as error:
         raise TooltrialError(
-            f"The plug-in {name} cannot be loaded: {error!r}. Mend it, or labels.plugins in {CONFIG}."
+            f"The plug-in {name} cannot be loaded: {error!r}. Fix it, or labels.plugins in {CONFIG}."
         ) from error
     return detect

@@ -1,0 +1,188 @@
+"""Starting a study, and checking it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Self, Unpack
+
+from tooltrial import examples
+from tooltrial.drafting import files, helps, questions
+from tooltrial.experiments import doctor, preflight, turns
+from tooltrial.experiments.lab import Lab
+from tooltrial.flows.runs import launch
+from tooltrial.model.config import CONFIG
+from tooltrial.model.errors import BuildError, TooltrialError, UsageError
+from tooltrial.model.results import DryRun, Outlay, Progress
+from tooltrial.model.setup import Accepted, Checkup, Drafted, Started
+from tooltrial.operations.base import Spending, StudyBase, limits
+from tooltrial.system.config import load_config, preset, read_toml
+
+
+class SetupMethods(StudyBase):
+    @classmethod
+    def init(
+        cls,
+        folder: str | Path = ".",
+        *,
+        example: str | None = None,
+        on_progress: Callable[[Progress], object] = lambda progress: None,
+        **described: Unpack[files.Described],
+    ) -> Self:
+        """Start a study of the CLI in a repository, of an installed one, or from an example.
+
+        It builds the tool and reads its help. In a study that it could not finish, it goes on.
+        """
+        study = cls(folder, on_progress=on_progress)
+        given = [key for key, value in described.items() if value]
+        if example and given:
+            raise UsageError(f"--example and --{given[0]} exclude each other. Leave one out.")
+        if example:
+            examples.init_example(example, study.folder)
+            return study
+        if not (study.folder / CONFIG).exists():
+            files.write_study(study.folder, described)
+        elif given:
+            raise TooltrialError(f"{study.folder / CONFIG} exists. Edit it, or name another folder.")
+        written = read_toml(study.folder / CONFIG)
+        if "proposed_read_only" not in written.get("tool", {}) and "labels" not in written:
+            study._propose()
+        return study
+
+    def _propose(self) -> None:
+        lab = self._lab()
+        tool = lab.config.tool
+        self._report(Progress(title=f"Building {tool.name} and reading its help"))
+        try:
+            with lab.bench(lab.base) as bench:
+                preflight.check_start(lab, bench)
+                pages = {} if tool.preset else helps.read(bench)
+        except BuildError as error:
+            raise BuildError(
+                f"{error}\nMend {self.folder / CONFIG}, then run `tooltrial init` again."
+            ) from None
+        rules = preset(tool.preset)["tool"].get("read_only", ()) if tool.preset else helps.read_only(pages)
+        proposed = [] if tool.fixture else [rule for rule in rules if rule not in tool.read_only]
+        files.amend(self.folder, {"proposed_read_only": proposed}, helps.probes(pages, bool(tool.fixture)))
+
+    def describe(self) -> Started:
+        """What the study knows of its tool, and the next step."""
+        lab = self._lab()
+        config, tool = lab.config, lab.config.tool
+        if config.kind == "read-only" and not tool.read_only:
+            step = (
+                "tooltrial accept commands"
+                if tool.proposed_read_only
+                else f"Fill tool.read_only in {CONFIG}."
+            )
+        elif questions.waiting(config):
+            step = "tooltrial accept questions"
+        elif not lab.bank:
+            step = "tooltrial draft" if config.model else f"Write questions in {config.questions}."
+        else:
+            step = "tooltrial baseline" if lab.agent.kind == "simulated" else "tooltrial doctor"
+        kinds = ("limit", "filter", "type", "name", "drop", "write", "broad")
+        return Started(
+            folder=str(self.folder),
+            tool=tool.name,
+            build=tool.build,
+            run=tool.run,
+            skill=None if lab.repository.read(lab.base, tool.skill) is None else tool.skill,
+            agent=lab.agent.kind,
+            proposed_read_only=tool.proposed_read_only,
+            probes={kind: len(rules) for kind in kinds if (rules := getattr(config.labels, kind))},
+            next=step,
+        )
+
+    def accept_commands(self, commands: Sequence[str] = ()) -> Accepted:
+        """Declare commands read-only: those named, or else all that `init` proposed."""
+        tool = load_config(self.folder).tool
+        proposed = {rule.partition(" !")[0]: rule for rule in tool.proposed_read_only}
+        if not (chosen := [proposed.get(name, name) for name in commands] or list(proposed.values())):
+            raise TooltrialError("No command is proposed. Name one, as in `tooltrial accept commands list`.")
+        left = [rule for rule in tool.proposed_read_only if rule not in chosen]
+        accepted = list(dict.fromkeys([*tool.read_only, *chosen]))
+        files.amend(self.folder, {"read_only": accepted, "proposed_read_only": left})
+        return Accepted(file=str(self.folder / CONFIG), accepted=tuple(chosen), waiting=tuple(left))
+
+    def accept_questions(self, ids: Sequence[str] = ()) -> Accepted:
+        """Move drafted questions to the bank: those named, or else all that are not in doubt."""
+        lab = self._lab()
+        with turns.turn(lab, self._report):  # a run would be invalid if the bank moved under it
+            return questions.accept(lab, ids)
+
+    def draft(
+        self, *, count: int = 10, transcripts: Iterable[str | Path] = (), **spending: Unpack[Spending]
+    ) -> Drafted:
+        """Draft questions with the config's `[model]`, or without one from the prompts of transcripts.
+
+        `max_attempts` caps the requests to the model.
+        """
+        from tooltrial.transcripts import import_transcripts
+
+        lab, given = self._lab(), limits(spending)
+        config, earlier = lab.config, questions.waiting(lab.config)
+        seen = import_transcripts(transcripts, config.tool.name, config.labels)
+        cost: float | None = 0
+        if config.model:
+            _check_drafting(lab)
+            self._report(Progress(title="Drafting questions"))
+            run = lab.store.runs.begin("draft", {})
+            lab.store.runs.update(run, "finished")  # there is nothing to resume
+            most = given.max_attempts or questions.REQUESTS
+            ask = questions.asker(lab, run, given.budget or config.run.budget, most)
+            with lab.bench(lab.base) as bench:
+                drafts = questions.from_model(lab, bench, ask, count, seen, given.seed)
+            cost, why = lab.store.runs.spend(run).cost, "A limit was reached, or the model gave no more."
+        elif seen:
+            drafts = list(questions.from_transcripts(lab, seen))[:count]
+            why = "The transcripts hold no more new prompts that led to a call of the tool."
+        else:
+            raise TooltrialError(
+                f"Drafting needs a model or transcripts. Add [model] to {CONFIG}, or name files."
+            )
+        questions.save(config, [*earlier, *(draft.question for draft in drafts)])
+        return Drafted(
+            file=str(questions.waiting_file(config)),
+            questions=tuple(drafts),
+            cost=cost,
+            warnings=(f"There are {len(drafts)} drafts of {count}. {why}",) * (len(drafts) < count),
+        )
+
+    def doctor(self, **spending: Unpack[Spending]) -> Checkup:
+        """Check all that could waste a run, then make one attempt. Raises if a check fails."""
+        return doctor.check(
+            self.folder,
+            self.agent,
+            self._report,
+            limits(spending),
+            partial(launch.check_servers, report=self._report),
+        )
+
+
+class SetupDryRuns(StudyBase):
+    def draft(
+        self, *, count: int = 10, transcripts: Iterable[str | Path] = (), **spending: Unpack[Spending]
+    ) -> DryRun:
+        lab = self._lab()
+        if model := lab.config.model:
+            _check_drafting(lab)
+        most = min(limits(spending).max_attempts or questions.REQUESTS, questions.REQUESTS)
+        plan = f"At most {most} requests to {model.model}." if model else "No model is asked."
+        parts = (Outlay(what=f"{count} questions", plan=plan),)
+        return DryRun(parts=parts, attempts=0, most_attempts=0, cost=None if model else 0, seconds=None)
+
+    def doctor(self, **spending: Unpack[Spending]) -> Checkup:
+        """Every check but the attempt."""
+        return doctor.check(
+            self.folder,
+            self.agent,
+            self._report,
+            limits(spending),
+            partial(launch.check_servers, report=self._report),
+            attempt=False,
+        )
+
+
+def _check_drafting(lab: Lab) -> None:
+    preflight.check_sandbox(lab.config)
+    preflight.check_commands(lab.config)

@@ -1,0 +1,59 @@
+"""What runs of arms have left on record, and what one would spend. Nothing here imports Prefect."""
+
+from collections.abc import Sequence
+
+from tooltrial.arms import base
+from tooltrial.experiments import estimates, results, survey
+from tooltrial.experiments.lab import Lab
+from tooltrial.model.arm import ArmRow, ArmRuns, Finding, Frontier, Plan
+from tooltrial.model.experiment import Estimate
+from tooltrial.model.results import Choices, DryRun, Note, Outlay
+from tooltrial.router import plan
+
+KINDS: dict[type, str] = {ArmRow: "arm", Plan: "plan", Finding: "finding", Frontier: "frontier"}
+"""The kind of note that each is stored as."""
+
+
+def of_run(lab: Lab, run: int) -> ArmRuns:
+    """The arms that a run has finished."""
+
+    def notes(of: type) -> list[Note]:
+        return [note for note in lab.store.runs.notes(KINDS[of]) if note.run_id == run]
+
+    rows = tuple(ArmRow(**note.record) for note in notes(ArmRow))
+    ids = [verdict.experiment for row in rows for verdict in row.verdicts]
+    return ArmRuns(
+        candidates=tuple(results.comparison(lab, results.record(lab, id_), run) for id_ in ids),
+        arms=rows,
+        plan=next((Plan(**note.record) for note in notes(Plan)), None),
+        frontiers={note.arm or "": Frontier(**note.record) for note in notes(Frontier)},
+        attempts_spent=lab.store.runs.spend(run).attempts,
+    )
+
+
+def dry_run(lab: Lab, names: Sequence[str], seen: base.Survey) -> DryRun:
+    """Each candidate is priced as an experiment on one of the commonest targets. The proposer is not."""
+    arms = {name: base.load(name) for name in names}
+    scopes = {name: arm.scope(seen) for name, arm in arms.items()}
+    family, targets, parts = sum(s.candidates for s in scopes.values()), list(seen.targets), []
+    for name, scope in scopes.items():
+        each = [
+            survey.estimate(lab, targets[at % len(targets)], family, Choices(bank=scope.bank))
+            for at in range(scope.candidates)
+        ]
+        # A search seldom takes all of its trials: a child that fails its minibatch is not validated.
+        expected = sum(estimate.expected.pairs for estimate in each) + scope.trials // 4
+        largest = sum(estimate.largest.pairs for estimate in each) + -(-scope.trials // 2)
+        cap = seen.settings.max_attempts
+        prices = [
+            plan.price(min(pairs, cap // 2) if cap else pairs, lab.baseline(), lab.config.run.concurrency)
+            for pairs in (expected, largest)
+        ]
+        trials = f", after at most {scope.trials} trials" * bool(scope.trials)
+        text = (
+            f"{arms[name].strategy}. Candidates: at most {scope.candidates}{trials}. The proposer is extra."
+        )
+        parts.append(
+            Outlay(what=f"arm {name}", plan=text, estimate=Estimate(expected=prices[0], largest=prices[1]))
+        )
+    return estimates.dry_run(parts)

@@ -1,0 +1,272 @@
+"""`doctor`: everything that could waste a paid run, and then one real attempt."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+from tooltrial.candidates.gate import check_tests
+from tooltrial.evaluator import attempt as evaluator
+from tooltrial.evaluator import grade, hooks, references
+from tooltrial.evaluator.bench import Bench
+from tooltrial.experiments import preflight, turns
+from tooltrial.experiments.lab import Lab
+from tooltrial.model.config import CONFIG
+from tooltrial.model.errors import TooltrialError
+from tooltrial.model.experiment import Slot
+from tooltrial.model.question import Question
+from tooltrial.model.results import Limits, Progress
+from tooltrial.model.setup import CheckResult, Checkup
+from tooltrial.system import places
+
+FEW = 5
+"""With fewer questions, a verdict says little about the tool as a whole."""
+
+
+class _Doubt(TooltrialError):
+    """A run would work, but might not be worth its price."""
+
+
+def check(
+    folder: Path,
+    agent: str | None,
+    report: turns.Report,
+    given: Limits,
+    servers: Callable[[Lab], str],
+    attempt: bool = True,
+) -> Checkup:
+    """Raises if a check fails, with the checkup as the error's result."""
+    with ExitStack() as stack:
+        doctor = _Doctor(folder, agent, report, given, stack)
+        if doctor.passes("config", doctor.config):
+            for id_ in ("bank", "base", "commands", "variables", "sandbox", "agent", "model", "results"):
+                doctor.passes(id_, getattr(doctor, id_))
+            doctor.passes("data-version", doctor.data_version)
+            built = doctor.passes("build", doctor.build)
+            for id_ in ("tests", "answers", "probes", "sabotage"):
+                doctor.passes(id_, getattr(doctor, id_), None if built else "The tool must build first.")
+            doctor.passes("server", lambda: servers(doctor.lab))
+            held = (
+                "Fix the failed checks first." if doctor.failed else None if attempt else "This is a dry run."
+            )
+            doctor.passes("attempt", doctor.attempt, held)
+    checkup = Checkup(checks=tuple(doctor.findings), attempts_spent=doctor.spent, cost=doctor.cost)
+    if doctor.failed:
+        raise TooltrialError("\n".join(f"{each.id}: {each.finding}" for each in doctor.failed), checkup)
+    return checkup
+
+
+class _Doctor:
+    """Each check returns what it found, or raises with the fix."""
+
+    lab: Lab
+    bench: Bench
+
+    def __init__(
+        self, folder: Path, agent: str | None, report: turns.Report, given: Limits, stack: ExitStack
+    ) -> None:
+        self._folder, self._agent, self._report, self._given, self._stack = (
+            folder,
+            agent,
+            report,
+            given,
+            stack,
+        )
+        self.findings: list[CheckResult] = []
+        self.spent = 0
+        self.cost: float | None = 0
+
+    @property
+    def failed(self) -> list[CheckResult]:
+        return [finding for finding in self.findings if finding.status == "fail"]
+
+    def passes(self, id_: str, check: Callable[[], str], skip: str | None = None) -> bool:
+        self._report(Progress(title="Checking the study"))
+        try:
+            found = CheckResult(id=id_, status="skipped" if skip else "pass", finding=skip or check())
+        except TooltrialError as error:
+            found = CheckResult(
+                id=id_, status="warn" if isinstance(error, _Doubt) else "fail", finding=str(error)
+            )
+        self.findings.append(found)
+        return found.status != "fail"
+
+    def config(self) -> str:
+        self.lab = Lab(self._folder, self._agent)
+        return f"{CONFIG} and {self.lab.config.questions} are valid."
+
+    def bank(self) -> str:
+        preflight.check_bank(self.lab)
+        bank, sealed = self.lab.bank, len(self.lab.questions) - len(self.lab.bank)
+        if ungraded := [question.id for question in bank if not question.graded]:
+            raise _Doubt(
+                f"No verdict on {', '.join(ungraded[:5])} can be more than provisional. Give each question "
+                "an `expect`, a `reference`, a `check` or a `rubric`."
+            )
+        if self.lab.agent.kind == "simulated" and (lost := [q.id for q in bank if not q.starts]):
+            raise _Doubt(f"The simulated agent has no first command for {', '.join(lost[:5])}. Add `starts`.")
+        if len(bank) < FEW:
+            raise _Doubt(f"A verdict holds only for the questions asked. Add more than these {len(bank)}.")
+        return f"{len(bank)} graded questions, and {sealed} sealed."
+
+    def base(self) -> str:
+        lab, name = self.lab, self.lab.config.tool.base
+        if changed := [path for path in lab.repository.uncommitted(lab.base) if not lab.exam.protects(path)]:
+            raise _Doubt(
+                f"Uncommitted changes to {', '.join(changed[:5])} will not be measured. Commit them."
+            )
+        return f"{name} is at {lab.base[:8]}."
+
+    def commands(self) -> str:
+        config = self.lab.config
+        preflight.check_commands(config)
+        if config.kind == "backend" and not config.tool.read_only:
+            raise _Doubt(
+                "No probe can run on the backend. List the commands that only read in tool.read_only."
+            )
+        return {
+            "fixture": "The agent may do anything, in its own copy of the fixture.",
+            "backend": "The agent may do anything, on a backend of its own.",
+            "read-only": f"The shim allows only: {', '.join(config.tool.read_only)}.",
+        }[config.kind]
+
+    def variables(self) -> str:
+        names = self.lab.config.tool.pass_env
+        if unset := [name for name in names if not os.environ.get(name)]:
+            raise TooltrialError(f"{unset[0]} is not set, and tool.pass_env names it. Export it.")
+        return f"Of your variables, the tool gets {', '.join(names) or 'none'}."
+
+    def sandbox(self) -> str:
+        config = self.lab.config
+        if not places.sandboxed(config):
+            if self.lab.agent.kind != "simulated":
+                preflight.check_sandbox(config)
+            raise _Doubt(
+                "With no sandbox, the agent can read the answers. Install bubblewrap; set run.sandbox."
+            )
+        if seen := places.in_view(config, [config.folder / config.questions, config.state / "results.db"]):
+            raise TooltrialError(f"The agent can read {seen[0]}. Remove what reveals it from tool.reads.")
+        return "A command in the sandbox could read neither the questions nor the results."
+
+    def agent(self) -> str:
+        agent = self.lab.agent
+        preflight.check_program(self.lab)
+        try:
+            preflight.check_price(self.lab, self.lab.config.run.max_attempts)
+        except TooltrialError as error:
+            raise _Doubt(str(error)) from None
+        return f"{agent.kind} is ready" + (f", with {agent.model}." if agent.model else ".")
+
+    def model(self) -> str:
+        from tooltrial.agents import lm  # it loads DSPy
+
+        preflight.check_rubrics(self.lab)
+        if not (model := self.lab.config.model):
+            return "There is no [model]. Only arms, rubrics and `draft` need one."
+        lm.language_model(model).close()
+        if not lm.priced(model):
+            raise _Doubt(f"The price of {model.model} is unknown. Give [model] a `price`.")
+        return f"{model.model} has a key and a price. It was not asked anything."
+
+    def results(self) -> str:
+        lab = self.lab
+        lab.current([entry for entry in lab.store.attempts.entries() if entry.evaluator])
+        if not turns.busy(lab) and (run := turns.interrupted(lab)):
+            raise _Doubt(f"A run of `{run.command}` was interrupted. Run `tooltrial resume`.")
+        return "No stored attempt is stale, and no run is unfinished."
+
+    def data_version(self) -> str:
+        config = self.lab.config
+        if self.lab.data_version != hooks.data_version(config):
+            raise TooltrialError(
+                "tool.data_version printed something else the second time, so no baseline would ever be "
+                "used. Have it print only what changes with the data."
+            )
+        if config.kind == "read-only" and config.tool.pass_env and not config.tool.data_version:
+            raise _Doubt(
+                "A baseline will be used even after the service's data changes. Add tool.data_version."
+            )
+        return (
+            "It is steady." if config.tool.data_version else "There is none, so the data is taken as fixed."
+        )
+
+    def build(self) -> str:
+        self.bench = self._stack.enter_context(self.lab.bench(self.lab.base))
+        preflight.check_start(self.lab, self.bench)
+        return f"{self.lab.config.tool.name} builds and starts."
+
+    def tests(self) -> str:
+        config = self.lab.config
+        if refusal := check_tests(config, self.bench.build):
+            raise TooltrialError(
+                f"Every candidate would be rejected, as the base is. {refusal.reason}\nMend tool.test."
+            )
+        return "The base passes its own tests." if config.tool.test else "There is no tool.test to pass."
+
+    def answers(self) -> str:
+        with ThreadPoolExecutor(self.lab.config.run.concurrency) as pool:
+            found = pool.map(lambda question: list(self._faults(question)), self.lab.questions.values())
+            faults = [fault for each in found for fault in each]
+        if faults:
+            kind = _Doubt if all(isinstance(fault, _Doubt) for fault in faults) else TooltrialError
+            raise kind("\n".join([*map(str, faults[:10]), f"Fix them in {self.lab.config.questions}."]))
+        return "Each reference gives an answer with no silent failure, and no check passes unearned."
+
+    def _faults(self, question: Question) -> Iterator[TooltrialError]:
+        if question.reference and question.expect is None and not question.pattern:
+            answer, doubts = references.try_out(
+                question.reference, question.question, self.bench, trusted=True
+            )
+            for doubt in doubts:
+                yield (_Doubt if answer else TooltrialError)(f"The reference of {question.id}: {doubt}")
+        if question.check:
+            mark = grade.check(question.check, self.bench, self.bench.start)
+            if mark.grade == "ungraded":
+                yield TooltrialError(f"Question {question.id}: {mark.evidence}")
+            elif mark.grade == "right" and not question.model_copy(update={"check": None}).graded:
+                yield _Doubt(f"The check of {question.id} passes before the agent has done anything.")
+
+    def probes(self) -> str:
+        rules = self.lab.config.labels
+        if not any(
+            (rules.limit, rules.filter, rules.type, rules.name, rules.drop, rules.write, rules.plugins)
+        ):
+            raise _Doubt(
+                f"With no probes, silent failures stay unexplained. Add rules to [labels] in {CONFIG}."
+            )
+        return "The study has probes."
+
+    def sabotage(self) -> str:
+        preflight.check_sabotage(self.lab, self.bench)
+        return "The evaluator labels every known call rightly."
+
+    def attempt(self) -> str:
+        """The agent is asked for the tool's help. It is charged, but is no evidence, and so is not stored."""
+        lab, runs = self.lab, self.lab.store.runs
+        command = f"{lab.config.tool.name} --help"
+        lab.questions = {
+            "doctor": Question(id="doctor", question=f"Run `{command}` once. That is all.", starts=(command,))
+        }
+        request = lab.request(Slot(key="", commit=lab.base, question="doctor", seed=self._given.seed))
+        caps = filter(None, (lab.agent.max_cost, self._given.budget, lab.config.run.budget))
+        capped = lab.agent.model_copy(update={"max_cost": min(caps, default=None)})
+        config = lab.config.model_copy(update={"agents": {lab.agent_name: capped}})
+        run = runs.begin("doctor", {})
+        runs.update(run, "finished")  # there is nothing to resume
+        made = evaluator.attempt(request.model_copy(update={"config": config})).attempt
+        transcript = made.transcript
+        self.spent, self.cost = int(not made.void), transcript.cost
+        if self.spent or self.cost:
+            runs.charge(run, "doctor", self.cost)
+        if transcript.ending != "finished":
+            how = transcript.fault or transcript.ending
+            raise TooltrialError(
+                f"The attempt ended ({how}): {transcript.detail[:600]}\nMend [agent], or its key."
+            )
+        if not made.calls:
+            raise TooltrialError(
+                f"No call reached the shim. The agent said: {transcript.final[:300]!r}. Let it run shell "
+                "commands with the PATH that it is given."
+            )
+        return f"The agent called `{command}`, and the shim recorded it."

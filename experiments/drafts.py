@@ -1,0 +1,68 @@
+"""From a draft to an experiment that is ready to run: its edits checked, committed, gated and replayed."""
+
+import re
+
+import git
+
+from tooltrial.arms import edits
+from tooltrial.arms.base import Survey
+from tooltrial.arms.edits import UnusableDraft
+from tooltrial.arms.source import Source
+from tooltrial.experiments.lab import Lab
+from tooltrial.model.proposal import Brief, Draft, Proposal
+
+
+def editable(lab: Lab, brief: Brief, path: str) -> bool:
+    return lab.exam.editable(path) and _on_lever(lab, brief, path)
+
+
+def commit(lab: Lab, survey: Survey, brief: Brief, draft: Draft, source: Source) -> Proposal:
+    """The draft as a commit, on no branch yet. Raises UnusableDraft."""
+    if draft.fault:
+        raise UnusableDraft(draft.fault)
+    target, hypothesis = brief.target or draft.target.strip(" `'\".\n"), line(draft.hypothesis)
+    if target not in survey.targets:
+        raise UnusableDraft(
+            f"The baseline does not show {target!r}. Choose from: {', '.join(survey.targets)}."
+        )
+    if not hypothesis:
+        raise UnusableDraft("There is no hypothesis.")
+    files = edits.apply(draft.edits, source, lab.exam.protects)
+    astray = [path for path in files if not _on_lever(lab, brief, path)]
+    if astray and not any(map(lab.exam.protects, files)):  # that is for the gate to put on record
+        raise UnusableDraft(f"This change belongs in the {brief.lever} alone, so leave {astray[0]} as it is.")
+    parent = brief.parent
+    try:
+        made = lab.repository.commit(
+            parent.commit if parent else lab.base, files, f"{hypothesis}\n\nTarget: {target}"
+        )
+    except (git.GitCommandError, OSError):
+        raise UnusableDraft(f"git cannot write one of these paths: {', '.join(files)}.") from None
+    named = re.findall(r"[\w.-]*\w", draft.principle or "")
+    principle = brief.principle or next((p.id for p in survey.principles if p.id in named), None)
+    if parent:  # it is tested together with all that it builds on
+        target = max(parent.target, target, key=lambda each: -list(survey.targets).index(each))
+        principle = principle if principle == parent.principle else None
+        hypothesis = f"{parent.hypothesis} {hypothesis}"
+    return Proposal(
+        name=slug(draft.name).lower() or slug(target),
+        commit=made,
+        hypothesis=hypothesis,
+        target=target,
+        principle=principle,
+        finding=line(draft.finding, 1500),
+    )
+
+
+def line(text: str, limit: int = 500) -> str:
+    """A model's text as one printable line."""
+    return " ".join("".join(each if each.isprintable() else " " for each in text).split())[:limit]
+
+
+def slug(text: str) -> str:
+    """Fit for one part of a branch's name."""
+    return "-".join(re.findall(r"[A-Za-z0-9]+", text))[:48].rstrip("-")
+
+
+def _on_lever(lab: Lab, brief: Brief, path: str) -> bool:
+    return brief.lever in (None, "skill" if path == lab.config.tool.skill else "tool")

@@ -1,0 +1,202 @@
+"""The lab: a study opened for one command. It imports no Prefect, so commands that only read can use it."""
+
+import functools
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from tooltrial.agents import base as agents
+from tooltrial.candidates.build import build
+from tooltrial.candidates.exam import Exam
+from tooltrial.candidates.repository import Repository
+from tooltrial.evaluator import attempt, forks, hooks
+from tooltrial.evaluator.bench import Bench, fixture
+from tooltrial.model.attempt import Record, Summary
+from tooltrial.model.base import digest
+from tooltrial.model.candidate import Export
+from tooltrial.model.config import DEFAULT_AGENT, Config
+from tooltrial.model.errors import TooltrialError
+from tooltrial.model.experiment import Slot
+from tooltrial.model.question import Question
+from tooltrial.model.results import Baseline, Entry, Setting
+from tooltrial.storage.store import Store
+from tooltrial.system import places, snapshots
+from tooltrial.system.bank import load_bank
+from tooltrial.system.config import load_config
+
+
+class Lab:
+    """The config, the bank and the base commit, as they were when it was opened, with one of the agents."""
+
+    def __init__(self, folder: Path, agent: str | None = None, base: str | None = None) -> None:
+        """`agent` is a name in the config, or NAME@MODEL for that agent with another model."""
+        self.agent_name = agent or DEFAULT_AGENT
+        self.config = config = _with_agent(load_config(folder), self.agent_name)
+        self.agent = places.agent(config, self.agent_name)
+        self.questions = {question.id: question for question in load_bank(config.folder / config.questions)}
+        self.repository = Repository(config.folder / config.tool.repo)
+        self.base = self.repository.resolve(base or config.tool.base)
+        self.exam = Exam(config, list(self.questions.values()))
+        self.store = Store(config.state)
+        self.export = functools.lru_cache(maxsize=16)(self._export)
+        self.content = functools.cache(self._content)
+
+    @property
+    def bank(self) -> list[Question]:
+        """The questions that are not sealed."""
+        return [question for question in self.questions.values() if not question.sealed]
+
+    @functools.cached_property
+    def fixture(self) -> bytes:
+        return fixture(self.config)
+
+    @functools.cached_property
+    def data_version(self) -> str:
+        return hooks.data_version(self.config)
+
+    @functools.cached_property
+    def evaluator(self) -> str:
+        return attempt.fingerprint(self.config)
+
+    @functools.cached_property
+    def conditions(self) -> str:
+        """A digest of all that shapes an attempt, other than its commit and question."""
+        tool, agent = self.config.tool, self.config.every_agent[self.agent_name]  # with no path filled in
+        return digest(
+            self.agent_name,
+            agent.model_dump(exclude={"key_env", "price", "retries", "endpoint"}, exclude_defaults=True),
+            agents.version(self.agent),
+            attempt.PROMPT,
+            (tool.name, tool.build, tool.run, tool.env, tool.skill),
+            tool.read_only if self.config.kind == "read-only" else self.config.backend,
+            snapshots.name(self.fixture),
+            self.data_version,
+        )
+
+    def fingerprint(self, commit: str, question: Question) -> str:
+        starts = question.starts if self.agent.kind == "simulated" else ()
+        return digest(self.content(commit), self.conditions, question.id, question.question, starts)
+
+    def setting(self, commit: str, made: Collection[Entry] = ()) -> Setting:
+        """That of some attempts that were made, or else of those to come."""
+        has_skill = self.repository.read(commit, self.config.tool.skill) is not None
+        return Setting(
+            agent=self.agent_name,
+            kind=self.agent.kind,
+            model=self.agent.model,
+            simulated=self.agent.kind == "simulated",
+            skill=self.agent.skill if has_skill else "none",
+            sandboxed=all(entry.sandboxed for entry in made) if made else places.sandboxed(self.config),
+            data_version=self.data_version,
+        )
+
+    @contextmanager
+    def bench(self, commit: str) -> Iterator[Bench]:
+        """The bench of a commit, with a backend of its own if the study has them."""
+        built = build(self.config, self.export(commit))
+        with hooks.backend(self.config) as backend:
+            yield Bench(
+                self.config, built, self.fixture, self.store.attempts.snapshot, backend, self.data_version
+            )
+
+    def request(self, slot: Slot) -> attempt.AttemptRequest:
+        question, fork, folders = self.question(slot.question), None, {}
+        if slot.situation:
+            (recorded,) = self.store.attempts.load([slot.situation.attempt])
+            fork = forks.fork(self.config, recorded, slot.situation.call)
+            assert fork, "the router is offered only situations that can be restored"
+            folders[fork.folder] = self.store.attempts.snapshot(fork.folder) or b""
+        return attempt.AttemptRequest(
+            config=self.config,
+            question=question,
+            export=self.export(slot.commit),
+            base=self.export(self.base),
+            agent=self.agent_name,
+            seed=slot.seed,
+            fixture=self.fixture,
+            data_version=self.data_version,
+            fingerprint=self.fingerprint(slot.commit, question),
+            fork=fork,
+            snapshots=folders,
+        )
+
+    def regrade(self, id_: int) -> Record:
+        """A stored attempt, as today's evaluator judges it."""
+        (old,) = self.store.attempts.load([id_])
+        slot = Slot(key="", commit=old.commit, question=old.question, seed=old.seed)
+        return attempt.regrade(self.request(slot), old, self.store.attempts.snapshot)
+
+    def question(self, id_: str) -> Question:
+        if id_ not in self.questions:
+            known = ", ".join(question.id for question in self.bank[:30])
+            raise TooltrialError(f"{self.config.questions} has no question {id_!r}. Its ids: {known}.")
+        return self.questions[id_]
+
+    def baseline_entries(self, among: Iterable[Entry] | None = None) -> list[Entry]:
+        """The baseline attempts that still describe the base, the agent, the bank and the data."""
+        current = {self.fingerprint(self.base, question) for question in self.bank}
+        entries = self.store.attempts.entries("baseline") if among is None else among
+        found = [e for e in entries if e.purpose == "baseline" and e.fingerprint in current and e.evaluator]
+        return sorted(found, key=lambda entry: (entry.question, entry.key))  # not by when they finished
+
+    def baseline(self) -> list[Summary]:
+        """The baseline that an experiment starts from."""
+        if not (entries := self.baseline_entries()):
+            flag = "" if self.agent_name == DEFAULT_AGENT else f" --agent {self.agent_name}"
+            raise TooltrialError(
+                f"There is no baseline for {self.config.tool.base} ({self.base[:8]}) with this agent, "
+                f"bank and data. Run `tooltrial baseline{flag}` first."
+            )
+        return self.current(entries)
+
+    def is_stale(self, entry: Entry) -> bool:
+        """Whether another evaluator or true answer judged an attempt. One whose question is gone stands."""
+        key = self._answer_keys.get(entry.question)
+        return key is not None and (entry.evaluator, entry.answer_key) != (self.evaluator, key)
+
+    def current(self, entries: Sequence[Entry]) -> list[Summary]:
+        """The summaries of attempts that may be compared with new ones."""
+        if stale := sum(map(self.is_stale, entries)):
+            raise TooltrialError(
+                f"The evaluator or the true answers have changed since {stale} stored attempts were judged. "
+                "Run `tooltrial regrade`, which needs no agent."
+            )
+        return [entry.summary for entry in entries]
+
+    def describe(self, entries: Sequence[Entry], planned: int) -> Baseline:
+        labels, answers = Counter[str](), Counter[str]()
+        for summary in (entry.summary for entry in entries):
+            labels.update(summary.labels)
+            answers[summary.grade if summary.complete else "incomplete"] += 1
+        return Baseline(
+            commit=self.base,
+            setting=self.setting(self.base, entries),
+            attempts=answers.total(),
+            planned=planned,
+            labels=dict(sorted(labels.items(), key=lambda item: (-item[1], item[0]))),
+            answers={name: answers[name] for name in ("right", "wrong", "ungraded", "incomplete")},
+        )
+
+    @functools.cached_property
+    def _answer_keys(self) -> dict[str, str]:
+        return {id_: question.key for id_, question in self.questions.items()}
+
+    def _export(self, commit: str) -> Export:
+        return self.repository.export(commit, self.exam.in_repository)
+
+    def _content(self, commit: str) -> str:
+        return self.repository.content(commit, self.exam.in_repository)
+
+
+def _with_agent(config: Config, wanted: str) -> Config:
+    name, _, model = wanted.partition("@")
+    if name not in config.every_agent:
+        known = ", ".join(config.every_agent)
+        raise TooltrialError(
+            f"The study has no agent {name!r}. Choose from: {known}; or add [agents.{name}]."
+        )
+    if not model:
+        return config
+    other = config.every_agent[name].model_copy(update={"model": model, "price": None})
+    return config.model_copy(update={"agents": config.agents | {wanted: other}})

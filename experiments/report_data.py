@@ -1,0 +1,103 @@
+"""Reading a study for its reports and exports."""
+
+import math
+from collections.abc import Iterator
+
+from tooltrial.candidates import gate
+from tooltrial.candidates.exam import Exam, Referenced
+from tooltrial.experiments.lab import Lab
+from tooltrial.model.arm import ArmRow, Frontier, Plan
+from tooltrial.model.experiment import Readiness, Validation
+from tooltrial.model.principle import PRINCIPLES
+from tooltrial.model.results import Comparison, Status, Validated
+from tooltrial.reports.findings import Findings
+from tooltrial.reports.rows import Stored
+from tooltrial.router import validate
+
+BATCH = 25
+"""Whole attempts in memory at a time."""
+
+
+def gather(lab: Lab, status: Status) -> Findings:
+    """From the stored summaries. A report loads only the attempts that it shows."""
+    baseline = [entry.summary for entry in lab.baseline_entries()]
+    records, notes = lab.store.experiments.all(), lab.store.runs.notes
+    validation = status.validation
+    sealed = Exam(lab.config, [question for question in lab.questions.values() if question.sealed])
+    referenced = lab.store.attempts.referenced(sealed.bank)
+    return Findings(
+        status=status,
+        base=lab.config.tool.base,
+        bank=lab.bank,
+        sealed=len(sealed.bank),
+        baseline=baseline,
+        pairs={record.experiment.id: record.experiment.pairs for record in records},
+        load=lab.store.attempts.load,
+        diff=lambda result: _diff(lab, sealed, referenced, result),
+        principles=(*PRINCIPLES, *lab.config.principles),
+        weights=lab.config.score,
+        outdated=frozenset(r.experiment.id for r in records if r.base_content != lab.content(lab.base)),
+        lapsed=_lapsed(lab, validation) if validation else None,
+        validated=frozenset(
+            result.id
+            for result in status.experiments
+            if validation
+            and result.verdict == "confirmed"
+            and lab.repository.contains(validation.commit, result.commit)
+        ),
+        arms=[ArmRow(**note.record) for note in notes("arm")],
+        hypotheses=[each for note in notes("plan") for each in Plan(**note.record).hypotheses],
+        frontiers={note.arm or "": Frontier(**note.record) for note in notes("frontier")},
+    )
+
+
+def stored(lab: Lab) -> Iterator[Stored]:
+    """Every judged attempt. One that only a validation made counts as sealed once its question is gone."""
+    entries = [entry for entry in lab.store.attempts.entries() if entry.evaluator]
+    for start in range(0, len(entries), BATCH):
+        batch = entries[start : start + BATCH]
+        for entry, attempt in zip(batch, lab.store.attempts.load([e.id for e in batch]), strict=True):
+            question = lab.questions.get(entry.question)
+            sealed = question.sealed if question else entry.purpose == "validation"
+            yield Stored(entry, attempt, question.question if question and not sealed else None, sealed)
+
+
+def _diff(lab: Lab, sealed: Exam, referenced: Referenced, result: Comparison) -> str:
+    """Without the study's own files, and empty if it adds the text or the answer of a sealed question."""
+    if sealed.bank and gate.leaks(lab.repository, sealed, result.base, result.commit, referenced):
+        return ""
+    ours = [f":(exclude,literal){path}" for path in lab.exam.in_repository]
+    command = ("diff-tree", "-p", "--no-color", result.base, result.commit, "--", ".", *ours)
+    return str(lab.repository.git(*command, stdout_as_string=False).decode(errors="replace"))
+
+
+def _lapsed(lab: Lab, validation: Validated) -> str | None:
+    base, repository = lab.config.tool.base, lab.repository
+    if repository.contains(lab.base, validation.commit):
+        return f"The last validated commit is already in {base}."
+    parted = repository.git("merge-base", lab.base, validation.commit, with_exceptions=False)
+    if not parted or lab.content(parted) != lab.content(lab.base):
+        return f"{base} has changed since the last validation."
+    branch = validation.branch
+    if branch and (branch not in repository.branches() or repository.resolve(branch) != validation.commit):
+        return f"{branch} is no longer at the commit that was validated."
+    if validation.ready and _judged_now(lab, validation) != validation.readiness:
+        return "The bank, the labels or the grades have changed since the last validation."
+    return None
+
+
+def _judged_now(lab: Lab, validation: Validated) -> Readiness:
+    """What its attempts show as they are graded today, on today's bank."""
+    assert validation.readiness
+    questions = list(lab.questions.values())
+    repeats = math.ceil(
+        (validation.readiness.open.pairs + validation.readiness.sealed.pairs) / len(questions)
+    )
+    planned = validate.schedule(
+        Validation(id=validation.id, base=lab.base, commit=validation.commit), questions, repeats
+    )
+    pairs = lab.store.experiments.filled(planned.pairs)
+    same = tuple(
+        p if p.after and p.after.question == p.candidate.question else planned.pairs[p.index] for p in pairs
+    )
+    return validate.judge(planned.model_copy(update={"pairs": same}))

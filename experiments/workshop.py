@@ -1,0 +1,204 @@
+"""The workshop: all that one arm can do in a run."""
+
+import functools
+from collections.abc import Sequence
+
+from tooltrial.arms import dossier
+from tooltrial.arms.base import ArmError, Survey
+from tooltrial.arms.edits import UnusableDraft
+from tooltrial.arms.source import Source
+from tooltrial.experiments import drafts, merge, pairs, results, screen, survey
+from tooltrial.experiments.journal import Journal
+from tooltrial.experiments.proposers import Proposer
+from tooltrial.experiments.run import Run
+from tooltrial.model.arm import Finding, Frontier, Plan
+from tooltrial.model.audit import Check
+from tooltrial.model.candidate import Candidate
+from tooltrial.model.errors import Stopped
+from tooltrial.model.experiment import Price, Slot
+from tooltrial.model.proposal import Brief, Draft, Proposal, Trace
+from tooltrial.model.results import Choices, Comparison, ExperimentRecord, Progress
+from tooltrial.router.rounds import seed_of
+
+
+class RunWorkshop:
+    """`tooltrial.arms.base.Workshop` says what each public method does."""
+
+    def __init__(
+        self, run: Run, seen: Survey, proposer: Proposer, places: int, family: int, publish: pairs.Publish
+    ) -> None:
+        """`places` is how many candidates this arm may take to pairs, and `family` how many the run may."""
+        assert run.arm
+        self._run, self._lab, self._arm, self._survey = run, run.lab, run.arm, seen
+        self._proposer, self._places, self._family = proposer, places, family
+        self._publish = publish
+        self._journal = Journal(run.lab.store.runs, run.id, run.arm)
+        self._ready: dict[Proposal, ExperimentRecord] = {}
+        self._dropped: list[str] = []
+        self.base = run.lab.base
+        self.results: dict[int, Comparison] = {}
+        self.notes: list[str | Finding | Plan | Frontier] = []
+        self.faults: list[str] = []
+        """Of the proposer's answers that did not become a commit."""
+
+    @property
+    def committed(self) -> bool:
+        """Whether any of the proposer's answers became a candidate."""
+        return bool(self._ready or self.results)
+
+    def propose(self, brief: Brief) -> Proposal | None:
+        if not brief.lever and len(self._survey.levers) == 1:
+            brief = brief.model_copy(update={"lever": self._survey.levers[0]})
+        if brief.lever and brief.lever not in self._survey.levers:
+            raise ArmError(f"The {brief.lever} is outside the edit surface. Add it to tool.editable.")
+        editable = functools.partial(drafts.editable, self._lab, brief)
+        source = survey.source(self._lab, brief.parent.commit if brief.parent else self.base, editable)
+        repair = ""
+        for _ in range(1 + self._survey.settings.repairs):
+            asked = brief.model_dump(exclude={"traces", "method"})
+            answer = self._journal.recall(asked, functools.partial(self._ask, brief, source, repair))
+            if answer is None:
+                self.note("The budget ended before all of its candidates were proposed.")
+                return None
+            draft = Draft(**answer)
+            if not (draft.edits or draft.fault):
+                about = f" for {brief.target}" if brief.target else ""
+                self.note(f"The proposer offered nothing{about}. {drafts.line(draft.finding)}")
+                return None
+            try:
+                return self._checked(drafts.commit(self._lab, self._survey, brief, draft, source), brief)
+            except Refused as refused:
+                fault = survey.redacted(self._lab, str(refused))
+            except UnusableDraft as misfit:
+                self.faults.append(drafts.line(fault := str(misfit)))
+                self._dropped.append(f"{drafts.line(draft.hypothesis)} Not usable: {self.faults[-1]}")
+            repair = dossier.repair(draft, fault)
+        self.note(f"A proposal was given up, since its repairs ran out: {drafts.line(fault, 200)}")
+        return None
+
+    def screen(self, *proposals: Proposal) -> list[Comparison]:
+        self._places -= len(proposals)
+        if self._places < 0:
+            raise ArmError("It screens more candidates than its scope allows. Raise `candidates` in `scope`.")
+        return self._conduct(*((proposal, self._record(proposal)) for proposal in proposals))
+
+    def trial(self, proposal: Proposal, questions: Sequence[str]) -> list[Trace]:
+        commit, bank = self._record(proposal).experiment.candidate.commit, {q.id for q in self._lab.bank}
+        if unknown := sorted(set(questions) - bank):
+            raise ArmError(f"{unknown[0]!r} is not a question of the survey. Take ids from its traces.")
+        slots = [
+            Slot(
+                key=f"trial/{self._lab.fingerprint(commit, self._lab.question(question))}/{self._run.seed}",
+                commit=commit,
+                question=question,
+                seed=seed_of("trial", self._run.seed, question),
+            )
+            for question in dict.fromkeys(questions)
+        ]
+        progress = Progress(title=f"Arm {self._arm}: trying {proposal.name}", total=len(slots))
+        if len(made := self._run.attempts(slots, "trial", progress)) < len(slots):
+            raise ArmError("The budget ended within a trial. Raise it, and run the arm again.")
+        return survey.traces_of(self._lab, [made[slot.key] for slot in slots])
+
+    def affordable(self) -> int:
+        return int(self._journal.recall("affordable", self._run.affordable))
+
+    def estimate(self, target: str, questions: Sequence[str] = ()) -> Price:
+        return survey.estimate(self._lab, target, self._family, Choices(questions=tuple(questions))).expected
+
+    def audit(self) -> tuple[Check, ...]:
+        def checks() -> object:
+            self._run.report(Progress(title=f"Arm {self._arm}: auditing the base"))
+            return [check.model_dump() for check in survey.audit(self._lab, self._survey.traces)]
+
+        return tuple(Check(**fields) for fields in self._journal.recall("audit", checks))
+
+    def confirmed(self) -> set[str]:
+        return set(self._journal.recall("confirmed", lambda: [c.target for c in merge.confirmed(self._lab)]))
+
+    def note(self, record: str | Finding | Plan | Frontier) -> None:
+        if record not in self.notes:
+            self.notes.append(record)
+
+    def skill(self, proposal: Proposal | None = None) -> str:
+        commit = self._record(proposal).experiment.candidate.commit if proposal else self.base
+        return (self._lab.repository.read(commit, self._lab.config.tool.skill) or b"").decode(
+            errors="replace"
+        )
+
+    def _ask(self, brief: Brief, source: Source, repair: str) -> object:
+        """A draft as JSON. None if the budgets could not pay for one pair to test it."""
+        run = self._run
+        if run.affordable() < 2:
+            return None
+        run.report(Progress(title=f"Arm {self._arm}: {'repairing' if repair else 'proposing'}"))
+        left = [
+            budget.usd - self._lab.store.runs.spend(run.id, arm).known_cost
+            for arm, budget in run.budgets.items()
+            if budget.usd
+        ]
+        told = dossier.dossier(brief, self._survey, self._lab.config.tool, self._earlier(), repair)
+        draft, cost = self._proposer.draft(brief, told, source, min(left, default=None))
+        run.charge("proposer", cost)
+        if isinstance(draft, Stopped):
+            raise Stopped(f"{draft} Then run `tooltrial resume`. No proposal or attempt is lost.")
+        return draft.model_dump()
+
+    def _earlier(self) -> list[str]:
+        """The study's experiments, this arm's findings, and its proposals that are in no experiment."""
+        found = results.comparisons(self._lab)
+        tested = {result.commit for result in found}
+        lines = [
+            f"{r.branch} for {r.target}: {r.hypothesis} Verdict: {r.verdict}, benefit {r.benefit}. "
+            f"{r.reason if r.stop != 'gate' else 'It failed the gate.'}"
+            for r in found
+        ]
+        noted = [*self._stored_findings(), *(note for note in self.notes if isinstance(note, Finding))]
+        untested = [f"Already proposed: {p.hypothesis}" for p in self._ready if p.commit not in tested]
+        return [*(f"Finding: {finding.text}" for finding in noted), *lines, *self._dropped, *untested]
+
+    def _stored_findings(self) -> list[Finding]:
+        return [Finding(**note.record) for note in self._lab.store.runs.notes("finding")]
+
+    def _checked(self, proposal: Proposal, brief: Brief) -> Proposal:
+        """Gate and replay it. One that they stop gets its verdict on record, at no cost."""
+        lab, run = self._lab, self._run
+        about = proposal.model_dump(include={"commit", "target", "hypothesis", "principle"})
+        candidate = Candidate(branch=proposal.name, arm=self._arm, **about)
+        others = [
+            old
+            for old in lab.store.experiments.all()
+            if old.experiment.design and (old.run_id, old.experiment.candidate.arm) != (run.id, self._arm)
+            if (old.base_content, old.setting.agent) == (lab.content(lab.base), lab.agent_name)
+        ]
+        for tried in (old.experiment.candidate for old in (*others, *self._ready.values())):
+            if lab.content(tried.commit) == lab.content(proposal.commit):
+                raise UnusableDraft(f"These are the very files of {tried.branch}, which has been tried.")
+        run.report(Progress(title=f"Arm {self._arm}: gate and replay of {proposal.name}"))
+        choices = Choices(questions=brief.questions, bank=brief.bank)
+        record = screen.prepare(lab, candidate, choices, run.seed, self._family)
+        if record.experiment.design is None:
+            raise Refused(self._conduct((proposal, record))[0].reason)
+        self._ready[proposal] = record
+        return proposal
+
+    def _record(self, proposal: Proposal) -> ExperimentRecord:
+        if proposal not in self._ready:
+            raise ArmError("It uses a proposal that `propose` did not give it.")
+        return self._ready[proposal]
+
+    def _conduct(self, *entries: tuple[Proposal, ExperimentRecord]) -> list[Comparison]:
+        records = []
+        for proposal, record in entries:
+            name = f"tooltrial/{drafts.slug(self._arm)}/{proposal.name}"
+            branch = self._lab.repository.branch(name, proposal.commit)
+            about = {"branch": branch, "scripted": self._proposer.scripted}
+            candidate = record.experiment.candidate.model_copy(update=about)
+            records.append(screen.amended(record, candidate=candidate))
+        found = pairs.conduct(self._run, records, self._publish) if records else []
+        self.results |= {result.id: result for result in found}
+        return found
+
+
+class Refused(Exception):
+    """The gate or the replay stopped a proposal. The message goes back to the proposer."""

@@ -1,0 +1,81 @@
+"""A run of arms: each is a subflow with a budget of its own, one after another."""
+
+import functools
+from typing import Any
+
+from tooltrial.arms import base
+from tooltrial.experiments import arm_results, proposers, screen, survey
+from tooltrial.experiments.budget import Budget
+from tooltrial.experiments.run import Run
+from tooltrial.experiments.workshop import RunWorkshop
+from tooltrial.flows.runs import compare, tracking
+from tooltrial.model.arm import ArmRow, ArmRuns, Finding
+from tooltrial.model.arm_settings import ArmSettings
+from tooltrial.model.errors import TooltrialError
+from tooltrial.model.proposal import Draft
+
+
+def arm(run: Run, names: list[str], settings: dict[str, Any], prepared: list[dict[str, Any]]) -> ArmRuns:
+    """`prepared` holds an example's edits, for the scripted proposer."""
+    lab, chosen = run.lab, ArmSettings(**settings)
+    if refusal := screen.check_build(lab, lab.base):
+        raise TooltrialError(f"No candidate could pass the gate, since the base does not. {refusal.reason}")
+    seen = survey.survey(lab, chosen, run.seed)
+    arms = {name: base.load(name) for name in names}
+    places = {name: arms[name].scope(seen).candidates for name in names}
+    finished = {row.arm for row in arm_results.of_run(lab, run.id).arms}
+    with proposers.opened(lab.config, [Draft(**fields) for fields in prepared]) as proposer:
+        for name in (name for name in names if name not in finished):
+            own = run.for_arm(name, Budget(chosen.budgets.get(name, chosen.budget), chosen.max_attempts))
+            workshop = RunWorkshop(
+                own, seen, proposer, places[name], max(sum(places.values()), 1), compare.publish
+            )
+            tracking.as_flow(
+                own,
+                f"arm {name}",
+                f"arm {name}",
+                functools.partial(_one, own, arms[name], seen, workshop, proposer),
+            )
+    result = arm_results.of_run(lab, run.id)
+    rows = [
+        row.model_dump(include={"arm", "candidates", "attempts", "cost", "proposer"}) for row in result.arms
+    ]
+    tracking.table("arms", f"The arms ({lab.agent.kind} agent)", rows)
+    if not result.candidates and all(row.error for row in result.arms):
+        raise TooltrialError("\n".join(f"Arm {row.arm}: {row.error}" for row in result.arms))
+    return result.model_copy(update={"link": run.link})
+
+
+def _one(
+    run: Run, arm: base.Arm, seen: base.Survey, workshop: RunWorkshop, proposer: proposers.Proposer
+) -> None:
+    """Run an arm, and store its notes. Its row comes last, and marks it as finished."""
+    error = None
+    try:
+        arm.run(seen, workshop)
+    except base.ArmError as failure:
+        error = str(failure)
+    if workshop.faults and not workshop.committed:
+        error = f"None of the proposer's answers could be used. The last: {workshop.faults[-1]}"
+    said = (note.text if isinstance(note, Finding) else note for note in workshop.notes)
+    row = ArmRow(
+        arm=run.arm or "",
+        strategy=arm.strategy,
+        candidates=len(workshop.results),
+        attempts=run.spend().attempts,
+        cost=run.spend().cost,
+        verdicts=tuple(map(base.outcome, workshop.results.values())),
+        findings=tuple(text for text in said if isinstance(text, str)),
+        proposer=proposer.name,
+        scripted=proposer.scripted,
+        simulated=run.lab.agent.kind == "simulated",
+        error=error,
+    )
+    runs = run.lab.store.runs
+    for note in (*workshop.notes, row):
+        if not isinstance(note, str):
+            kind, record = arm_results.KINDS[type(note)], note.model_dump(mode="json")
+            if not any(
+                (old.run_id, old.arm, old.record) == (run.id, run.arm, record) for old in runs.notes(kind)
+            ):
+                runs.note(run.id, kind, record, run.arm)

@@ -1,0 +1,55 @@
+"""The baseline: the bank on the base commit."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+from statistics import fmean
+
+from tooltrial.evaluator.score import recovery, score
+from tooltrial.experiments.estimates import baseline_slots
+from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.run import Run
+from tooltrial.flows.runs import tracking
+from tooltrial.model.attempt import Attempt, Summary
+from tooltrial.model.results import Baseline, Progress
+from tooltrial.router.plan import has_headroom
+
+SCORED = 10
+
+
+def baseline(run: Run, repeats: int) -> Baseline:
+    lab = run.lab
+    slots = baseline_slots(lab, repeats, run.seed)
+    made = len(run.attempts(slots, "baseline", Progress(title="Baseline", total=len(slots))))
+    summaries = lab.current(entries := lab.baseline_entries())
+    result = lab.describe(entries, max(len(slots), len(summaries)))
+    warnings = []
+    if made < len(slots):
+        warnings.append(f"A limit stopped it at {made} of {len(slots)} attempts. Run it again to go on.")
+    if bypassed := sum(summary.calls == 0 for summary in summaries):
+        warnings.append(
+            f"No call reached the tool in {bypassed} attempts. `tooltrial doctor` checks the shim."
+        )
+    elif summaries and not has_headroom(summaries):
+        warnings.append("The bank has no headroom: no failures and no wrong answers. Add harder questions.")
+    rows = [{"label": label, "count": count} for label, count in result.labels.items()]
+    tracking.table(
+        "failure-distribution", f"Labels in {result.attempts} attempts ({lab.agent.kind} agent)", rows
+    )
+    spend = run.spend()
+    spent = {"attempts_spent": spend.attempts, "cost": spend.cost}
+    return result.model_copy(
+        update=spent | _scored(lab, summaries) | {"warnings": tuple(warnings), "link": run.link}
+    )
+
+
+def _scored(lab: Lab, summaries: Sequence[Summary]) -> dict[str, object]:
+    """Recovery and the score, over at most SCORED attempts on each question."""
+    totals: list[float] = []
+
+    def attempts() -> Iterator[Attempt]:
+        for _, same in groupby(summaries, lambda summary: summary.question):
+            group = lab.store.attempts.load([summary.id for summary in islice(same, SCORED)])
+            totals.extend(each.total for one in group if (each := score(one, group, lab.config.score)))
+            yield from group
+
+    return {"recovery": recovery(attempts()), "score": fmean(totals) if totals else None}

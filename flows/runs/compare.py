@@ -1,0 +1,45 @@
+"""Experiments: candidates against the base, in rounds of pairs, to their verdicts."""
+
+from typing import Any
+
+from tooltrial.experiments import results, screen
+from tooltrial.experiments.pairs import conduct
+from tooltrial.experiments.run import Run
+from tooltrial.flows.runs import tracking
+from tooltrial.model.candidate import Candidate
+from tooltrial.model.experiment import Experiment
+from tooltrial.model.results import Choices, Comparison, Comparisons, Progress
+
+
+def compare(run: Run, candidates: list[dict[str, Any]], choices: dict[str, Any]) -> Comparisons:
+    records = []
+    for candidate in (Candidate(**fields) for fields in candidates):
+        run.report(Progress(title=f"Gate and replay: {candidate.branch}"))
+        records.append(screen.prepare(run.lab, candidate, Choices(**choices), run.seed, len(candidates)))
+    found = conduct(run, records, publish)
+    return Comparisons(experiments=tuple(found), attempts_spent=run.spend().attempts, link=run.link)
+
+
+def replicate(run: Run, id: int) -> Comparison:
+    return conduct(
+        run, [screen.replication(run.lab, results.record(run.lab, id), run.seed, run.id)], publish
+    )[0]
+
+
+def publish(experiment: Experiment, result: Comparison) -> None:
+    fields = {"branch", "target", "verdict", "benefit", "pairs", "before", "after", "reason"}
+    about = f"Experiment {result.id} ({result.setting.kind} agent)"
+    tracking.table(f"verdict-{result.id}", about, [result.model_dump(include=fields)])
+    rows = [
+        {
+            "pair": pair.index + 1,
+            "question": pair.control.question,
+            "control": pair.before.grade,
+            "candidate": pair.after.grade,
+            "won by": ("neither", "candidate", "control")[sign],
+            "evidence": round(evidence, 2),
+        }
+        for pair, sign, evidence in zip(experiment.pairs, result.signs, result.evidence, strict=False)
+        if pair.before and pair.after
+    ]
+    tracking.table(f"pairs-{result.id}", about, rows)
