@@ -33,6 +33,16 @@ class Probe(Frozen):
     conclusive: bool = False
 
 
+class Witness(Frozen):
+    """A call that we ran, on the snapshot before the agent's, whose result shows that the agent's misled."""
+
+    argv: tuple[str, ...]
+    shows: str
+    """How its result differs, in a sentence."""
+    source: Literal["probe", "rule", "model"] = "probe"
+    """With `model`, we proved the difference, and that it matters is the model's judgement."""
+
+
 class Hint(Frozen):
     """A next step that the tool named, and what became of it."""
 
@@ -49,3 +59,6 @@ class Label(Frozen):
     suspected: bool = False
     """Only a probe could settle it, and none could run."""
     hint: Hint | None = None
+    witness: Witness | None = None
+    checked: bool = True
+    """False for a `clean` call that nothing could examine."""
