@@ -60,7 +60,7 @@ def prepare(lab: Lab, candidate: Candidate, choices: Choices, seed: int, family:
     if replayed.rejection:
         return record
     options = plan.Options(
-        **choices.model_dump(exclude={"max_pairs"}),
+        **choices.model_dump(include={"questions", "bank", "method"}),
         cap=choices.max_pairs or lab.config.run.max_pairs,
         seed=seed,
         family=family,
