@@ -1,10 +1,13 @@
 """The label of a call, with its evidence."""
 
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import model_validator
 
 from tooltrial.model.base import Frozen
 
 CLEAN = "clean"
+UNCHECKED = "unchecked"
 SUBTYPES = (
     "c-truncated",
     "c-wrong-column",
@@ -33,6 +36,10 @@ class Probe(Frozen):
     conclusive: bool = False
 
 
+Difference = Literal["more-rows", "fewer-rows", "other-output", "same-output", "other-state", "same-state"]
+"""How a witness compares with the call. With `same-`, it asks for another thing and gets the same."""
+
+
 class Witness(Frozen):
     """A call that we ran, on the snapshot before the agent's, whose result shows that the agent's misled."""
 
@@ -41,6 +48,11 @@ class Witness(Frozen):
     """How its result differs, in a sentence."""
     source: Literal["probe", "rule", "model"] = "probe"
     """With `model`, we proved the difference, and that it matters is the model's judgement."""
+    differs: Difference = "other-output"
+    facts: tuple[str, ...] = ()
+    """Words that tell the two calls apart, beside those in which their arguments differ."""
+    exact: bool = True
+    """Its result is the one that the agent was after. If not, it only shows that the agent's was wrong."""
 
 
 class Hint(Frozen):
@@ -60,5 +72,29 @@ class Label(Frozen):
     """Only a probe could settle it, and none could run."""
     hint: Hint | None = None
     witness: Witness | None = None
-    checked: bool = True
+    checked: bool = False
     """False for a `clean` call that nothing could examine."""
+    checks: tuple[str, ...] = ()
+    """The rules and general probes that applied, each with what it found."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_failure_was_checked(cls, fields: Any) -> Any:
+        if isinstance(fields, dict) and fields.get("name", CLEAN) != CLEAN:
+            return fields | {"checked": True}
+        return fields
+
+    @property
+    def shown(self) -> str:
+        """The name that people see."""
+        return UNCHECKED if self.name == CLEAN and not self.checked else self.name
+
+
+class Recheck(Frozen):
+    """What became, on a candidate, of a call that misled on the base. The base's witness decides."""
+
+    outcome: Literal["guided", "fixed", "misleads"]
+    """`fixed`: it gives the witness's result, or refuses with a way forward."""
+    evidence: str
+    falsehood: str | None = None
+    """What its message states and the witness shows to be false. Then it still misleads."""

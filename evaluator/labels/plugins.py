@@ -15,7 +15,8 @@ from tooltrial.system.files import read_text
 
 def known_labels(config: Config) -> tuple[str, ...]:
     """Our labels, then the study's own subtypes."""
-    return tuple(dict.fromkeys((*LABELS, *config.labels.subtypes)))
+    rules = config.labels
+    return tuple(dict.fromkeys((*LABELS, *rules.subtypes, *(rule.label for rule in rules.contrast))))
 
 
 def source(config: Config, name: str) -> str:
