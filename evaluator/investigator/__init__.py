@@ -1,0 +1,1 @@
+"""Where a model helps to label. It only suggests: we run each witness."""
