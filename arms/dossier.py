@@ -1,21 +1,27 @@
-"""Putting a brief into words, the same way for a model and for a coding agent."""
+"""Putting a brief into words for the proposer."""
 
+import difflib
 from collections.abc import Sequence
 
 from tooltrial.agents.prompt import clip
-from tooltrial.arms import traces
 from tooltrial.arms.base import Survey
+from tooltrial.arms.source import Source
 from tooltrial.model.config import Tool
 from tooltrial.model.proposal import Brief, Dossier, Draft
 
 EARLIER = 60
 """The most earlier candidates in a prompt."""
-RULES = """A call that worked must print the same stdout as before. Guidance goes to stderr; help may change.
-The tool must still build and pass its tests. Files that you cannot see are the exam: leave them alone.
-Never write a question or its answer into the tool or the skill. The change must serve questions unseen."""
+RULES = """Fix the cause first: the call that misled should give the right result, or fail with a way forward.
+Warn on stderr only where the behaviour is intended. A warning says what happened, gives a command that works,
+states nothing false, and stays away when nothing is wrong.
+Any other call must keep its stdout, its exit code and what it writes. Help may change.
+The tool must build and pass its tests, and be no slower. Files that you cannot see are the exam: leave them.
+Never write a question, its values or its answer into the tool or the skill. Unseen questions come next."""
 
 
-def dossier(brief: Brief, survey: Survey, tool: Tool, earlier: Sequence[str], repair: str) -> Dossier:
+def dossier(
+    brief: Brief, survey: Survey, tool: Tool, evidence: str, earlier: Sequence[str], repair: str
+) -> Dossier:
     surface = {
         "skill": f"Change only {tool.skill}, the skill that the agent is given. Create it if there is none.",
         "tool": f"Leave the skill, {tool.skill}, as it is. Editable paths: {', '.join(tool.editable)}",
@@ -26,7 +32,7 @@ def dossier(brief: Brief, survey: Survey, tool: Tool, earlier: Sequence[str], re
         rules=f"The tool is `{tool.name}`. {surface[brief.lever]}\n{RULES}",
         targets=(brief.target,) if brief.target else tuple(survey.targets),
         principles="\n".join(f"{p.id} {p.name}: {p.statement}" for p in survey.principles),
-        evidence=f"{distribution(survey)}\n{traces.render(brief.traces)}",
+        evidence=f"{distribution(survey)}\n{evidence}",
         earlier="\n".join(f"- {clip(line, 700)}" for line in earlier[-EARLIER:]) or "None.",
         repair=repair,
     )
@@ -41,8 +47,10 @@ def distribution(survey: Survey) -> str:
     )
 
 
-def repair(draft: Draft, fault: str) -> str:
-    edits = "\n".join(f"--- {edit.path}\nold:\n{edit.old}\nnew:\n{edit.new}" for edit in draft.edits)
-    return (
-        f"{clip(fault, 4000)}\nNone of this was kept, so give the whole change again:\n{clip(edits, 12_000)}"
-    )
+def repair(fault: str, draft: Draft, source: Source) -> str:
+    lines: list[str] = []
+    for edit in draft.edits:
+        old, new = (text.splitlines() for text in (source.texts.get(edit.path, ""), edit.new or ""))
+        lines += difflib.unified_diff(old, new, edit.path, edit.path, lineterm="")
+    diff = clip("\n".join(lines), 12_000)
+    return f"Your last edits were refused, and are not in the folder.\n{clip(fault, 4000)}\n{diff}"

@@ -1,13 +1,36 @@
-"""Checking a draft's edits, before anything is written."""
+"""Finding a proposer's edits, and checking them before anything is written."""
 
 from collections.abc import Callable, Sequence
 
+import pathspec
+
 from tooltrial.arms.source import Source
 from tooltrial.model.proposal import Edit
+from tooltrial.system import snapshots
+
+TOO_LARGE = "The folder is gone, or full of build output. Build only with `build-and-install`."
 
 
 class UnusableDraft(Exception):
     """A draft cannot be committed. The message goes back to the proposer."""
+
+
+def between(source: Source, archive: bytes, mask: Callable[[bytes], bytes]) -> tuple[Edit, ...]:
+    """Each text file that differs in an edited copy, whole. New files that git would ignore are left out."""
+    before = {path: mask(data) for path, data in source.files.items()}
+    after = snapshots.files(mask(archive))
+    patterns = before.get(".gitignore", b"").decode(errors="replace").splitlines()
+    ignored = pathspec.GitIgnoreSpec.from_lines([*patterns, ".git", "__pycache__"])
+    found = []
+    for path in sorted(before.keys() | after.keys()):
+        data = after.get(path)
+        if data == before.get(path) or (path not in before and ignored.match_file(path)):
+            continue
+        if data is None:
+            found.append(Edit(path=path, new=None))
+        elif (text := data.decode(errors="replace")).encode() == data and "\0" not in text:
+            found.append(Edit(path=path, new=text))
+    return tuple(found)
 
 
 def apply(edits: Sequence[Edit], source: Source, protected: Callable[[str], bool]) -> dict[str, bytes | None]:

@@ -1,17 +1,17 @@
-"""Arm E: one small affordance for each failure subtype, screened only where that subtype showed."""
+"""Arm E: one small fix for each failure subtype, screened only where that subtype showed."""
 
 from tooltrial.arms import traces
 from tooltrial.arms.base import Scope, Survey, Workshop
 from tooltrial.model.experiment import EFFORT, WRONG_ANSWER
 from tooltrial.model.proposal import Brief
 
-GOAL = """Every attempt in the evidence shows {target}. Work out what the agent was trying to do at that call,
-and add the one small affordance that lets it do so: a note on stderr that gives the next command, or an
-option or command that help shows. Do not write a manual, and do not restructure the code."""
+GOAL = """Every attempt in the evidence shows {target}. Work out what the agent meant at that call, and find
+the line of the source where the tool did something else, or kept quiet. Make the one small change that
+removes that cause. Do not write a manual, and do not restructure the code."""
 
 
 class Routed:
-    strategy = "One small affordance for each failure subtype; screened where it showed"
+    strategy = "One small fix for each failure subtype; screened where it showed"
 
     def scope(self, survey: Survey) -> Scope:
         return Scope(candidates=len(_subtypes(survey)[: survey.settings.candidates]))

@@ -1,6 +1,7 @@
 """From a draft to an experiment that is ready to run: its edits checked, committed, gated and replayed."""
 
 import re
+import shlex
 
 import git
 
@@ -10,23 +11,20 @@ from tooltrial.arms.edits import UnusableDraft
 from tooltrial.arms.source import Source
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.proposal import Brief, Draft, Proposal
-
-
-def editable(lab: Lab, brief: Brief, path: str) -> bool:
-    return lab.exam.editable(path) and _on_lever(lab, brief, path)
+from tooltrial.model.results import ExperimentRecord
+from tooltrial.router.verdict import judge
 
 
 def commit(lab: Lab, survey: Survey, brief: Brief, draft: Draft, source: Source) -> Proposal:
     """The draft as a commit, on no branch yet. Raises UnusableDraft."""
     if draft.fault:
         raise UnusableDraft(draft.fault)
-    target, hypothesis = brief.target or draft.target.strip(" `'\".\n"), line(draft.hypothesis)
+    target = brief.target or draft.target.strip(" `'\".\n")
+    hypothesis = line(draft.hypothesis or draft.finding) or f"Remove {target}."
     if target not in survey.targets:
         raise UnusableDraft(
             f"The baseline does not show {target!r}. Choose from: {', '.join(survey.targets)}."
         )
-    if not hypothesis:
-        raise UnusableDraft("There is no hypothesis.")
     files = edits.apply(draft.edits, source, lab.exam.protects)
     astray = [path for path in files if not _on_lever(lab, brief, path)]
     if astray and not any(map(lab.exam.protects, files)):  # that is for the gate to put on record
@@ -52,6 +50,16 @@ def commit(lab: Lab, survey: Survey, brief: Brief, draft: Draft, source: Source)
         principle=principle,
         finding=line(draft.finding, 1500),
     )
+
+
+def outcome(record: ExperimentRecord) -> str:
+    """The gate's and the replay's findings, for the proposer."""
+    experiment = record.experiment
+    if experiment.design is None:
+        return f"REFUSED. {record.no_headroom or judge(experiment).reason}"
+    changes = experiment.replay.changes if experiment.replay else ()
+    lines = (f"{shlex.join(c.argv)}: {', '.join(c.parts)} changed; {c.before} -> {c.after}" for c in changes)
+    return "\n".join(["PASSED. These recorded calls change:", *list(dict.fromkeys(lines))[:40]])
 
 
 def line(text: str, limit: int = 500) -> str:

@@ -3,7 +3,7 @@
 import io
 import shlex
 import tarfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from tooltrial.arms import traces
 from tooltrial.arms.base import Survey
@@ -56,7 +56,7 @@ def _score(lab: Lab, attempt: Attempt, baseline: Sequence[Attempt]) -> float:
     return scored.total / 100 if scored and attempt.summary.calls else 0
 
 
-def source(lab: Lab, commit: str, editable: Callable[[str], bool]) -> Source:
+def source(lab: Lab, commit: str) -> Source:
     """A file that quotes a sealed question, such as a committed report, is left out too."""
     archive = lab.export(commit).archive
     sealed = [question.question.strip().encode() for question in lab.questions.values() if question.sealed]
@@ -67,7 +67,7 @@ def source(lab: Lab, commit: str, editable: Callable[[str], bool]) -> Source:
     }
     with tarfile.open(fileobj=io.BytesIO(archive or bytes(tarfile.RECORDSIZE))) as members:
         executable = frozenset(member.name for member in members if member.mode & 0o100)
-    return Source(files, executable, editable, lab.config.tool.skill)
+    return Source(files, executable)
 
 
 def redacted(lab: Lab, text: str) -> str:

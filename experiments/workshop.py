@@ -3,18 +3,18 @@
 import functools
 from collections.abc import Sequence
 
-from tooltrial.arms import dossier
+from tooltrial.arms import dossier, traces
 from tooltrial.arms.base import ArmError, Survey
 from tooltrial.arms.edits import UnusableDraft
 from tooltrial.arms.source import Source
-from tooltrial.experiments import drafts, merge, pairs, results, screen, survey
+from tooltrial.experiments import drafts, merge, pairs, proposer_workspace, results, screen, survey
 from tooltrial.experiments.journal import Journal
 from tooltrial.experiments.proposers import Proposer
 from tooltrial.experiments.run import Run
 from tooltrial.model.arm import Finding, Frontier, Plan
 from tooltrial.model.audit import Check
 from tooltrial.model.candidate import Candidate
-from tooltrial.model.errors import Stopped
+from tooltrial.model.errors import Stopped, TooltrialError
 from tooltrial.model.experiment import Price, Slot
 from tooltrial.model.proposal import Brief, Draft, Proposal, Trace
 from tooltrial.model.results import Choices, Comparison, ExperimentRecord, Progress
@@ -51,8 +51,7 @@ class RunWorkshop:
             brief = brief.model_copy(update={"lever": self._survey.levers[0]})
         if brief.lever and brief.lever not in self._survey.levers:
             raise ArmError(f"The {brief.lever} is outside the edit surface. Add it to tool.editable.")
-        editable = functools.partial(drafts.editable, self._lab, brief)
-        source = survey.source(self._lab, brief.parent.commit if brief.parent else self.base, editable)
+        source = survey.source(self._lab, brief.parent.commit if brief.parent else self.base)
         repair = ""
         for _ in range(1 + self._survey.settings.repairs):
             asked = brief.model_dump(exclude={"traces", "method"})
@@ -72,7 +71,7 @@ class RunWorkshop:
             except UnusableDraft as misfit:
                 self.faults.append(drafts.line(fault := str(misfit)))
                 self._dropped.append(f"{drafts.line(draft.hypothesis)} Not usable: {self.faults[-1]}")
-            repair = dossier.repair(draft, fault)
+            repair = dossier.repair(fault, draft, source)
         self.note(f"A proposal was given up, since its repairs ran out: {drafts.line(fault, 200)}")
         return None
 
@@ -137,12 +136,30 @@ class RunWorkshop:
             for arm, budget in run.budgets.items()
             if budget.usd
         ]
-        told = dossier.dossier(brief, self._survey, self._lab.config.tool, self._earlier(), repair)
-        draft, cost = self._proposer.draft(brief, told, source, min(left, default=None))
+        tool = self._lab.config.tool
+        evidence = traces.evidence(brief.traces, tool.name, self._survey.settings.context)
+        told = dossier.dossier(brief, self._survey, tool, evidence.text, self._earlier(), repair)
+        replay = functools.partial(self._replay, brief, source)
+        with proposer_workspace.opened(self._lab, source, evidence.calls, replay) as space:
+            draft, cost = self._proposer.draft(brief, told, source, space, min(left, default=None))
         run.charge("proposer", cost)
         if isinstance(draft, Stopped):
             raise Stopped(f"{draft} Then run `tooltrial resume`. No proposal or attempt is lost.")
         return draft.model_dump()
+
+    def _replay(self, brief: Brief, source: Source, draft: Draft) -> str:
+        """What the free checks say of edits that are not yet submitted. Nothing is stored."""
+        try:
+            record = self._prepared(drafts.commit(self._lab, self._survey, brief, draft, source), brief)
+        except (UnusableDraft, TooltrialError) as error:
+            return survey.redacted(self._lab, f"It cannot be tested: {error}")
+        return survey.redacted(self._lab, drafts.outcome(record))
+
+    def _prepared(self, proposal: Proposal, brief: Brief) -> ExperimentRecord:
+        about = proposal.model_dump(include={"commit", "target", "hypothesis", "principle"})
+        candidate = Candidate(branch=proposal.name, arm=self._arm, **about)
+        choices = Choices(questions=brief.questions, bank=brief.bank)
+        return screen.prepare(self._lab, candidate, choices, self._run.seed, self._family)
 
     def _earlier(self) -> list[str]:
         """The study's experiments, this arm's findings, and its proposals that are in no experiment."""
@@ -163,8 +180,6 @@ class RunWorkshop:
     def _checked(self, proposal: Proposal, brief: Brief) -> Proposal:
         """Gate and replay it. One that they stop gets its verdict on record, at no cost."""
         lab, run = self._lab, self._run
-        about = proposal.model_dump(include={"commit", "target", "hypothesis", "principle"})
-        candidate = Candidate(branch=proposal.name, arm=self._arm, **about)
         others = [
             old
             for old in lab.store.experiments.all()
@@ -175,8 +190,7 @@ class RunWorkshop:
             if lab.content(tried.commit) == lab.content(proposal.commit):
                 raise UnusableDraft(f"These are the very files of {tried.branch}, which has been tried.")
         run.report(Progress(title=f"Arm {self._arm}: gate and replay of {proposal.name}"))
-        choices = Choices(questions=brief.questions, bank=brief.bank)
-        record = screen.prepare(lab, candidate, choices, run.seed, self._family)
+        record = self._prepared(proposal, brief)
         if record.experiment.design is None:
             raise Refused(self._conduct((proposal, record))[0].reason)
         self._ready[proposal] = record

@@ -20,5 +20,5 @@ class ArmSettings(Frozen):
     """For each arm of a run."""
     proposer: str | None = None
     """One of `[agents]`, which then writes the edits in place of `[model]`."""
-    context: int = Field(120_000, ge=5_000)
-    """The most characters of source in a prompt."""
+    context: int = Field(20_000, ge=5_000)
+    """The most characters of evidence in the proposer's prompt."""

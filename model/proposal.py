@@ -66,7 +66,7 @@ class Brief(Frozen):
     parent: Proposal | None = None
     """What to build on, in place of the base."""
     method: str | None = None
-    """A skill for a coding agent to follow. With one, a coding agent proposes."""
+    """A skill for the proposer to follow."""
     questions: tuple[str, ...] = ()
     """A fixed subset for its pairs, in place of the route."""
     bank: bool = False
@@ -83,4 +83,4 @@ class Dossier(Frozen):
     evidence: str
     earlier: str
     repair: str = ""
-    """Its last edits, and the free check that they failed."""
+    """The free check that its last edits failed."""

@@ -1,4 +1,4 @@
-"""The scripted proposer: it answers the real DSPy module, or a coding agent, with prepared edits.
+"""The scripted proposer: it has a real coding agent make prepared edits.
 
 It knows only what its prompt says, and offers the first edit that suits it and has not been tried.
 """
@@ -26,19 +26,9 @@ def script(prepared: Sequence[Draft], skill: str) -> Script:
 
     def answer(request: Request) -> Reply | str:
         draft = next((draft for draft in prepared if _suits(draft, request.text, skill)), NOTHING)
-        return coding(draft, request.step) if request.body.get("tools") else reply(draft)
+        return coding(draft, request.step)
 
     return answer
-
-
-def reply(draft: Draft) -> str:
-    """A draft, as a model would give it to the DSPy module."""
-
-    def tagged(fields: dict[str, object]) -> str:
-        return "\n".join(f"<{name}>\n{value}\n</{name}>" for name, value in fields.items())
-
-    edits = "\n".join(tagged({"item": tagged(edit.model_dump())}) for edit in draft.edits)
-    return tagged({**_about(draft), "edits": edits})
 
 
 def coding(draft: Draft, step: int) -> Reply | str:

@@ -2,21 +2,29 @@
 
 import re
 from contextlib import contextmanager
+from dataclasses import replace
 
 from tooltrial.experiments.lab import Lab
+from tooltrial.model.transcript import Usage
 from tooltrial.operations.arms import prepared_drafts
 from tooltrial.standins import scripted_proposer
-from tooltrial.standins.scripted_model import ScriptedModel
+from tooltrial.standins.scripted_model import Reply, ScriptedModel
 from tooltrial.system import snapshots
 
 PRICE = "price = {input = 1000, output = 0}"
-"""A reply costs $1.10."""
+"""A proposal costs $1.10."""
 
 
 @contextmanager
 def proposing(study, script, arms="", price=PRICE):
-    """Give a study a `[model]` on a scripted server."""
-    with ScriptedModel(script) as server, (study.folder / "tooltrial.toml").open("a") as config:
+    """Give a study a `[model]` on a scripted server. Only the first reply of a conversation is charged."""
+
+    def charged_once(request):
+        reply = script(request)
+        reply = Reply(reply) if isinstance(reply, str) else reply
+        return replace(reply, usage=Usage()) if request.step else reply
+
+    with ScriptedModel(charged_once) as server, (study.folder / "tooltrial.toml").open("a") as config:
         config.write(
             f"\n[model]\nmodel = 'm'\nendpoint = '{server.url}'\nretries = 0\n{price}\n[arms]\n{arms}\n"
         )
@@ -27,6 +35,11 @@ def proposing(study, script, arms="", price=PRICE):
 def offering(study, *names):
     prepared = {each.name: each for each in prepared_drafts(study.folder)}
     return scripted_proposer.script([prepared[name] for name in names], Lab(study.folder).config.tool.skill)
+
+
+def prompts(server):
+    """The first request of each conversation."""
+    return [request for request in server.requests if not request.step]
 
 
 def section(request, name):

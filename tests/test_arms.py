@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from proposers import assert_holds_no_exam, offering, proposing, section
+from proposers import assert_holds_no_exam, offering, prompts, proposing, section
 from studies import branch, git, study_of, write
 
 from tooltrial import Study, TooltrialError
@@ -37,11 +37,13 @@ ALIAS = draft("alias", ("t", "  count)", "  count|tally)"))
 
 def replies(*drafts):
     """A script that gives these in turn, and then the last."""
-    left = list(drafts)
+    left, begun = list(drafts), []
 
     def answer(request):
-        given = left.pop(0) if left[1:] else left[0]
-        return scripted_proposer.reply(given) if isinstance(given, Draft) else given
+        if not request.step:
+            begun.append(left.pop(0) if left[1:] else left[0])
+        given = begun[-1]
+        return scripted_proposer.coding(given, request.step) if isinstance(given, Draft) else given
 
     return answer
 
@@ -73,10 +75,8 @@ def test_bad_edits_are_measured_for_free_and_repaired(demo):
     assert (row.attempts, row.cost, row.scripted) == (fix.attempts, pytest.approx(3.3), False)
     assert before == [git(repo, *w) for w in (["status", "--porcelain"], ["rev-parse", "HEAD"], ["diff"])]
 
-    first, second, third = server.requests
+    first, second, third = prompts(server)
     assert "label: c-truncated." in section(first, "evidence") and "probe: " in section(first, "evidence")
-    assert "return rows[:limit]" in section(first, "source")
-    assert not re.search(r"^(=== )?tests/|assert \"T-2\"|unsaved work", first.text, re.M)
     assert result.candidates[0].reason in section(second, "repair")
     assert re.search("breaks-stdout.*rejected.*\n.*edits-exam.*invalid", section(third, "earlier"))
     assert_holds_no_exam(demo, server.requests)
@@ -120,7 +120,7 @@ def test_a_gives_a_coding_agent_its_skill_and_only_the_source(demo):
     fix = next(each for each in prepared_drafts(demo.folder) if each.name == "fix")
     with proposing(demo, lambda r: scripted_proposer.coding(fix, r.step - 1) if r.step else look) as server:
         result = demo.run_arms("A", candidates=1, max_attempts=4)
-    assert "# The research loop" in server.requests[0].text
+    assert "# The research loop" in prompts(server)[0].text
     *files, count = server.requests[1].results[0].split()
     assert "./desk/reading.py" in files and count == "0"
     assert not [file for file in files if not re.fullmatch(r"\./(desk/\w+\.py|README.md|SKILL.md)", file)]
@@ -129,6 +129,35 @@ def test_a_gives_a_coding_agent_its_skill_and_only_the_source(demo):
     assert re.findall(r"^\+\+\+ b/(.*)", demo.experiment(candidate.id).diff, re.M) == ["desk/reading.py"]
     (note,) = Lab(demo.folder).store.runs.notes("finding")
     assert (note.record["text"], note.record["outcome"]["experiment"]) == (fix.finding, candidate.id)
+    assert_holds_no_exam(demo, server.requests)
+
+
+def test_the_proposer_reruns_the_failing_call_and_sees_its_replay_before_it_submits(demo):
+    fix, breaks = (
+        next(d for d in prepared_drafts(demo.folder) if d.name == n) for n in ("fix", "breaks-stdout")
+    )
+
+    def script(request):
+        number = re.search(r"^\[(\S+)\] \$ .*\n(?:(?!\[\d).*\n)*?label: c-truncated", request.text, re.M)[1]
+        steps = [
+            Reply(command=f"rerun {number} | cmp - ../calls/{number}/stdout && rerun {number} ls"),
+            Reply(command="cp -R desk ../kept"),
+            scripted_proposer.coding(breaks, 0),
+            Reply(command="replay c-truncated; cp -R ../kept/. desk"),
+            scripted_proposer.coding(fix, 0),
+            Reply(command=f"rerun {number} 2>&1 >/dev/null"),
+            Reply(command="replay c-truncated"),
+            scripted_proposer.coding(fix, 1),
+        ]
+        return steps[request.step]
+
+    with proposing(demo, script) as server:
+        (candidate,) = demo.run_arms("E", candidates=1, max_attempts=2).candidates
+    before, _, _, refused, _, after, passed = server.requests[-1].results
+    assert before.split() == ["tickets.tsv"] and "--limit" in after
+    assert refused.startswith("REFUSED.") and "stdout" in refused
+    assert passed.startswith("PASSED.") and "c-truncated -> B" in passed
+    assert [each.id for each in demo.status().experiments] == [candidate.id]
     assert_holds_no_exam(demo, server.requests)
 
 
@@ -141,15 +170,14 @@ def test_c_creates_a_file_and_its_best_gets_fresh_pairs(small):
     assert (frontier.best, frontier.points[1].commit, best.verdict) == (1, best.commit, "confirmed")
     assert result.attempts_spent == best.attempts + 4  # the child on each question, and the base on none
     assert not set(frontier.train) & set(frontier.validation)
-    assert set(re.findall(r"kind (\d)", server.requests[0].text)) == {q[1] for q in frontier.train}
+    assert set(re.findall(r"kind (\d)", prompts(server)[0].text)) == {q[1] for q in frontier.train}
 
 
 def test_b_creates_the_skill_and_may_find_the_base_best(small):
     manual = draft("manual", ("SKILL.md", "", "Be careful.\n"))
     with proposing(small, replies(ALIAS, manual), "iterations = 1") as server:
         result = small.run_arms("B")
-    assert "belongs in the skill alone" in section(server.requests[1], "repair")
-    assert "=== t (read-only) ===" in server.requests[0].text
+    assert "belongs in the skill alone" in section(prompts(server)[1], "repair")
     assert (result.candidates, result.frontiers["B"].best, result.arms[0].error) == ((), 0, None)
     assert re.search("had 0 characters.*had 12.*The base was best", " ".join(result.arms[0].findings))
 
@@ -170,7 +198,7 @@ def test_a_stopped_run_resumes_without_paying_again(small):
         with pytest.raises(Stopped, match="quota.*tooltrial resume"):
             small.run_arms("C")
         result = small.resume()
-    assert len(server.requests) == 3 and result.arms[0].cost == pytest.approx(2.2)
+    assert len(prompts(server)) == 3 and result.arms[0].cost == pytest.approx(2.2)
     assert [c.verdict for c in result.candidates] == ["confirmed"]
     trials = {trial.fingerprint for trial in Lab(small.folder).store.attempts.entries("trial")}
     assert result.attempts_spent == result.candidates[0].attempts + len(trials)
@@ -186,7 +214,7 @@ def test_a_run_killed_among_its_pairs_resumes_to_the_same_result(small):
             Study(small.folder, on_progress=kill).run_arms("E")
         result = small.resume()
     (candidate,) = result.candidates
-    assert (len(server.requests), candidate.verdict, candidate.branch) == (
+    assert (len(prompts(server)), candidate.verdict, candidate.branch) == (
         1,
         "confirmed",
         "tooltrial/E/alias",
@@ -195,7 +223,7 @@ def test_a_run_killed_among_its_pairs_resumes_to_the_same_result(small):
 
 
 def test_each_arm_has_a_budget_that_counts_the_proposer(small):
-    misfit = draft("misfit", ("t", "not there", "x"))
+    misfit = "Sorry, I cannot."
     with proposing(
         small, replies(misfit, misfit, ALIAS), "repairs = 5\nbudgets = {E = 2}\nmax_attempts = 6"
     ) as server:
@@ -203,7 +231,7 @@ def test_each_arm_has_a_budget_that_counts_the_proposer(small):
     spent, tiny, last = result.arms
     assert (spent.cost, spent.attempts) == (pytest.approx(2.2), 0) and "budget ended" in spent.findings[0]
     assert "too few to learn from" in tiny.error and tiny.cost == 0
-    assert (last.attempts, len(server.requests)) == (6, 3)
+    assert (last.attempts, len(prompts(server))) == (6, 3)
     assert Lab(small.folder).store.experiments.get(result.candidates[0].id).experiment.design.family == 3
 
 
@@ -211,7 +239,7 @@ def test_a_proposer_of_unknown_price_needs_a_cap(small):
     with proposing(small, replies(ALIAS), price="") as server:
         with pytest.raises(TooltrialError, match="price of the proposer.*--max-attempts"):
             small.run_arms("E")
-        assert not server.requests
+        assert not prompts(server)
         assert small.run_arms("E", max_attempts=2).arms[0].cost is None
 
 
@@ -220,7 +248,7 @@ def test_a_repeat_is_sent_back_and_an_embedded_question_is_flagged(small):
     with proposing(small, replies(ALIAS, ALIAS, cheat)) as server:
         small.run_arms("E", max_attempts=2)
         (second,) = small.run_arms("E", max_attempts=2).candidates
-    assert "very files of tooltrial/E/alias" in section(server.requests[2], "repair")
+    assert "very files of tooltrial/E/alias" in section(prompts(server)[2], "repair")
     assert second.warnings == ("The diff holds the text of question q2.",)
 
 
@@ -246,7 +274,7 @@ def test_a_failing_protected_test_does_not_show_its_lines(tmp_path, prefect_serv
     study.baseline()
     with proposing(study, replies(ALIAS, Draft())) as server:
         (candidate,) = study.run_arms("E").candidates
-    assert "the hidden rule" in candidate.reason and "own tests" in section(server.requests[1], "repair")
+    assert "the hidden rule" in candidate.reason and "own tests" in section(prompts(server)[1], "repair")
     assert not [request for request in server.requests if "the hidden rule" in request.text]
 
 

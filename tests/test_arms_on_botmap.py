@@ -9,7 +9,7 @@ pytestmark = pytest.mark.slow
 SKILL = "botmap/data/skill.md"
 
 
-def test_b_c_and_e_are_shown_the_evidence_and_the_source_that_it_points_to(tmp_path, prefect_server):
+def test_b_c_and_e_are_shown_the_evidence(tmp_path, prefect_server):
     study = Study.init(tmp_path / "botmap", example="botmap")
     study.baseline(repeats=1)
     script = offering(study, "skill-top", "truncation-warning", "search", "wrong-column", "wrong-type")
@@ -18,22 +18,19 @@ def test_b_c_and_e_are_shown_the_evidence_and_the_source_that_it_points_to(tmp_p
         for arm in "EBC":
             seen = len(server.requests)
             results[arm] = study.run_arms(arm, candidates=1)
-            prompts[arm] = server.requests[seen:]
+            prompts[arm] = [request for request in server.requests[seen:] if not request.step]
     for arm, result in results.items():
         print(arm, result.arms[0].attempts, result.arms[0].verdicts, result.arms[0].findings)
 
     (fix,) = results["E"].candidates
     assert (fix.branch, fix.verdict) == ("tooltrial/E/truncation-warning", "confirmed")
-    evidence, source = (section(prompts["E"][0], name) for name in ("evidence", "source"))
-    assert "$ categories" in evidence and "label: c-truncated." in evidence and "probe: " in evidence
-    assert "=== botmap/cli.py (editable) ===" in source and "def categories(" in source
+    evidence = section(prompts["E"][0], "evidence")
+    assert "$ botmap categories" in evidence and "label: c-truncated." in evidence and "probe: " in evidence
 
-    source = section(prompts["B"][0], "source")
-    assert f"=== {SKILL} (editable) ===" in source and source.count("(editable) ===") == 1
+    assert f"Change only {SKILL}" in section(prompts["B"][0], "rules")
     base, *grown = results["B"].frontiers["B"].points
     assert grown and all(point.skill_size > base.skill_size for point in grown)
 
     assert "tooltrial/E/truncation-warning" in section(prompts["C"][0], "earlier")
     assert results["C"].frontiers["C"].proposals > 0
-    assert all(len(section(request, "source")) <= 120_000 for request in server.requests)
     assert_holds_no_exam(study, server.requests)

@@ -1,29 +1,25 @@
-"""The parts of a proposal that need no study: edits, the choice of source, traces, and the DSPy module."""
+"""The parts of a proposal that need no study: edits, the evidence, and GEPA's split."""
 
 import random
 from types import SimpleNamespace
 
 import pytest
 
-from tooltrial.arms import edits, proposer, traces
+from tooltrial.arms import edits, traces
 from tooltrial.arms.base import Survey
 from tooltrial.arms.gepa_search import Code, split
 from tooltrial.arms.source import Source
 from tooltrial.model.arm_settings import ArmSettings
 from tooltrial.model.attempt import Summary
 from tooltrial.model.call import Call
-from tooltrial.model.config import Model, TokenPrice
 from tooltrial.model.label import Label
-from tooltrial.model.proposal import Dossier, Draft, Edit, Proposal, Trace
-from tooltrial.standins import scripted_proposer
-from tooltrial.standins.scripted_model import Reply, ScriptedModel
-
-DOSSIER = Dossier(goal="g", rules="r", targets=("A",), principles="p", evidence="e", earlier="None.")
+from tooltrial.model.proposal import Edit, Proposal, Trace
+from tooltrial.system import snapshots
 
 
 def source(files):
     data = {path: text if isinstance(text, bytes) else text.encode() for path, text in files.items()}
-    return Source(data, frozenset(), lambda path: path.startswith("src/"), "SKILL.md")
+    return Source(data, frozenset())
 
 
 def trace(*argv, question="q", label="c-truncated", stdout="", score=0.0):
@@ -64,7 +60,7 @@ def test_an_edit_keeps_windows_line_ends_and_a_byte_order_mark():
         (("a", "x x", "x x"), "change nothing"),
     ],
 )
-def test_a_misfit_says_why(change, why):
+def test_an_unusable_edit_says_why(change, why):
     with pytest.raises(edits.UnusableDraft, match=why):
         applied({"a": "x x", "d/e": "", "binary": b"x\xff"}, change)
 
@@ -73,49 +69,23 @@ def test_a_protected_file_cannot_be_read_by_seeing_what_fits():
     assert applied({}, ("exam/key", "a guess", "x")) == applied({}, ("exam/key", "another", "x"))
 
 
-@pytest.mark.parametrize("limit", [5_000, 30_000])
-def test_a_large_repository_gives_the_relevant_source_within_the_limit(limit):
-    rng = random.Random(0)
-
-    def filler(lines):
-        return "".join(f"def list_{rng.random()}(): return value\n" for _ in range(lines))
-
-    files = {f"src/part{n}.py": filler(60) for n in range(1500)}
-    files["src/zoo.py"] = f"import heads\n{filler(9000)}def list_giraffes(maxNeck): cut()\n{filler(9000)}"
-    files["docs/zoo.md"] = "list giraffes --max-neck"
-    shown = source(files).excerpt([trace("list", "giraffes", "--max-neck", "2")], limit)
-    assert len(shown) <= limit
-    assert shown.index("=== src/zoo.py (editable)") == shown.index("===")
-    assert "=== docs/zoo.md (read-only)" in shown
-    assert limit < 10_000 or "def list_giraffes(maxNeck)" in shown and "import heads" in shown
-
-
-def test_traces_are_bounded_and_a_rare_failure_is_not_crowded_out():
+def test_the_evidence_is_bounded_and_a_rare_failure_is_not_crowded_out():
     common = [trace("list", str(n), question=f"q{n}", stdout="row\n" * 10_000) for n in range(300)]
-    text = traces.render([*common, trace("count", question="rare", label="c-wrong-type")])
-    assert len(text) < traces.LIMIT * 1.02
-    assert "label: c-wrong-type. more rows" in text
+    shown = traces.evidence([*common, trace("count", question="rare", label="c-wrong-type")], "t", 20_000)
+    assert len(shown.text) < 20_400
+    assert "label: c-wrong-type. more rows" in shown.text
+    assert "[the rest is in ../calls/1.1/stdout]" in shown.text and shown.calls["1.1"] == common[0].calls[0]
 
 
-def asked(reply):
-    with ScriptedModel(lambda request: reply) as server:
-        model = Model(model="m", endpoint=server.url, price=TokenPrice(input=1000, output=0))
-        return proposer.propose(model, DOSSIER, "source")
-
-
-def test_code_comes_through_the_module_unchanged():
-    texts = ["", "    if a < b and c > d:\n", '<div class="x">&amp;</div>\n\n', "```sh\nx\n```", " é\t\\n "]
-    changes = tuple(Edit(path=f"f{n}", old=old, new=texts[-n]) for n, old in enumerate(texts))
-    draft = Draft(name="n", hypothesis="h", target="A", principle="7.3", finding="f", edits=changes)
-    assert asked(scripted_proposer.reply(draft)) == (draft, pytest.approx(1.1))
-
-
-@pytest.mark.parametrize(
-    "reply", ["Sorry, I cannot.", Reply("<finding>\nf\n</finding>\n<edits><item>", cut=True)]
-)
-def test_an_unreadable_reply_is_a_fault_that_is_paid_for(reply):
-    draft, cost = asked(reply)
-    assert draft.fault and not draft.edits and cost >= 1.09
+def test_the_edits_of_a_copy_leave_out_what_git_would_ignore(tmp_path):
+    before = source({".gitignore": "*.log", "kept": "k", "changed": "1", "gone": "g"})
+    before.write(tmp_path)
+    for name in ("changed", "new", "run.log"):
+        (tmp_path / name).write_text("2")
+    (tmp_path / "gone").unlink()
+    (tmp_path / "link").symlink_to(__file__)
+    made = edits.between(before, snapshots.pack(tmp_path), lambda data: data)
+    assert {edit.path: edit.new for edit in made} == {"changed": "2", "gone": None, "new": "2"}
 
 
 def survey(seen, seed=0):
