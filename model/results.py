@@ -110,6 +110,8 @@ class Baseline(Frozen):
     """The mean of the paper's score, out of 100, on graded answers. `status` leaves out both."""
     attempts_spent: int = 0
     """By this run. Stored attempts of equal fingerprint are used again."""
+    carried: int = 0
+    """Attempts that were made on an earlier base, and whose calls, help and skill are the same on this one."""
     cost: float | None = None
     warnings: tuple[str, ...] = ()
     link: str | None = None
@@ -122,6 +124,8 @@ class Choices(Frozen):
     bank: bool = False
     method: Method | None = None
     max_pairs: PositiveInt | None = None
+    run_anyway: bool = False
+    """Run the pairs even if the replay shows that they cannot move the target."""
 
 
 class ExperimentRecord(Frozen):
@@ -157,6 +161,8 @@ class Comparison(Verdict):
     plan: str = ""
     """Why the router chose that method and route."""
     replay: Replay | None = None
+    carried_to: str | None = None
+    """Today's base, if the verdict was reached on an earlier one and no agent could tell the two apart."""
     setting: Setting
     attempts: int = 0
     """All that its pairs hold, shared controls included."""
@@ -176,7 +182,9 @@ class Comparison(Verdict):
     @property
     def harms(self) -> bool:
         """It broke calls that worked, or the pairs showed that something got worse."""
-        broke = self.stop == "replay" and bool(self.replay and self.replay.changes)
+        broke = self.stop == "replay" and bool(
+            self.replay and self.replay.changes and not self.replay.foregone
+        )
         worse = any(guard.objects and guard.name != "graded" for guard in self.guards)
         return broke or worse or self.stop == "harm" or self.benefit == "harmed"
 
