@@ -111,7 +111,7 @@ class Baseline(Frozen):
     attempts_spent: int = 0
     """By this run. Stored attempts of equal fingerprint are used again."""
     carried: int = 0
-    """Attempts that were made on an earlier base, and whose calls, help and skill are the same on this one."""
+    """Attempts that were made on an earlier base, and that no agent could tell from one on this base."""
     cost: float | None = None
     warnings: tuple[str, ...] = ()
     link: str | None = None
