@@ -23,6 +23,10 @@ class Summary(Frozen):
     """Zero means that the agent bypassed the tool."""
     labels: dict[str, int] = {}
     """Calls by label, `clean` included, and `unexplained` once if the attempt is."""
+    unchecked: int = 0
+    """Those of its `clean` calls that nothing could examine."""
+    steps: int = 0
+    """Shell commands, each of which may hold several calls."""
     tokens: int = 0
     cost: float | None = None
     seconds: float = 0
@@ -81,6 +85,8 @@ class Attempt(Frozen):
             grade="wrong" if self.grade == "right" and not self.complete else self.grade,
             calls=sum(not call.refused for call in self.calls),
             labels=dict(labels),
+            unchecked=sum(call.label.shown == "unchecked" and not call.refused for call in self.calls),
+            steps=len(self.transcript.steps),
             tokens=self.transcript.usage.total,
             cost=self.transcript.cost,
             seconds=self.seconds,

@@ -14,6 +14,9 @@ Method = Literal["pairs", "forks"]
 Route = Literal["routed", "subset", "bank"]
 Decision = Literal["confirmed", "provisional", "inconclusive", "rejected", "invalid"]
 Benefit = Literal["shown", "unproven", "harmed"]
+BenefitStop = Literal["shown", "harmed", "ruled-out", "futility", "cap", "unfinished"]
+Measure = Literal["tokens", "steps", "calls"]
+Until = Literal["verdict", "benefit"]
 
 
 class Situation(Frozen):
@@ -40,7 +43,7 @@ class Site(Frozen):
 
 
 class Design(Frozen):
-    """All that is fixed before the first attempt. Only `router.plan.extend` may change it."""
+    """All that is fixed before the first attempt. Only `extend` and `pursue` in `router.plan` change it."""
 
     target: str
     method: Method = "pairs"
@@ -60,6 +63,12 @@ class Design(Frozen):
     """The user asked for more evidence, so a poor start no longer stops the test."""
     recurrence: float = 0
     """The estimated chance that a fresh control shows something to fix."""
+    measure: Measure | None = None
+    """What the benefit counts as the cost of a right answer. None in format 0001, which used signs alone."""
+    by_benefit: bool = False
+    """The test of the benefit also gives the verdict, as it does for forks and the target `effort`."""
+    benefit_cap: int = 0
+    """Up to this many pairs count, after the verdict, while the benefit is open."""
     reason: str = ""
 
 
@@ -116,6 +125,27 @@ class Effect(Frozen):
     high: float = 1
     level: float = 0.9
     """The chance that both bounds hold."""
+
+
+class Saving(Frozen):
+    """What a task costs on each side, in the pairs where both answers were right. A loss is negative."""
+
+    unit: Literal["tokens", "dollars", "seconds", "steps", "calls"]
+    pairs: int
+    before: float
+    """The mean on the base."""
+    after: float
+    saved: float
+    """`before` less `after`."""
+    low: float | None = None
+    """Bounds on what a typical task saves, which hold whenever one stops. None with too few pairs."""
+    high: float | None = None
+    level: float = 0.9
+    """The chance that both bounds hold."""
+
+    @property
+    def share(self) -> float:
+        return self.saved / self.before
 
 
 class Guard(Frozen):
@@ -184,7 +214,17 @@ class Verdict(Frozen):
     answers: Effect = Effect()
     """The benefit's first part: a right answer beats a wrong one."""
     effort: Effect = Effect()
-    """Its second: of two right answers, the one with fewer calls wins."""
+    """Of two right answers, the one with fewer calls wins."""
+    savings: tuple[Saving, ...] = ()
+    """The benefit's second part, in each unit that the agent reports. The one that was tested comes first."""
+    benefit_reason: str = ""
+    """Whole sentences on the benefit, with its figures."""
+    benefit_stop: BenefitStop | None = None
+    """After `cap` and `unfinished`, more pairs may settle the benefit."""
+    benefit_evidence: tuple[float, ...] = ()
+    """After each pair. It has the same threshold as `evidence`."""
+    uncounted: int = 0
+    """Pairs that were under way when the test ended, or when the run did. `reason` says so."""
     guards: tuple[Guard, ...] = ()
     paper: PaperFigure | None = None
     more: Price | None = None
@@ -192,7 +232,7 @@ class Verdict(Frozen):
 
 
 class Validation(Frozen):
-    """The merged candidates against the base, on the whole bank."""
+    """The merged candidates against the base, where they can act and on the sealed questions."""
 
     id: int = 0
     """Given by storage, before any pair is scheduled."""
@@ -203,10 +243,22 @@ class Validation(Frozen):
     """The candidates' branches."""
     conflicts: dict[str, tuple[str, ...]] = {}
     """The branches left out, each with the files in conflict."""
+    left_out: dict[str, str] = {}
+    """Every confirmed branch that is not merged, with the reason as a sentence."""
+    experiments: tuple[int, ...] = ()
+    """Those that confirmed the merged branches."""
+    bank: tuple[str, ...] = ()
+    """The ids of all questions. A pair's index is its question's place here, plus whole turns of the bank."""
     sealed: tuple[str, ...] = ()
     """The ids of the sealed questions."""
+    unreached: tuple[str, ...] = ()
+    """The questions that are not asked, since the replay shows that the merge changes nothing there."""
+    repeats: int = 1
+    """How often each question is asked, unless it is in doubt or the validation stops early."""
+    stops_early: bool = False
     seed: int = 0
     pairs: tuple[Pair, ...] = ()
+    """Those that are finished."""
 
 
 class Tally(Frozen):
@@ -225,6 +277,16 @@ class Tally(Frozen):
     """Of the one-sided sign test that answers got worse."""
 
 
+class Regression(Frozen):
+    """A question that the base mostly answers, and the merged branch seldom or never."""
+
+    question: str
+    sealed: bool = False
+    pairs: int
+    right_before: int
+    right_after: int
+
+
 class Readiness(Frozen):
     """The judgement of a validation."""
 
@@ -232,3 +294,10 @@ class Readiness(Frozen):
     reason: str
     open: Tally
     sealed: Tally
+    regressed: tuple[Regression, ...] = ()
+    """Questions that went from reliably right to reliably wrong. Any one of them blocks the merge."""
+    doubted: tuple[Regression, ...] = ()
+    """Questions that looked like that when the validation ended, in too few pairs to be sure."""
+    unreached: tuple[str, ...] = ()
+    """The questions that were not asked, since the merge changes nothing that their baseline attempts saw."""
+    savings: tuple[Saving, ...] = ()
