@@ -1,6 +1,7 @@
 """`tooltrial.toml`, as types. Paths are relative to the study's folder."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -17,10 +18,15 @@ STATE = ".tooltrial"
 DEFAULT_AGENT = "default"
 
 
+ProgramName = Annotated[str, shaped(r"\w[\w.+-]*", "the one word that starts the tool, such as `gh`")]
+
+
 class Tool(Frozen):
     """The CLI under test. Commands and `env` may hold {build}, {study} and {python}."""
 
-    name: Annotated[str, shaped(r"\w[\w.+-]*", "the one word that starts the tool, such as `gh`")]
+    name: ProgramName
+    programs: tuple[ProgramName, ...] = ()
+    """The programs of a suite. `run` then holds {program}, and a call's first argument is its program."""
     preset: str | None = None
     """A shipped description of this tool. The study's own keys win over it."""
     repo: Path = Path(".")
@@ -65,7 +71,26 @@ class Tool(Frozen):
                 "`run` does not mention {build}, so every branch would run the same program; "
                 'write run = "{build}/path/to/tool", or set installed = true to study only the skill'
             )
+        if bool(self.programs) != ("{program}" in self.run):
+            raise ValueError(
+                'a suite needs both `programs` and {program} in `run`, as in run = "{build}/bin/{program}"'
+            )
         return self
+
+    @property
+    def on_path(self) -> tuple[str, ...]:
+        """The words that start the tool in a shell."""
+        return self.programs or (self.name,)
+
+    def line(self, argv: Sequence[str]) -> str:
+        """A call, as one would type it."""
+        return shlex.join(argv if self.programs else (self.name, *argv))
+
+    def argv(self, words: Sequence[str]) -> tuple[str, ...] | None:
+        """The arguments of the call that a typed command makes. None if it starts another program."""
+        if not words or words[0] not in self.on_path:
+            return None
+        return tuple(words if self.programs else words[1:])
 
 
 class Backend(Frozen):
