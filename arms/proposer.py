@@ -52,14 +52,14 @@ def _draft(transcript: Transcript, source: Source, space: Workspace) -> Draft | 
     )
     if transcript.ending == "provider":
         return Stopped(f"The provider cut the proposer off ({transcript.fault}): {detail[:300]}.")
-    if transcript.ending != "finished":
-        return Draft(fault=f"The proposer did not finish ({transcript.ending}). {detail[:300]}")
     said = {name.lower(): value.strip(" *`\r") for name, value in _LINE.findall(final)}
     try:
         archive = snapshots.pack(space.folder, source.room)
     except (snapshots.TooLarge, OSError):
         return Draft(fault=edits.TOO_LARGE)
     made = edits.between(source, archive, space.mask)
+    if not made and transcript.ending != "finished":  # edits that are paid for get their replay all the same
+        return Draft(fault=f"The proposer did not finish ({transcript.ending}). {detail[:300]}")
     if not (made or said):
         return Draft(fault=f"The proposer changed no file, and did not say why: {final[-300:]}")
     return Draft.model_validate({"finding": final[-500:], **said, "edits": made})

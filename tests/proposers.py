@@ -22,7 +22,7 @@ def proposing(study, script, arms="", price=PRICE):
     def charged_once(request):
         reply = script(request)
         reply = Reply(reply) if isinstance(reply, str) else reply
-        return replace(reply, usage=Usage()) if request.step else reply
+        return replace(reply, usage=Usage(output_tokens=1)) if request.step else reply
 
     with ScriptedModel(charged_once) as server, (study.folder / "tooltrial.toml").open("a") as config:
         config.write(

@@ -184,7 +184,7 @@ def test_b_creates_the_skill_and_may_find_the_base_best(small):
 
 @pytest.mark.parametrize(
     ("reply", "message"),
-    [("Sorry, I cannot.", "None of the proposer's answers"), (Reply(error="context"), "refused the request")],
+    [("Sorry, I cannot.", "None of the proposer's answers"), (Reply(error="context"), "prompt is too long")],
 )
 def test_a_proposer_s_error_is_never_the_base_being_best(small, reply, message):
     with proposing(small, replies(reply), "iterations = 1"), pytest.raises(TooltrialError, match=message):
