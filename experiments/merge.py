@@ -1,5 +1,7 @@
 """The confirmed candidates, merged into one commit to validate."""
 
+import math
+
 from tooltrial.candidates.repository import Conflict
 from tooltrial.experiments import results
 from tooltrial.experiments.lab import Lab
@@ -8,6 +10,12 @@ from tooltrial.model.errors import TooltrialError
 from tooltrial.model.experiment import Validation
 from tooltrial.model.results import Comparison
 from tooltrial.router import validate
+
+
+def expected_pairs(open_questions: int, sealed_questions: int) -> int:
+    """The pairs to keep back for a validation, when nothing is known yet of where the merge can act."""
+    bank = open_questions + sealed_questions
+    return bank and bank * math.ceil(validate.PAIRS / bank)
 
 
 def confirmed(lab: Lab) -> list[Comparison]:
