@@ -38,7 +38,7 @@ class Study(
         """The methods that spend, giving only what they would spend: `study.dry_run.baseline()`."""
         return DryRuns(self.folder, agent=self.agent, on_progress=self._report)
 
-    def ui(self, *, port: int | None = None) -> AbstractContextManager[dashboard.Keeper]:
+    def ui(self, *, port: int | None = None) -> AbstractContextManager[dashboard.Dashboard]:
         """Keep the Prefect UI open within a `with` block, at its value's `url`."""
         return dashboard.opened(self._lab(), port)
 

@@ -24,6 +24,8 @@ def show(progress: "Progress") -> None:
     if progress.link and progress.link not in _links:
         _links.add(progress.link)
         lines.append(f"Run: {progress.link}")
+    if progress.note:
+        lines.append(plain(progress.note))
     title, is_new, _title = plain(progress.title), progress.title != _title, progress.title
     if not sys.stderr.isatty():
         for line in (*[title] * is_new, *lines):

@@ -2,6 +2,7 @@
 
 import threading
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
@@ -35,6 +36,7 @@ class Collector:
         self._lock = threading.Lock()
         self._costs: dict[Ticket, float] = {}
         self._last: dict[Ticket, Attempt] = {}
+        self.on_close: Callable[[Ticket, Attempt | None], None] = lambda ticket, attempt: None
 
     def take(self, ticket: Ticket, update: Update) -> None:
         """Store a record at once. A cost waits for `flush`."""
@@ -52,7 +54,9 @@ class Collector:
 
     def close(self, ticket: Ticket) -> Attempt | None:
         """The last that was stored for a ticket whose task has ended."""
-        return self._last.pop(ticket, None)
+        last = self._last.pop(ticket, None)
+        self.on_close(ticket, last)
+        return last
 
     def flush(self) -> None:
         """Store what running attempts have cost so far."""

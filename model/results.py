@@ -93,6 +93,8 @@ class Progress(Frozen):
     """The most attempts that this part of the run may take."""
     spend: Spend = Spend()
     link: str | None = None
+    note: str = ""
+    """A line to keep on show, such as what a step found."""
 
 
 class Baseline(Frozen):

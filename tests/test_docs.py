@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from tooltrial import Study
 from tooltrial.cli.actions import ACTIONS
 from tooltrial.experiments.lab import Lab
-from tooltrial.flows.ui.dashboard import Keeper
+from tooltrial.flows.ui.dashboard import Dashboard
 from tooltrial.model import config, rules
 from tooltrial.model.question import Question
 from tooltrial.system.bank import parse_bank
@@ -60,7 +60,7 @@ def test_it_runs(worked, tmp_path, cli, monkeypatch, script):
     shutil.copytree(ROOT / "tests/transcripts", tmp_path / "home/.claude/projects/my-project")
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.setattr(Keeper, "wait", lambda self: None)  # as if the user pressed Ctrl-C
+    monkeypatch.setattr(Dashboard, "wait", lambda self: None)  # as if the user pressed Ctrl-C
     for program, *argv in commands(script):
         if program == "cd":
             folder /= argv[0]

@@ -39,7 +39,7 @@ _running: dict[Ticket, str] = {}
 
 class Cluster:
     def __init__(self, lab: Lab, collector: Collector, runner: Any) -> None:
-        self._lab, self._till, self._runner, self._client = lab, collector, runner, runner.client
+        self._lab, self._collector, self._runner, self._client = lab, collector, runner, runner.client
         self._study = f"tooltrial-{digest(lab.config.folder, lab.store.runs.all()[0].started)}"
         self._queue = distributed.Queue(self._study, self._client)
         self._uploads = f"tooltrial-{uuid.uuid4().hex}"
@@ -58,7 +58,7 @@ class Cluster:
     def collect(self) -> None:
         with self._lock, self._reached():
             for message in self._queue.get(batch=True):
-                self._till.take(*pickle.loads(message))
+                self._collector.take(*pickle.loads(message))
             if any(self._client.nthreads().values()):
                 self._worker_seen = time.monotonic()
             elif time.monotonic() > self._worker_seen + PATIENCE:

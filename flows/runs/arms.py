@@ -8,7 +8,7 @@ from tooltrial.experiments import arm_results, proposers, screen, survey
 from tooltrial.experiments.budget import Budget
 from tooltrial.experiments.run import Run
 from tooltrial.experiments.workshop import RunWorkshop
-from tooltrial.flows.runs import compare, tracking
+from tooltrial.flows.runs import board, compare, tracking
 from tooltrial.model.arm import ArmRow, ArmRuns, Finding
 from tooltrial.model.arm_settings import ArmSettings
 from tooltrial.model.errors import TooltrialError
@@ -30,25 +30,26 @@ def arm(run: Run, names: list[str], settings: dict[str, Any], prepared: list[dic
             workshop = RunWorkshop(
                 own, seen, proposer, places[name], max(sum(places.values()), 1), compare.publish
             )
-            tracking.as_flow(
-                own,
-                f"arm {name}",
-                f"arm {name}",
-                functools.partial(_one, own, arms[name], seen, workshop, proposer),
-            )
+            one = functools.partial(_one, own, arms[name], seen, workshop, proposer)
+            tracking.as_flow(lab, f"arm {name}", f"arm {name}", one)
     result = arm_results.of_run(lab, run.id)
     rows = [
         row.model_dump(include={"arm", "candidates", "attempts", "cost", "proposer"}) for row in result.arms
     ]
-    tracking.table("arms", f"The arms ({lab.agent.kind} agent)", rows)
+    board.table("arms", f"The arms ({lab.agent.kind} agent)", rows)
     if not result.candidates and all(row.error for row in result.arms):
         raise TooltrialError("\n".join(f"Arm {row.arm}: {row.error}" for row in result.arms))
     return result.model_copy(update={"link": run.link})
 
 
 def _one(
-    run: Run, arm: base.Arm, seen: base.Survey, workshop: RunWorkshop, proposer: proposers.Proposer
-) -> None:
+    run: Run,
+    arm: base.Arm,
+    seen: base.Survey,
+    workshop: RunWorkshop,
+    proposer: proposers.Proposer,
+    _: board.Board,
+) -> ArmRuns:
     """Run an arm, and store its notes. Its row comes last, and marks it as finished."""
     error = None
     try:
@@ -79,3 +80,4 @@ def _one(
                 (old.run_id, old.arm, old.record) == (run.id, run.arm, record) for old in runs.notes(kind)
             ):
                 runs.note(run.id, kind, record, run.arm)
+    return ArmRuns(arms=(row,), candidates=tuple(workshop.results.values()))

@@ -8,7 +8,7 @@ from tooltrial.evaluator.score import recovery, score
 from tooltrial.experiments.estimates import baseline_slots
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.run import Run
-from tooltrial.flows.runs import tracking
+from tooltrial.flows.runs import board
 from tooltrial.model.attempt import Attempt, Summary
 from tooltrial.model.results import Baseline, Progress
 from tooltrial.router.plan import has_headroom
@@ -32,7 +32,7 @@ def baseline(run: Run, repeats: int) -> Baseline:
     elif summaries and not has_headroom(summaries):
         warnings.append("The bank has no headroom: no failures and no wrong answers. Add harder questions.")
     rows = [{"label": label, "count": count} for label, count in result.labels.items()]
-    tracking.table(
+    board.table(
         "failure-distribution", f"Labels in {result.attempts} attempts ({lab.agent.kind} agent)", rows
     )
     spend = run.spend()

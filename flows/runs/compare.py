@@ -5,7 +5,7 @@ from typing import Any
 from tooltrial.experiments import results, screen
 from tooltrial.experiments.pairs import conduct
 from tooltrial.experiments.run import Run
-from tooltrial.flows.runs import tracking
+from tooltrial.flows.runs import board
 from tooltrial.model.candidate import Candidate
 from tooltrial.model.experiment import Experiment
 from tooltrial.model.results import Choices, Comparison, Comparisons, Progress
@@ -27,9 +27,7 @@ def replicate(run: Run, id: int) -> Comparison:
 
 
 def publish(experiment: Experiment, result: Comparison) -> None:
-    fields = {"branch", "target", "verdict", "benefit", "pairs", "before", "after", "reason"}
-    about = f"Experiment {result.id} ({result.setting.kind} agent)"
-    tracking.table(f"verdict-{result.id}", about, [result.model_dump(include=fields)])
+    about = f"The pairs of {result.branch} (experiment {result.id}, {result.setting.kind} agent)"
     rows = [
         {
             "pair": pair.index + 1,
@@ -42,4 +40,5 @@ def publish(experiment: Experiment, result: Comparison) -> None:
         for pair, sign, evidence in zip(experiment.pairs, result.signs, result.evidence, strict=False)
         if pair.before and pair.after
     ]
-    tracking.table(f"pairs-{result.id}", about, rows)
+    board.table(f"pairs-{result.id}", about, rows)
+    board.verdict(result)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from tooltrial.experiments import merge, screen
 from tooltrial.experiments.pairs import BudgetSpent, RunAttempts
 from tooltrial.experiments.run import Run
-from tooltrial.flows.runs import tracking
+from tooltrial.flows.runs import board
 from tooltrial.model.results import Progress, Validated
 from tooltrial.router import validate as router
 
@@ -29,7 +29,7 @@ def validate(run: Run, repeats: int | None) -> Validated:
         reason = readiness.reason
         parts = {"open": readiness.open, "sealed": readiness.sealed}
         rows = [{"questions": name} | tally.model_dump(exclude={"answers"}) for name, tally in parts.items()]
-        tracking.table("validation", f"{reason} ({lab.agent.kind} agent)", rows)
+        board.table("validation", f"{reason} ({lab.agent.kind} agent)", rows)
     ready = bool(readiness and readiness.ready)
     result = Validated(
         **validation.model_dump(include={"id", "commit", "merged", "conflicts"}),

@@ -1,4 +1,4 @@
-"""Keeping the Prefect UI of a study open, with its runs on offer."""
+"""Keeping the Prefect UI of a study open, so that runs can be launched from it."""
 
 import os
 import sys
@@ -13,7 +13,7 @@ from tooltrial.model.errors import Stopped
 from tooltrial.system.tether import Tethered
 
 
-class Keeper:
+class Dashboard:
     """Shows the server of a run that is going on, and starts one of its own when that has gone."""
 
     def __init__(self, lab: Lab, port: int | None, stack: ExitStack) -> None:
@@ -49,7 +49,7 @@ class Keeper:
             "PREFECT_API_URL": api,
             "TOOLTRIAL_STUDY": str(config.folder),
         }
-        (ready := home / "offered").unlink(missing_ok=True)
+        (ready := home / "serving").unlink(missing_ok=True)
         name = f"{config.tool.name}-{digest(config.folder)[:4]}"
         argv = [
             sys.executable,
@@ -62,11 +62,11 @@ class Keeper:
         self._stack.callback((deployments := Tethered(argv, env, home / "deployments.log")).stop, 5)
         while not ready.exists():
             if not deployments.alive:
-                raise Stopped(f"Runs cannot be offered in the UI; see {home / 'deployments.log'}.")
+                raise Stopped(f"Runs cannot be launched from the UI; see {home / 'deployments.log'}.")
             time.sleep(0.1)
 
 
 @contextmanager
-def opened(lab: Lab, port: int | None) -> Iterator[Keeper]:
+def opened(lab: Lab, port: int | None) -> Iterator[Dashboard]:
     with ExitStack() as stack:
-        yield Keeper(lab, port, stack)
+        yield Dashboard(lab, port, stack)

@@ -7,14 +7,16 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from tooltrial.flows.ui.corrections import corrected
+
 
 def app() -> ASGIApp:
     gc.set_threshold(50_000)  # it starts a fifth sooner
     from prefect.server.api.server import create_app
 
-    prefect = create_app(final=True)
+    prefect = corrected(create_app(final=True))
 
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+    async def checked(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan" or _is_ours(Headers(scope=scope)):
             await prefect(scope, receive, send)
         elif scope["type"] == "websocket":
@@ -22,7 +24,7 @@ def app() -> ASGIApp:
         else:
             await PlainTextResponse("Only pages of this server may call it.", 403)(scope, receive, send)
 
-    return guarded
+    return checked
 
 
 def _is_ours(headers: Headers) -> bool:

@@ -1,0 +1,141 @@
+"""What a flow's page in the Prefect UI holds: progress, spend, artifacts, and a page for each attempt."""
+
+import errno
+import json
+import socket
+import textwrap
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from datetime import UTC, datetime, timedelta
+from uuid import UUID
+
+import httpx
+from markupsafe import Markup
+from prefect import get_client
+from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate, LogCreate
+from prefect.client.schemas.objects import State
+from prefect.runtime import flow_run
+from prefect.settings import PREFECT_API_URL
+from prefect.states import Completed
+
+from tooltrial.model.results import Comparison, Progress
+from tooltrial.reports import templating
+from tooltrial.reports.recap import recap
+from tooltrial.reports.text import count, money, plain
+
+SECONDS = 3
+"""Between updates of a page."""
+CARD_WIDTH = 34
+"""Characters that fit on a line of an artifact's card, which Prefect does not wrap."""
+_open: ContextVar[tuple["Board", ...]] = ContextVar("boards", default=())
+
+
+class Board:
+    """The page of the flow that is running."""
+
+    def __init__(self) -> None:
+        self.id, self._client = UUID(flow_run.id), get_client(sync_client=True)
+        self._progress = Progress(title="Starting")
+        self._bar: UUID | None = None
+        self._logs: list[LogCreate] = []
+        self._sent = 0.0
+
+    def show(self, progress: Progress) -> None:
+        earlier, self._progress = self._progress, progress
+        if progress.note:
+            self.log([progress.note])
+        elif (progress.title, 10 * progress.done // (progress.total or 1)) != (
+            earlier.title,
+            10 * earlier.done // (earlier.total or 1),
+        ):
+            self.log([_described(progress)])
+        if progress.title != earlier.title or time.monotonic() > self._sent + SECONDS:
+            self.send(100 * progress.done / (progress.total or 1), _described(progress))
+
+    def log(self, lines: Iterable[str], task: UUID | None = None) -> None:
+        """Add to the flow's log, or to a task's. The UI sorts by time, so each line gets its own."""
+        owner = {"task_run_id": task} if task else {"flow_run_id": self.id}
+        now = datetime.now(UTC)
+        for number, line in enumerate(lines):
+            at = now + timedelta(microseconds=number)
+            fields = {"name": "tooltrial", "level": 20, "message": plain(line), "timestamp": at}
+            self._logs.append(LogCreate.model_validate(fields | owner))
+
+    def send(self, percent: float, description: str) -> None:
+        """The page is only a view, so the run goes on if the server fails."""
+        self._sent = time.monotonic()
+        logs, self._logs = self._logs, []
+        if server_died():
+            return
+        with suppress(httpx.HTTPError):
+            percent, description = min(percent, 100.0), _card([description])
+            if self._bar:
+                self._client.update_artifact(self._bar, ArtifactUpdate(data=percent, description=description))
+            else:
+                self._bar = self.post("progress", "progress", description, percent)
+            if logs:
+                self._client.create_logs(logs)
+
+    def post(self, key: str, kind: str, description: str, data: object) -> UUID:
+        artifact = {"key": key, "type": kind, "description": description, "data": data}
+        made = ArtifactCreate.model_validate(artifact | {"flow_run_id": self.id})
+        return self._client.create_artifact(made).id
+
+    def finish(self, result: object) -> State[None]:
+        """Post the summary. Gives the state in which the flow should end, which is named for the outcome."""
+        outcome, lines = recap(result)
+        spent = f"Spent: {_spent(self._progress)}."
+        self.log([*lines, spent])
+        self.send(100, f"{outcome}. {spent}")
+        if not server_died():
+            self.post("summary", "markdown", _card([outcome, lines[0], spent]), _page([*lines, spent]))
+        return Completed(name=outcome, message=plain(lines[0]))
+
+
+@contextmanager
+def opened() -> Iterator[Board]:
+    """The board of the running flow. It also gets the artifacts of every subflow."""
+    board = Board()
+    token = _open.set((*_open.get(), board))
+    try:
+        yield board
+    finally:
+        _open.reset(token)
+
+
+def table(key: str, description: str, rows: Sequence[Mapping[str, object]]) -> None:
+    for board in _open.get() if rows else ():
+        board.post(key, "table", _card([description]), json.dumps([dict(row) for row in rows]))
+
+
+def verdict(result: Comparison) -> None:
+    lines = recap(result).lines
+    for board in _open.get():
+        board.post(f"verdict-{result.id}", "markdown", _card(lines[:2]), _page(lines))
+
+
+def server_died() -> bool:
+    """Whether the Prefect server is on this machine, and its port is closed."""
+    url = httpx.URL(PREFECT_API_URL.value() or "")
+    with socket.socket() as probe:
+        return url.host == "127.0.0.1" and probe.connect_ex((url.host, url.port or 80)) == errno.ECONNREFUSED
+
+
+def _described(progress: Progress) -> str:
+    part = f", {progress.done} of at most {progress.total} attempts" if progress.total else ""
+    return f"{progress.title}{part}. Spent so far: {_spent(progress)}."
+
+
+def _spent(progress: Progress) -> str:
+    return f"{count(progress.spend.attempts, 'attempt')}, {money(progress.spend.cost)}"
+
+
+def _page(lines: Sequence[str]) -> str:
+    return templating.render("card.md", lines=lines, ending=Markup("\n"))
+
+
+def _card(lines: Sequence[str]) -> str:
+    short = [part for line in lines for part in textwrap.wrap(line, CARD_WIDTH, break_on_hyphens=False)]
+    return templating.render("card.md", lines=short, ending=Markup("  "))

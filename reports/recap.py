@@ -1,0 +1,119 @@
+"""Results and attempts in a few plain lines, for a dashboard and for the end of `improve`."""
+
+from collections.abc import Iterator
+from functools import singledispatch
+from typing import NamedTuple
+
+from tooltrial.model.arm import ArmRow, ArmRuns
+from tooltrial.model.attempt import Attempt
+from tooltrial.model.config import Tool
+from tooltrial.model.improved import Improved
+from tooltrial.model.label import CLEAN
+from tooltrial.model.question import Question
+from tooltrial.model.results import Baseline, Comparison, Comparisons, Validated
+from tooltrial.reports.text import count, money
+
+SIMULATED = "The agent was simulated, so this says nothing about real models."
+OUTPUT = 1500
+"""Characters of one step's output."""
+
+
+class Recap(NamedTuple):
+    outcome: str
+    """In a word or three."""
+    lines: tuple[str, ...]
+    """The first is the one to show where there is room for only one."""
+
+
+@singledispatch
+def recap(result: object) -> Recap:
+    raise TypeError(f"{type(result).__name__} has no recap")
+
+
+@recap.register
+def _baseline(result: Baseline) -> Recap:
+    answers = ", ".join(f"{number} {grade}" for grade, number in result.answers.items() if number)
+    failures = ", ".join(f"{label} {number}" for label, number in result.labels.items() if label != CLEAN)
+    lines = (f"{count(result.attempts, 'attempt')}: {answers}.", f"Failures: {failures or 'none'}.")
+    return Recap("Completed", (*lines, *result.warnings, *[SIMULATED] * result.setting.simulated))
+
+
+@recap.register
+def _comparison(result: Comparison) -> Recap:
+    return Recap(result.verdict.capitalize(), (*_verdict(result), *[SIMULATED] * result.setting.simulated))
+
+
+@recap.register
+def _comparisons(result: Comparisons) -> Recap:
+    if len(result.experiments) == 1:
+        return recap(result.experiments[0])
+    simulated = any(each.setting.simulated for each in result.experiments)
+    lines = (line for each in result.experiments for line in _verdict(each))
+    return Recap(_tally(result.experiments), (*lines, *[SIMULATED] * simulated))
+
+
+@recap.register
+def _arms(result: ArmRuns) -> Recap:
+    lines: list[str] = []
+    for row in result.arms:
+        lines += _arm(row)
+        lines += (line for each in result.candidates if each.arm == row.arm for line in _verdict(each))
+    simulated = any(row.simulated for row in result.arms)
+    if not result.candidates:
+        outcome = "Did not finish" if any(row.error for row in result.arms) else "Nothing to try"
+    else:
+        outcome = _tally(result.candidates)
+    return Recap(outcome, (*lines, *[SIMULATED] * simulated))
+
+
+@recap.register
+def _validated(result: Validated) -> Recap:
+    head = f"{result.branch} is ready to merge." if result.ready else "Nothing is ready to merge."
+    lines = (head, result.reason, f"Merged: {', '.join(result.merged)}.")
+    return Recap("Ready" if result.ready else "Not ready", (*lines, *[SIMULATED] * result.setting.simulated))
+
+
+@recap.register
+def _improved(result: Improved) -> Recap:
+    head = f"{result.branch} is ready to merge." if result.ready else "No branch is ready."
+    lines = (
+        f"{head} {result.reason}",
+        *(f"Was wrong: {line}" for line in result.wrong),
+        *(f"Changed: {line}" for line in result.changed),
+        *(f"Saves: {line}" for line in result.saves),
+        *([f"To merge: {result.merge}"] if result.merge else []),
+        *result.warnings,
+        f"It took {count(result.attempts_spent, 'attempt')}, {money(result.cost)}. Report: {result.report}",
+        *[SIMULATED] * result.simulated,
+    )
+    return Recap("Ready" if result.ready else "Not ready", lines)
+
+
+def attempt_lines(attempt: Attempt, question: Question, tool: Tool) -> Iterator[str]:
+    """The question, each command, each call with its label, and the grade."""
+    if question.sealed:
+        yield "This question is sealed, so nothing of its attempt is shown."
+        return
+    yield f"Question: {question.question}"
+    for step in attempt.transcript.steps:
+        rest = f"\n[and {len(step.output) - OUTPUT:,} more characters]" if len(step.output) > OUTPUT else ""
+        yield f"$ {step.command}\n{step.output[:OUTPUT].rstrip()}{rest}"
+    for number, call in enumerate(attempt.calls, 1):
+        yield f"Call {number} is {call.label.shown}: {tool.line(call.argv)}\n{call.label.evidence}".strip()
+    if attempt.transcript.ending != "finished":
+        yield f"It did not finish ({attempt.transcript.ending}). {attempt.transcript.detail}"
+    yield f"Answer: {attempt.answer or 'none'}\nGrade: {attempt.summary.grade}. {attempt.grade_evidence}"
+
+
+def _verdict(result: Comparison) -> Iterator[str]:
+    yield f"{result.branch}: {result.verdict} for {result.target} (experiment {result.id})."
+    yield from filter(None, (result.reason, result.benefit_reason, *result.warnings))
+
+
+def _arm(row: ArmRow) -> Iterator[str]:
+    head = f"Arm {row.arm}: {count(row.candidates, 'candidate')}, {count(row.attempts, 'attempt')}."
+    yield " ".join(filter(None, (head, row.error, *row.findings)))
+
+
+def _tally(results: tuple[Comparison, ...]) -> str:
+    return f"{sum(each.verdict == 'confirmed' for each in results)} of {len(results)} confirmed"
