@@ -33,9 +33,18 @@ class Build:
     env: dict[str, str]
     skill: str | None
 
+    def starting(self, program: str) -> tuple[str, ...]:
+        """The command that starts the tool, or one program of a suite."""
+        first, *args = (word.replace("{program}", program) for word in self.command)
+        return (first if os.path.isabs(first) else shutil.which(first) or first, *args)
+
 
 def build(config: Config, export: Export) -> Build:
-    """The build of an export. Its path names neither side nor branch."""
+    return located(config, export.commit, built_folder(config, export))
+
+
+def built_folder(config: Config, export: Export) -> Path:
+    """Where an export has been built. The path names neither side nor branch."""
     tool = config.tool
     folder = places.builds(config) / digest(export.commit, tool.build, tool.env)
     done = folder.with_suffix(".done")
@@ -49,21 +58,22 @@ def build(config: Config, export: Export) -> Build:
                 if tool.build and not (ran := run_in(config, folder, tool.build)).ok:
                     raise BuildError(f"`{tool.build}` failed on {export.commit[:8]}, {ran.complaint}")
                 done.touch()
-    return located(config, export.commit, folder)
+    return folder
 
 
 def located(config: Config, commit: str, folder: Path) -> Build:
     """The tool as it would run from a folder."""
     tool = config.tool
     program, *args = (places.fill(word, config, folder) for word in shlex.split(tool.run))
-    if not (path := shutil.which(program)):
-        raise BuildError(f"{program} is not a program on {commit[:8]}. Fix tool.run or tool.build.")
+    for each in (program.replace("{program}", name) for name in tool.on_path):
+        if not shutil.which(each):
+            raise BuildError(f"{each} is not a program on {commit[:8]}. Fix tool.run or tool.build.")
     skill = folder / tool.skill
     inside = skill.is_file() and skill.resolve().is_relative_to(folder)
     return Build(
         commit=commit,
         folder=folder,
-        command=(path, *args),
+        command=(shutil.which(program) or program, *args),
         env=_env(config, folder),
         skill=skill.read_text(encoding="utf-8-sig", errors="replace") if inside else None,
     )

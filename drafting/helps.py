@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
 from tooltrial.audit.page import Page
-from tooltrial.audit.subject import AuditedTool, CannotTell
 from tooltrial.evaluator.bench import Bench
+from tooltrial.evaluator.help import help_call
 
 Pages = Mapping[str, Page | None]
 """By subcommand, with the root's under "". None for a command that is listed, but whose help was not read."""
 
+_MOST_PAGES = 200
 _QUERIES = "list|ls|search|find|count|query|grep|rows"
 _READS = f"{_QUERIES}|show|get|view|cat|print|display|describe|inspect|info|status|stats|diff|log|help"
 _WRITES = (
@@ -41,11 +41,24 @@ _CONTRASTS = {
 
 def read(bench: Bench) -> Pages:
     """The help, two levels deep. No other call is made."""
-    subject = AuditedTool((bench.config.tool.name,), bench.run, ())
-    with suppress(CannotTell):
-        listed = {" ".join((*words, name)): None for words, p in subject.pages.items() for name in p.commands}
-        return listed | {" ".join(words): page for words, page in subject.pages.items()}
-    return {}
+    programs = bench.config.tool.programs
+    waiting: list[tuple[str, ...]] = [(program,) for program in programs] or [()]
+    deepest = len(waiting[0]) + 2
+    pages: dict[str, Page | None] = dict.fromkeys(programs)
+    while waiting and sum(map(bool, pages.values())) < _MOST_PAGES:
+        words = waiting.pop(0)
+        if not (call := help_call(bench, words)):
+            if bench.config.kind != "fixture":  # it may have ignored --help and acted, and so might the next
+                break
+            continue
+        page, parent = Page(call), pages.get(" ".join(words[:-1]))
+        if parent and parent.text == page.text:
+            continue
+        pages[" ".join(words)] = page
+        listed = [(*words, name) for name in page.commands]
+        pages |= dict.fromkeys(map(" ".join, listed))
+        waiting += [each for each in listed if len(each) <= deepest and each[-1] != "help"]
+    return pages
 
 
 def read_only(pages: Pages) -> list[str]:

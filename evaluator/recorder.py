@@ -8,7 +8,7 @@ import marshal
 import os
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -39,22 +39,26 @@ class Recorder:
         self.snapshots: dict[str, bytes] = {}
         self.gap = ""
         """Why `calls` did not give every call, if it did not."""
-        self._launcher = space.bin / tool.name
+        self._tool = tool
+        commands = {name: build.starting(name) for name in tool.on_path}
         self._paths = {str(space.root): ATTEMPT_PATH, str(build.folder): BUILD_PATH}
         self._records = space.root / "records"
         self._names: dict[str | None, str | None] = {None: None}
         passed = {name: os.environ[name] for name in tool.pass_env if name in os.environ}
         space.env |= passed | dict(backend)
         space.keep_secret([*passed.values(), *backend.values()])
-        space.reveal(build.folder, Path(build.command[0]))
+        space.reveal(build.folder, *(Path(command[0]) for command in commands.values()))
         self._records.mkdir()
         (self._records / "tally").touch()
         (unrecorded := space.root / "tool").mkdir()
         exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in build.env.items())
-        _script(unrecorded / tool.name, f'{exports}exec {shlex.join(build.command)} "$@"')
+        for name, command in commands.items():
+            _script(unrecorded / name, f'{exports}exec {shlex.join(command)} "$@"')
         keys = {*MODEL_KEYS, *(agent.key_env for agent in config.every_agent.values())}
         settings = {
-            "command": build.command,
+            "name": tool.name,
+            "suite": bool(tool.programs),
+            "commands": commands,
             "env": {os.fsencode(name): os.fsencode(value) for name, value in build.env.items()},
             "withheld": {os.fsencode(key) for key in keys if key and key not in tool.pass_env},
             "bin": bytes(space.bin),
@@ -75,7 +79,16 @@ class Recorder:
             f"{space.root}/shim.pyc",
             f"{space.root}/settings",
         ]
-        _script(self._launcher, f'exec {shlex.join(start)} "$@"')
+        for name in tool.on_path:
+            first = [name] if tool.programs else []
+            _script(space.bin / name, f'exec {shlex.join([*start, *first])} "$@"')
+
+    def command(self, argv: Sequence[str]) -> list[str] | None:
+        """What makes a recorded call in this workspace. None if it names no program of the suite."""
+        program, *args = (argv or [""]) if self._tool.programs else (self._tool.name, *argv)
+        if program not in self._tool.on_path:
+            return None
+        return [str(self.space.bin / program), *map(self.local, args)]
 
     def calls(self) -> tuple[Call, ...]:
         """Every call so far, in the order that they began. The agent may have damaged any file."""
@@ -93,9 +106,10 @@ class Recorder:
                 with suppress(OSError, ValueError, TypeError, LookupError, RecursionError):
                     calls.append(self._call(stem, sizes, share))
         made = max(sizes.get("tally", 0), len(begun))
+        installed = all(os.path.isfile(self.space.bin / name) for name in self._tool.on_path)
         if made > shim.MOST_CALLS or room < 0:
             self.gap = f"It made more calls than a record holds: {len(calls)} were kept."
-        elif made > len(calls) or "tally" not in sizes or not os.path.isfile(self._launcher):
+        elif made > len(calls) or "tally" not in sizes or not installed:
             self.gap = "The shim or its records were damaged, so calls may be missing."
         return tuple(calls)
 

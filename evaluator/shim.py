@@ -46,6 +46,9 @@ def read_only(argv: "Sequence[str]", rules: "Sequence[str]", global_options: "Se
         previous = "".join(rest[-2:-1])  # after `--body`, `--help` might be a value
         if not previous.startswith("-") or "=" in previous:
             return True
+    # Where the rules name subcommands, no first word is an operand.
+    if (rest == ["-h"] or rest[:1] == ["help"]) and not any(rule.lstrip()[:1] in "*!" for rule in rules):
+        rules = [*rules, rest[0]]
     for rule in rules:
         words = [word for word in rule.split() if word[0] != "!" and word != "*"]
         barred = [word[1:] for word in rule.split() if word[0] == "!"]
@@ -227,12 +230,14 @@ def _spawn(settings: "dict[str, Any]", argv: list[str], links: list[tuple[int, i
     env[b"PATH"] = env.get(b"PATH", b"").replace(settings["bin"], settings["unrecorded"])
     env |= settings["env"]
     options: Any = {"file_actions": links, "setsigdef": (_signal.SIGPIPE, _signal.SIGXFSZ)}
+    if settings["suite"]:
+        command = [*settings["commands"][argv[0]], *argv[1:]]
+    else:
+        command = [*settings["commands"][settings["name"]], *argv]
     try:
-        return os.posix_spawn(settings["command"][0], [*settings["command"], *argv], env, **options)
+        return os.posix_spawn(command[0], command, env, **options)
     except OSError:  # a shell runs a script that has no #! line, or says what is wrong
-        return os.posix_spawn(
-            "/bin/sh", ["sh", "-c", 'exec "$0" "$@"', *settings["command"], *argv], env, **options
-        )
+        return os.posix_spawn("/bin/sh", ["sh", "-c", 'exec "$0" "$@"', *command], env, **options)
 
 
 def run(settings: "dict[str, Any]", argv: list[str], taps: list[Tap]) -> tuple[int, bool]:

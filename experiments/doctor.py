@@ -10,6 +10,7 @@ from tooltrial.candidates.gate import check_tests
 from tooltrial.evaluator import attempt as evaluator
 from tooltrial.evaluator import grade, hooks, references
 from tooltrial.evaluator.bench import Bench
+from tooltrial.evaluator.help import help_call
 from tooltrial.experiments import preflight, turns
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.config import CONFIG
@@ -244,7 +245,9 @@ class _Doctor:
     def attempt(self) -> str:
         """The agent is asked for the tool's help. It is charged, but is no evidence, and so is not stored."""
         lab, runs = self.lab, self.lab.store.runs
-        command = f"{lab.config.tool.name} --help"
+        tool = lab.config.tool
+        asking = help_call(self.bench, tool.programs[:1])
+        command = tool.line(asking.argv if asking else (*tool.programs[:1], "--help"))
         lab.questions = {
             "doctor": Question(id="doctor", question=f"Run `{command}` once. That is all.", starts=(command,))
         }

@@ -8,6 +8,7 @@ from tooltrial.agents import base as agents
 from tooltrial.candidates.build import located
 from tooltrial.evaluator import labels
 from tooltrial.evaluator.bench import Bench
+from tooltrial.evaluator.help import help_call
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.config import CONFIG, Config
 from tooltrial.model.errors import BuildError, TooltrialError
@@ -105,11 +106,14 @@ def check_sabotage(lab: Lab, bench: Bench) -> None:
 
 
 def fails_to_start(bench: Bench) -> str | None:
-    """Why a build does not answer `--help`. Some tools that work print their help with exit 1 or 2."""
-    call = bench.run(["--help"], seconds=120)
-    if call is None or call.exit_code is None:
-        return "`--help` did not end."
-    said = call.stdout + call.stderr
-    if call.exit_code == 0 or (call.exit_code not in (126, 127) and "usage" in said.lower()):
-        return None
-    return f"`--help` gave exit {call.exit_code}: {said[-600:].strip()}"
+    """Why a build, or a program of its suite, gives no help."""
+    tool = bench.config.tool
+    for words in [(program,) for program in tool.programs] or [()]:
+        argv = (*words, "--help")
+        call = bench.run(argv, seconds=120)
+        if call is None or call.exit_code is None:
+            return f"`{tool.line(argv)}` did not end."
+        if call.exit_code and not help_call(bench, words):
+            said = (call.stdout + call.stderr)[-600:].strip()
+            return f"`{tool.line(argv)}` gave exit {call.exit_code}: {said}"
+    return None

@@ -6,7 +6,7 @@ from tooltrial.model.label import Label
 
 class Call(Frozen):
     argv: tuple[str, ...]
-    """The arguments, without the tool's name."""
+    """The arguments, without the tool's name. In a suite, the first is the program."""
     exit_code: int | None = 0
     """Negative for a signal. None if the call never ended."""
     stdout: str = ""
