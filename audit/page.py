@@ -47,7 +47,7 @@ class Page:
     @cached_property
     def commands(self) -> tuple[str, ...]:
         """The subcommands that the page lists. An operand is none, whatever it is called."""
-        words = self.call.argv[:-1]
+        words = [word for word in self.call.argv if word not in ("--help", "-h", "help")]
         prefix = re.compile(rf"^{re.escape(' '.join((self.program or '', *words)))} (?=[a-z])")
         found = [
             name for each in re.findall(r"\{([\w,-]+)\}\s+\.\.\.", self.text) for name in each.split(",")
@@ -92,7 +92,7 @@ class Page:
 
     def _sections(self) -> list[tuple[str, list[str]]]:
         sections: list[tuple[str, list[str]]] = []
-        for line in self._lines:
+        for line in (re.sub(r"^(\s*)[*•-] ", r"\1  ", line) for line in self._lines):  # a bullet indents
             if not _indent(line) or not sections or re.fullmatch(r"\s*[A-Z][\w ]{0,30}:", line):
                 sections.append((line.strip(), []))
             else:

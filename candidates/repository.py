@@ -1,6 +1,7 @@
 """The tool's git repository. Only objects and our own refs are written: never a checkout, index or HEAD."""
 
 import functools
+import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -19,6 +20,7 @@ from tooltrial.system.workspace import remove
 
 EXPORT_LIMIT = 1 << 30
 SYMLINK, SUBMODULE = "120000", "160000"
+_TRUNKS = ("main", "master", "trunk", "develop")
 
 
 class Conflict(TooltrialError):
@@ -83,6 +85,19 @@ class Repository:
     def current_branch(self) -> str:
         """Empty if HEAD is detached."""
         return str(self.git("branch", "--show-current"))
+
+    def default_branch(self) -> str:
+        """The branch that work is merged into, whichever is checked out. HEAD if none can be told."""
+        heads = self.git("for-each-ref", "--format=%(symref:lstrip=2)", "refs/remotes/*/HEAD").split()
+        remote = sorted(heads, key=lambda name: not name.startswith("origin/"))[:1]
+        usual = [self.git("config", "init.defaultBranch", with_exceptions=False), *_TRUNKS]
+        names, local = [name.partition("/")[2] for name in remote] or usual, self.branches()
+        return str(next((n for n in names if n in local), "".join(remote) or self.current_branch() or "HEAD"))
+
+    def version(self, commit: str) -> str:
+        """The number in the latest tag before a commit."""
+        tag = self.git("describe", "--tags", "--abbrev=0", "--match=*[0-9]*", commit, with_exceptions=False)
+        return max(re.findall(r"\d+(?:\.\d+)*", tag), key=len, default="0.0.0")
 
     def paths(self, commit: str) -> list[str]:
         return list(self._modes(commit))

@@ -9,10 +9,12 @@ from typing import Any, TypedDict
 
 import tomlkit
 
+from tooltrial.candidates.build import built_folder
+from tooltrial.candidates.exam import Exam
 from tooltrial.candidates.repository import Repository
 from tooltrial.drafting.project import Program, Project, mirrors
 from tooltrial.model.config import CONFIG, Config
-from tooltrial.model.errors import TooltrialError, UsageError
+from tooltrial.model.errors import BuildError, TooltrialError, UsageError
 from tooltrial.system.config import presets
 from tooltrial.system.files import read_text, validate
 
@@ -22,7 +24,11 @@ class Described(TypedDict, total=False):
 
     repo: str | Path | None
     """The tool's repository, if it is not the one that holds the study or the current folder."""
+    base: str | None
+    """The branch to measure, if it is not the repository's default one."""
     name: str | None
+    suite: bool | None
+    """Study all the programs of a package together."""
     build: str | None
     run: str | None
     installed: str | None
@@ -54,15 +60,14 @@ _BANK = """\
 
 def write_study(folder: Path, given: Described) -> None:
     """A config and an empty bank. Nothing is written unless the config is valid."""
-    installed = given.get("installed")
-    tool = _installed(folder, installed, given) if installed else _from_source(folder, given)
-    if fixture := given.get("fixture"):
-        if not Path(fixture).is_dir() or folder.is_relative_to(Path(fixture).resolve()):
-            raise TooltrialError(
-                f"The fixture {fixture} must be a folder that does not hold the study. Put the tool's "
-                "starting state in a folder of its own."
-            )
-        tool["fixture"] = os.path.relpath(Path(fixture).resolve(), folder)
+    installed, fixture = given.get("installed"), given.get("fixture")
+    if fixture and (not Path(fixture).is_dir() or folder.is_relative_to(Path(fixture).resolve())):
+        raise TooltrialError(
+            f"The fixture {fixture} must be a folder that does not hold the study. Put the tool's "
+            "starting state in a folder of its own."
+        )
+    state = {"fixture": os.path.relpath(Path(fixture).resolve(), folder)} if fixture else {}
+    tool = (_installed(folder, installed, given) if installed else _from_source(folder, given, state)) | state
     model = given.get("model")
     kind = given.get("agent") or _usual_agent(model)
     if kind == "command" or (kind == "dspy" and not model):
@@ -73,7 +78,7 @@ def write_study(folder: Path, given: Described) -> None:
         **({"model": {"model": model}} if model else {}),
         "run": {"budget": 20},
     }
-    validate(Config, tables | {"folder": folder}, lambda at: f"`{'.'.join(map(str, at))}`")
+    _config(folder, tables)
     document: Any = tomlkit.parse(tomlkit.dumps(tables))
     for table in document.values():
         for key in _COMMENTS.keys() & table.keys():
@@ -104,35 +109,52 @@ def replace(path: Path, text: str) -> None:
     draft.replace(path.resolve())
 
 
-def _from_source(folder: Path, given: Described) -> dict[str, Any]:
-    repo = given.get("repo")
-    repository = Repository.holding(*([Path(repo)] if repo else [folder, Path.cwd()]))
-    commit = repository.resolve(base := repository.current_branch() or "HEAD")
+def _config(folder: Path, tables: Mapping[str, Any]) -> Config:
+    return validate(Config, {**tables, "folder": folder}, lambda at: f"`{'.'.join(map(str, at))}`")
+
+
+def _from_source(folder: Path, given: Described, state: Mapping[str, str]) -> dict[str, Any]:
+    places = [Path(repo)] if (repo := given.get("repo")) else [folder, Path.cwd()]
+    repository = Repository.holding(*places)
+    commit = repository.resolve(base := given.get("base") or repository.default_branch())
 
     def read(path: str) -> str:
         return (repository.read(commit, path) or b"").decode("utf-8-sig", errors="replace")
 
-    project = Project(repository.folder.name, repository.paths(commit), read)
+    def table(program: Program) -> dict[str, Any]:
+        build = given.get("build") or program.build
+        return {
+            "name": program.name,
+            "programs": list(program.members),
+            "repo": os.path.relpath(repository.folder, folder),
+            "base": commit if base == "HEAD" else base,
+            "build": build,
+            "run": program.run,
+            "skill": project.skill(program.name) or "SKILL.md",
+            "protected": project.tests(program.folder),
+            "build_env": mirrors(build or ""),
+            "env": _inline(program.env),
+        }
+
+    def built(program: Program) -> Path:
+        config = _config(folder, {"tool": {**table(program), **state}, "agent": {"kind": "simulated"}})
+        try:
+            return built_folder(config, repository.export(commit, Exam(config, ()).in_repository))
+        except BuildError as error:
+            raise BuildError(f"{error}\nFix the build, or say how to do it with --build and --run.") from None
+
+    project = Project(
+        repository.folder.name, repository.paths(commit), read, built, repository.version(commit)
+    )
     if run := given.get("run"):
-        program = Program(given.get("name") or _name_in(run), None, run)
-    else:
-        program = project.program(given.get("name"))
-    build = given.get("build") or program.build
-    return {
-        "name": program.name,
-        "repo": os.path.relpath(repository.folder, folder),
-        "base": commit if base == "HEAD" else base,
-        "build": build,
-        "run": program.run,
-        "skill": project.skill(program.name) or "SKILL.md",
-        "protected": project.tests(),
-        "build_env": mirrors(build or ""),
-        "env": _inline(program.env),
-    }
+        return table(Program(given.get("name") or _name_in(run), None, run))
+    inside = (path for path in map(Path.resolve, places) if path.is_relative_to(repository.folder))
+    near = next(inside, repository.folder).relative_to(repository.folder).as_posix()
+    return table(project.program(given.get("name"), suite=bool(given.get("suite")), near=near))
 
 
 def _installed(folder: Path, program: str, given: Described) -> dict[str, Any]:
-    if clash := [key for key in ("repo", "build", "run") if given.get(key)]:
+    if clash := [key for key in ("repo", "base", "suite", "build", "run") if given.get(key)]:
         raise UsageError(f"--installed and --{clash[0]} exclude each other. Leave one out.")
     if not (path := shutil.which(program)):
         raise TooltrialError(f"{program!r} is not on PATH and is not an executable file. Give its path.")

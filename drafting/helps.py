@@ -6,7 +6,7 @@ from typing import Any
 
 from tooltrial.audit.page import Page
 from tooltrial.evaluator.bench import Bench
-from tooltrial.evaluator.help import help_call
+from tooltrial.evaluator.help import help_call, roots
 
 Pages = Mapping[str, Page | None]
 """By subcommand, with the root's under "". None for a command that is listed, but whose help was not read."""
@@ -41,10 +41,9 @@ _CONTRASTS = {
 
 def read(bench: Bench) -> Pages:
     """The help, two levels deep. No other call is made."""
-    programs = bench.config.tool.programs
-    waiting: list[tuple[str, ...]] = [(program,) for program in programs] or [()]
+    waiting = roots(bench)
     deepest = len(waiting[0]) + 2
-    pages: dict[str, Page | None] = dict.fromkeys(programs)
+    pages: dict[str, Page | None] = dict.fromkeys(bench.config.tool.programs)
     while waiting and sum(map(bool, pages.values())) < _MOST_PAGES:
         words = waiting.pop(0)
         if not (call := help_call(bench, words)):

@@ -1,12 +1,13 @@
-"""Telling from a repository's manifest how to build and run its CLI."""
+"""Telling from a repository's manifests how to build and run its CLI."""
 
 import json
 import os
 import re
 import shlex
 import tomllib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from importlib import metadata
 from pathlib import Path, PurePosixPath
 
 from tooltrial.model.errors import TooltrialError
@@ -16,6 +17,15 @@ _MIRRORS = {
     "npm ": ("NPM_CONFIG_REGISTRY", "npm_config_registry"),
     "go build": ("GOPROXY", "GOPRIVATE", "GONOSUMDB", "GOSUMDB"),
 }
+_VERSION_FROM_GIT = {
+    r"setuptools[-_]scm|hatch-vcs|use_scm_version|flit[-_]scm": "SETUPTOOLS_SCM_PRETEND_VERSION",
+    r"poetry[-_]dynamic[-_]versioning": "POETRY_DYNAMIC_VERSIONING_BYPASS",
+    r"uv-dynamic-versioning": "UV_DYNAMIC_VERSIONING_BYPASS",
+    r"source *= *.scm": "PDM_BUILD_SCM_VERSION",
+    r"\bpbr\b": "PBR_VERSION",
+}
+"""Plug-ins that read git tags, which an export lacks, and the variable that gives each its version."""
+_ASIDE = re.compile(r"(^|/)(\.[^/]+|_*tests?_*|testdata|fixtures|examples?|docs?|vendor|node_modules)(/|$)")
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,10 @@ class Program:
     build: str | None
     run: str
     env: dict[str, str] = field(default_factory=dict)
+    folder: str = "."
+    """Of its manifest."""
+    members: tuple[str, ...] = ()
+    """The programs that it stands for, if it is a suite."""
 
 
 @dataclass(frozen=True)
@@ -34,21 +48,26 @@ class Project:
     paths: list[str]
     read: Callable[[str], str]
     """Empty for a file that is not there."""
+    built: Callable[[Program], Path]
+    """Runs a program's build, and gives its folder."""
+    version: str = "0.0.0"
 
-    def program(self, wanted: str | None) -> Program:
-        """The program of that name, the only one, or the one named as the repository."""
-        found: list[Program] = []
-        for manifest, find in _MANIFESTS.items():
-            try:
-                found += find(self, text) if (text := self.read(manifest)) else ()
-            except (ValueError, AttributeError, TypeError, KeyError) as error:
-                raise TooltrialError(
-                    f"{manifest} cannot be read: {error}. Fix and commit it, or pass --run and --build."
-                ) from None
-        names = list(dict.fromkeys(program.name for program in found))
-        wanted = wanted or (names[0] if len(names) == 1 else self.name)
-        if program := next((program for program in found if program.name == wanted), None):
-            return program
+    def program(self, wanted: str | None, *, suite: bool = False, near: str = ".") -> Program:
+        """The program of that name, the only one, the one named as its package, or else a package's suite.
+
+        The package that holds the folder `near` is asked first, then those above it, then all others.
+        """
+        folders = {str(path.parent) for path in map(PurePosixPath, self.paths) if path.name in _MANIFESTS}
+        above = [str(path) for path in (PurePosixPath(near), *PurePosixPath(near).parents)]
+        others = sorted(folder for folder in folders.difference(above) if not _ASIDE.search(folder))
+        names: list[str] = []
+        for group in (*([folder] for folder in above if folder in folders), others):
+            found = [program for folder in group for program in self._programs(folder)]
+            names += [program.name for program in found if program.name not in names]
+            if found and (chosen := self._choose(found, wanted, suite)):
+                return chosen
+            if found and not wanted:
+                break
         if names:
             raise TooltrialError(f"The repository has the programs {', '.join(names)}. Pick one with --name.")
         raise TooltrialError(
@@ -63,11 +82,36 @@ class Project:
         named = [path for path in skills if tool in path or "/" not in path]
         return min(named or skills[: len(skills) == 1], key=len, default=None)
 
-    def tests(self) -> list[str]:
+    def tests(self, package: str = ".") -> list[str]:
         """Patterns for the tool's own tests, which a candidate must pass and so may not change."""
-        folders = {path.partition("/")[0] for path in self.paths if "/" in path}
-        found = [f"/{name}/" for name in ("test", "tests", "__tests__") if name in folders]
-        return found + ["*_test.go"] * any(path.endswith("_test.go") for path in self.paths)
+        usual = [_join(folder, name) for folder in (".", package) for name in ("test", "tests", "__tests__")]
+        found = [f"/{each}/" for each in usual if any(path.startswith(f"{each}/") for path in self.paths)]
+        return list(dict.fromkeys(found)) + ["*_test.go"] * any(p.endswith("_test.go") for p in self.paths)
+
+    def _programs(self, folder: str) -> list[Program]:
+        found: dict[str, Program] = {}
+        for manifest, find in _MANIFESTS.items():
+            path = _join(folder, manifest)
+            try:
+                for program in find(self, folder) if path in self.paths else ():
+                    found.setdefault(program.name, replace(program, folder=folder))
+            except (ValueError, AttributeError, TypeError, KeyError) as error:
+                raise TooltrialError(
+                    f"{path} cannot be read: {error}. Fix and commit it, or pass --run and --build."
+                ) from None
+        return list(found.values())
+
+    def _choose(self, found: Sequence[Program], wanted: str | None, suite: bool) -> Program | None:
+        package = PurePosixPath(found[0].folder).name or self.name
+        one_package = len({program.folder for program in found}) == 1
+        names = [wanted] if wanted else [self.name, *[package] * one_package]
+        named = next((program for program in found if program.name in names), None)
+        if suite and (named or one_package):
+            folder = (named or found[0]).folder
+            return _suite(wanted or package, [program for program in found if program.folder == folder])
+        if named or wanted:
+            return named
+        return found[0] if len(found) == 1 else _suite(package, found) if one_package else None
 
 
 def mirrors(build: str) -> list[str]:
@@ -77,74 +121,106 @@ def mirrors(build: str) -> list[str]:
     ]
 
 
-def _built(path: str) -> str:
-    return "{build}/" + shlex.quote(str(PurePosixPath(path)))
-
-
-def _pyproject(project: Project, text: str) -> Iterator[Program]:
-    data = tomllib.loads(text)
-    tables = (data.get("project", {}), data.get("tool", {}).get("poetry", {}))
-    yield from (_python(name, text) for table in tables for name in table.get("scripts", ()))
-
-
-def _setuptools(project: Project, text: str) -> Iterator[Program]:
-    scripts = text.partition("console_scripts")[2]
-    yield from (_python(name, text) for name in re.findall(r"(\w[\w.-]*) *= *[\w.]+:\w", scripts))
-
-
-def _python(name: str, manifest: str) -> Program:
-    # A build has no .git, from which these plug-ins would take the version.
-    from_git = re.search(r"setuptools[-_]scm|hatch-vcs|use_scm_version", manifest)
-    env = {"SETUPTOOLS_SCM_PRETEND_VERSION": "0.0.0"} if from_git else {}
-    return Program(
-        name, "{python} -m venv .venv && .venv/bin/pip install -q .", _built(f".venv/bin/{name}"), env
+def _suite(name: str, programs: Sequence[Program]) -> Program | None:
+    """None unless one command, with {program} in it, starts each of them."""
+    runs = {"{program}".join(program.run.rsplit(program.name, 1)) for program in programs}
+    if len(runs) > 1 or "{program}" not in (run := runs.pop()):
+        return None
+    return replace(
+        programs[0],
+        name="-".join(re.findall(r"\w[\w.+-]*", name)) or programs[0].name,
+        build=" && ".join(dict.fromkeys(program.build for program in programs if program.build)),
+        run=run,
+        members=tuple(program.name for program in programs),
     )
 
 
-def _node(project: Project, text: str) -> Iterator[Program]:
-    data = json.loads(text)
+def _join(folder: str, path: str) -> str:
+    return str(PurePosixPath(folder, path))
+
+
+def _built(folder: str, path: str) -> str:
+    return "{build}/" + shlex.quote(_join(folder, path))
+
+
+def _inside(folder: str, command: str) -> str:
+    return command if folder == "." else f"(cd {shlex.quote(f'./{folder}')} && {command})"
+
+
+def _python(project: Project, folder: str) -> Iterator[Program]:
+    pyproject, *setup = (project.read(_join(folder, n)) for n in ("pyproject.toml", "setup.py", "setup.cfg"))
+    data, text = tomllib.loads(pyproject), "\n".join((pyproject, *setup))
+    env = {name: project.version for plugin, name in _VERSION_FROM_GIT.items() if re.search(plugin, text)}
+    # Such a plug-in also asks git which data files to install. An editable install has them all.
+    install = [".venv/bin/pip", "install", "-q", *["-e"] * bool(env), f"./{folder}".removesuffix("/.")]
+    package = Program("python", f"{{python}} -m venv .venv && {shlex.join(install)}", "{build}", env)
+    table = data.get("project", {})
+    names = [*table.get("scripts", ()), *data.get("tool", {}).get("poetry", {}).get("scripts", ())]
+    if not names and re.search(r"scripts|entry[-_]points", " ".join([*setup, *table.get("dynamic", ())])):
+        names = _installed(project.built(package) / ".venv")
+    yield from (replace(package, name=name, run=_built(".venv/bin", name)) for name in names)
+
+
+def _installed(environment: Path) -> list[str]:
+    """The programs of the packages that were installed from a folder, and not as dependencies."""
+    sites = [str(site) for site in environment.glob("lib/*/site-packages")]
+    own = [
+        d for d in metadata.distributions(path=sites) if "dir_info" in (d.read_text("direct_url.json") or "")
+    ]
+    files = [file for each in own for file in each.files or ()]
+    return sorted({file.name for file in files if file.parts[:-1] == ("..", "..", "..", "bin")})
+
+
+def _node(project: Project, folder: str) -> Iterator[Program]:
+    data = json.loads(project.read(_join(folder, "package.json")))
     locks = {"package-lock.json": "npm ci", "pnpm-lock.yaml": "pnpm install", "yarn.lock": "yarn install"}
-    build = next((command for lock, command in locks.items() if lock in project.paths), "npm install")
+    # A workspace has one lock file, at its root, and is installed from there.
+    found = (
+        (at, install)
+        for at in (folder, ".")
+        for lock, install in locks.items()
+        if _join(at, lock) in project.paths
+    )
+    root, install = next(found, (folder, "npm install"))
     scripts = data.get("scripts", {})
-    if "build" in scripts:
-        build += " && npm run build"
-    elif build.startswith("npm") and "prepare" not in scripts:
-        build += " --omit=dev"
+    if install.startswith("npm") and not {"build", "prepare"} & set(scripts):
+        install += " --omit=dev"
+    build = " && ".join([_inside(root, install), *[_inside(folder, "npm run build")] * ("build" in scripts)])
     bins = data.get("bin", {})
     for name, path in ({data["name"].rpartition("/")[2]: bins} if isinstance(bins, str) else bins).items():
-        yield Program(name, build, f"node {_built(path)}")
+        yield Program(name, build, f"node {_built(folder, path)}")
 
 
-def _go(project: Project, text: str) -> Iterator[Program]:
-    module = re.search(r"(?m)^module\s+\"?([^\s\"]+)", text)
+def _go(project: Project, folder: str) -> Iterator[Program]:
+    module = re.search(r"(?m)^module\s+\"?([^\s\"]+)", project.read(_join(folder, "go.mod")))
     root = re.sub(r"/v\d+$", "", module[1]).rpartition("/")[2] if module else project.name
-    sources = [path for path in project.paths if re.fullmatch(r"(cmd/[\w.-]+/)?[^/]+(?<!_test)\.go", path)]
-    mains = [path for path in sources if re.search(r"(?m)^func main\(", project.read(path))]
-    for folder in dict.fromkeys(PurePosixPath(path).parent for path in mains):
-        name = folder.name or root
-        build = shlex.join(["go", "build", "-o", f".bin/{name}", f"./{folder}".removesuffix("/.")])
-        yield Program(name, build, _built(f".bin/{name}"))
+    paths = [p.relative_to(folder) for p in map(PurePosixPath, project.paths) if p.is_relative_to(folder)]
+    sources = [path for path in paths if re.fullmatch(r"(cmd/[\w.-]+/)?[^/]+(?<!_test)\.go", str(path))]
+    mains = [p for p in sources if re.search(r"(?m)^func main\(", project.read(_join(folder, str(p))))]
+    for package in dict.fromkeys(path.parent for path in mains):
+        name = package.name or root
+        build = shlex.join(["go", "build", "-o", f".bin/{name}", f"./{package}".removesuffix("/.")])
+        yield Program(name, _inside(folder, build), _built(folder, f".bin/{name}"))
 
 
-def _rust(project: Project, text: str) -> Iterator[Program]:
+def _rust(project: Project, folder: str) -> Iterator[Program]:
     # A build has a fresh HOME, where rustup would find no toolchain.
     rustup = Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
     env = {"RUSTUP_HOME": str(rustup)} if rustup.is_dir() else {}
-    members = [path for path in project.paths if path.endswith("/Cargo.toml")] if "[workspace" in text else []
-    for manifest in ("Cargo.toml", *members):
-        data = tomllib.loads(project.read(manifest))
-        names = [each["name"] for each in data.get("bin", ())]
-        if not names and manifest.removesuffix("Cargo.toml") + "src/main.rs" in project.paths:
-            names = [data["package"]["name"]]
-        for name in names:
-            build = shlex.join(["cargo", "build", "--quiet", *["--workspace"] * bool(members), "--bin", name])
-            yield Program(name, build, _built(f"target/debug/{name}"), env)
+    data = tomllib.loads(project.read(manifest := _join(folder, "Cargo.toml")))
+    names = [each["name"] for each in data.get("bin", ())]
+    if not names and _join(folder, "src/main.rs") in project.paths:
+        names = [data["package"]["name"]]
+    where = ["--manifest-path", manifest, "--target-dir", "target"] * (folder != ".")
+    for name in names:
+        build = shlex.join(["cargo", "build", "--quiet", *where, "--bin", name])
+        yield Program(name, build, _built("target/debug", name), env)
 
 
 _MANIFESTS = {
-    "pyproject.toml": _pyproject,
-    "setup.cfg": _setuptools,
-    "setup.py": _setuptools,
+    "pyproject.toml": _python,
+    "setup.cfg": _python,
+    "setup.py": _python,
     "package.json": _node,
     "go.mod": _go,
     "Cargo.toml": _rust,

@@ -71,7 +71,8 @@ class Bench:
             return None
         with self.open(folder) as recorder:
             space = recorder.space
-            command = [str(space.bin / self.config.tool.name), *map(recorder.local, argv)]
+            if (command := recorder.command(argv)) is None:
+                return None
             space.run(command, seconds=seconds, cwd=space.folder / like.cwd, stdin=recorder.local(like.stdin))
             calls = recorder.calls()
             self.keep(recorder)

@@ -10,6 +10,11 @@ _USAGE = re.compile(r"(?i)usage|synopsis")
 _ENTRY = re.compile(r"(?m)^(\s+|[*-] )\S|^\s*--?\w")
 
 
+def roots(bench: Bench) -> list[tuple[str, ...]]:
+    """The words of each help page that has none above it: one for each program of a suite, or else one."""
+    return [(program,) for program in bench.config.tool.programs] or [()]
+
+
 def help_call(bench: Bench, words: Sequence[str] = (), *, seconds: float = 30) -> Call | None:
     """The call that prints the help of the tool, or of its subcommand `words`. None if none does.
 

@@ -8,7 +8,7 @@ from tooltrial.agents import base as agents
 from tooltrial.candidates.build import located
 from tooltrial.evaluator import labels
 from tooltrial.evaluator.bench import Bench
-from tooltrial.evaluator.help import help_call
+from tooltrial.evaluator.help import help_call, roots
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.config import CONFIG, Config
 from tooltrial.model.errors import BuildError, TooltrialError
@@ -108,7 +108,7 @@ def check_sabotage(lab: Lab, bench: Bench) -> None:
 def fails_to_start(bench: Bench) -> str | None:
     """Why a build, or a program of its suite, gives no help."""
     tool = bench.config.tool
-    for words in [(program,) for program in tool.programs] or [()]:
+    for words in roots(bench):
         argv = (*words, "--help")
         call = bench.run(argv, seconds=120)
         if call is None or call.exit_code is None:

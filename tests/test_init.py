@@ -45,7 +45,7 @@ def repository(folder, files):
 
 
 def project(files):
-    return Project("greeter", list(files), lambda path: files.get(path, ""))
+    return Project("greeter", list(files), lambda path: files.get(path, ""), built=None)
 
 
 @pytest.mark.parametrize(
@@ -53,11 +53,6 @@ def project(files):
     [
         (PYTHON, "{build}/.venv/bin/hello"),
         ({"pyproject.toml": "[tool.poetry.scripts]\nhello = 'a:b'"}, "{build}/.venv/bin/hello"),
-        ({"setup.py": "setup(entry_points={'console_scripts': ['hello=a.b:c']})"}, "{build}/.venv/bin/hello"),
-        (
-            {"setup.cfg": "[options.entry_points]\nconsole_scripts =\n  hello = a:b"},
-            "{build}/.venv/bin/hello",
-        ),
         (NODE, "node {build}/'my bin/hello.js'"),
         (GO, "{build}/.bin/hello"),
         ({"go.mod": "module example.com/hello/v2", "main.go": "func main() {}"}, "{build}/.bin/hello"),
@@ -73,7 +68,7 @@ def test_a_manifest_names_the_program(files, run):
     ("files", "said"),
     [
         ({"README": ""}, "--run"),
-        ({"package.json": '{"bin": {"a": "a.js", "b": "b.js"}}'}, "a, b. Pick one with --name"),
+        ({"package.json": '{"bin": {"a": "x.js", "b": "y.js"}}'}, "a, b. Pick one with --name"),
         ({"package.json": "{"}, "package.json cannot be read"),
         ({"pyproject.toml": "project = 3"}, "pyproject.toml cannot be read"),
     ],

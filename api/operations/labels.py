@@ -13,6 +13,8 @@ class LabelMethods(StudyBase):
     def classify(self, argv: Sequence[str], *, question: str | None = None) -> Classified:
         """Run one call on the base, and label it. `argv` is without the tool's name."""
         lab = self._lab()
+        if (programs := lab.config.tool.programs) and not (argv and argv[0] in programs):
+            raise TooltrialError(f"Start the call with one of the suite's programs: {', '.join(programs)}.")
         with lab.bench(lab.base) as bench:
             if (call := bench.run(argv, seconds=lab.agent.command_seconds)) is None:
                 raise TooltrialError(

@@ -30,7 +30,11 @@ def init(
     folder: Annotated[Path, Argument(metavar="[DIR]", help="Where the study goes.")] = Path("."),
     example: Annotated[Literal["demo", "botmap"] | None, Option(help="A ready study to start from.")] = None,
     repo: Annotated[Path | None, Option(help="The tool's repository, if it is another than this.")] = None,
+    base: Annotated[
+        str | None, Option(metavar="BRANCH", help="The branch to measure, if it is not the default one.")
+    ] = None,
     name: Annotated[str | None, Option(help="The tool's name, if the repository has several.")] = None,
+    suite: Annotated[bool, Option("--suite", help="Study all the programs of a package together.")] = False,
     build: Annotated[str | None, Option(metavar="COMMAND", help="Builds the tool.")] = None,
     run: Annotated[str | None, Option(metavar="COMMAND", help="Starts it, as in {build}/bin/tool.")] = None,
     installed: Annotated[
@@ -55,7 +59,9 @@ def init(
         example=example,
         on_progress=progress.show,
         repo=repo,
+        base=base,
         name=name,
+        suite=suite,
         build=build,
         run=run,
         installed=installed,
