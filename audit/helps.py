@@ -6,9 +6,9 @@ from contextlib import suppress
 from itertools import chain, islice
 
 from tooltrial.audit.output import prose
-from tooltrial.audit.page import Page
 from tooltrial.audit.rule import AuditRule, Seen, Sights, judged
 from tooltrial.audit.subject import AuditedTool, CannotTell
+from tooltrial.evaluator.labels.help_page import Page
 from tooltrial.model.call import Call
 
 VERSION = re.compile(r"\d+(?:\.\d+)+")

@@ -1,23 +1,13 @@
 """Reading what a call printed."""
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any
 
+from tooltrial.evaluator.labels.output import plain
 from tooltrial.model.call import Call
 
-ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|.\x08")
 _DEPTH = 8
-
-
-def plain(text: str) -> str:
-    """Text without colours, overstriking or carriage returns."""
-    return ESCAPES.sub("", text).replace("\r\n", "\n")
-
-
-def printed(call: Call) -> str:
-    return plain("\n".join(filter(None, (call.stdout, call.stderr))))
 
 
 def parsed(text: str) -> Any:

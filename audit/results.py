@@ -8,9 +8,10 @@ from typing import Any
 
 from tooltrial.audit.errors import offered
 from tooltrial.audit.helps import LIMITS
-from tooltrial.audit.output import ESCAPES, fields, first, parsed, plain, result, strings
+from tooltrial.audit.output import fields, first, parsed, result, strings
 from tooltrial.audit.rule import AuditRule, Seen, Sights, judged
 from tooltrial.audit.subject import BAD_WORD, AuditedTool
+from tooltrial.evaluator.labels.output import ESCAPES, plain
 from tooltrial.model.call import Call
 
 _TOTALS = ("total", "total_count", "totalCount")

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from tooltrial.audit.output import printed
 from tooltrial.audit.subject import AuditedTool, CannotTell
+from tooltrial.evaluator.labels.output import printed
 from tooltrial.model.audit import Check, Status
 from tooltrial.model.call import Call
 

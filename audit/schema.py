@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 
 from tooltrial.audit.output import first, listed, named, result, strings
-from tooltrial.audit.page import Page
 from tooltrial.audit.rule import AuditRule, Seen, Sights, Test, judged
 from tooltrial.audit.subject import BAD_WORD, AuditedTool, Leaf
+from tooltrial.evaluator.labels.help_page import Page
 
 PLACEHOLDER = re.compile(r"<[a-zA-Z][\w -]*>|\[[A-Z-]{2}[^\]]*\]")
 _PRESCRIPTION = re.compile(r"(?i)\b(?:you (?:should|must|need)|make sure|be sure|be careful|please)\b")

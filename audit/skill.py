@@ -6,10 +6,11 @@ from collections.abc import Iterator
 import yaml
 
 from tooltrial.audit.helps import VERSION
-from tooltrial.audit.output import first, parsed, plain, prose, result, strings
-from tooltrial.audit.page import Page
+from tooltrial.audit.output import first, parsed, prose, result, strings
 from tooltrial.audit.rule import AuditRule, Seen, Sights, judged
 from tooltrial.audit.subject import AuditedTool, CannotTell
+from tooltrial.evaluator.labels.help_page import Page
+from tooltrial.evaluator.labels.output import plain
 from tooltrial.model.call import Call
 
 HARNESSES = ("claude", "cursor", "cline", "codex", "gemini", "windsurf", "copilot", "pi")

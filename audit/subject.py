@@ -10,7 +10,7 @@ from pathlib import PurePath
 from typing import Any
 
 from tooltrial.audit.output import first, named, result
-from tooltrial.audit.page import Page
+from tooltrial.evaluator.labels.help_page import Page
 from tooltrial.model.call import Call
 
 Argv = tuple[str, ...]

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from tooltrial.audit.page import Page
 from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.help import help_call, roots
+from tooltrial.evaluator.labels.help_page import Page
 
 Pages = Mapping[str, Page | None]
 """By subcommand, with the root's under "". None for a command that is listed, but whose help was not read."""

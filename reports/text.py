@@ -16,6 +16,8 @@ MEANINGS = {
     "c-vocabulary": "Empty, but a near spelling has rows",
     "c-wrong-entity": "A name was silently taken for another",
     "c-dropped-input": "An argument was accepted and ignored",
+    "c-misread": "An argument or the data was read as something else",
+    "c-extra-rows": "It also matched what was not asked for",
     "c-no-effect": "A write changed nothing",
     "c-unintended-write": "A write changed something else",
     "c-unknown": "Empty, and no probe settles why",

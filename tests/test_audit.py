@@ -12,7 +12,7 @@ from benches import script_bench
 
 import tooltrial.audit as auditing
 from tooltrial.audit import RULES, audit, audit_with
-from tooltrial.audit.page import Page
+from tooltrial.evaluator.labels.help_page import Page
 from tooltrial.model.call import Call
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.label import LABELS

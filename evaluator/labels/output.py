@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
+from tooltrial.model.call import Call
 from tooltrial.model.rules import Rules
 
+ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|.\x08")
 NUMBER = re.compile(r"\d{1,3}(?:,\d{3}){1,5}|\d{1,18}")
 RULER = re.compile(r"[-=+|:\s\u2500-\u257f]{3,}")
 REMARK = re.compile(
@@ -25,6 +27,15 @@ class Output:
     """What stands beside the rows: notices, and the other fields of a JSON object."""
     values: tuple[str, ...] = ()
     """The rows' cells."""
+
+
+def plain(text: str) -> str:
+    """Text without colours, overstriking or carriage returns."""
+    return ESCAPES.sub("", text).replace("\r\n", "\n")
+
+
+def printed(call: Call) -> str:
+    return plain("\n".join(filter(None, (call.stdout, call.stderr))))
 
 
 def read(text: str, rules: Rules) -> Output:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from tooltrial.audit.output import printed
+from tooltrial.evaluator.labels.output import printed
 from tooltrial.model.call import Call
 
 _WIDTH = 500
