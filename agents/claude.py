@@ -46,7 +46,7 @@ def run(agent: Agent, task: Task, space: Workspace) -> Transcript:
         argv += ["--max-budget-usd", str(agent.max_cost)]
     # It runs this before each command. Its own `grep`, `find` and `rg` would hide a tool of that name.
     before = space.home / ".before-command"
-    before.write_text(f"unset {variable}\nunset -f {shlex.quote(task.tool)}\n")
+    before.write_text(f"unset {variable}\nunset -f {shlex.join(task.programs or [task.tool])}\n")
     env = {
         **dict.fromkeys(_OFF, "1"),
         variable: key,

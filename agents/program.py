@@ -14,6 +14,7 @@ from tooltrial.agents.events import Events
 from tooltrial.model.config import Agent
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.transcript import Task, Transcript
+from tooltrial.system import installs
 from tooltrial.system.workspace import Workspace
 
 _PACKAGES = {"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex"}
@@ -31,14 +32,8 @@ def find(agent: Agent) -> list[str]:
 def revealed(agent: Agent, space: Workspace) -> list[str]:
     """The agent's command, with the program and the files that it names made readable in the sandbox."""
     name, *arguments = find(agent)
-    path = Path(name)
-    if (path.parent.parent / "pyvenv.cfg").exists():
-        space.reveal(path.parent.parent)
-    elif space.sandbox and not {each.resolve() for each in space.sandbox.hidden}.isdisjoint(path.parents):
-        name = str(path.resolve())  # a hidden link cannot be followed
-    packages = [parent for parent in path.resolve().parents if parent.name == "node_modules"]
     files = [Path(word) for word in arguments if os.path.isabs(word) and os.path.isfile(word)]
-    space.reveal(packages[-1] if packages else path, *files)
+    space.reveal(*installs.files(Path(name)), *files)
     return [name, *arguments]
 
 

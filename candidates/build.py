@@ -46,7 +46,7 @@ def build(config: Config, export: Export) -> Build:
 def built_folder(config: Config, export: Export) -> Path:
     """Where an export has been built. The path names neither side nor branch."""
     tool = config.tool
-    folder = places.builds(config) / digest(export.commit, tool.build, tool.env)
+    folder = places.builds(config) / digest(export.commit, export.checksum, tool.build, tool.env)
     done = folder.with_suffix(".done")
     if not done.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)

@@ -3,7 +3,7 @@
 import hashlib
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pathspec
@@ -26,7 +26,8 @@ class Exam:
             CONFIG,
             config.questions,
             config.tool.fixture,
-            *_strings(config.labels.model_dump(mode="json")),
+            config.labels.calls,
+            *(plugin.rpartition(":")[0] for plugin in config.labels.plugins),
         ]
         named += places.named(scripts)
         named += [word for hook in hooks for word in hook.split()]
@@ -87,12 +88,3 @@ def _words(text: str) -> str:
 
 def _is_file(folder: Path, name: str | Path) -> bool:
     return len(str(name)) < 255 and (folder / name).is_file()
-
-
-def _strings(data: object) -> Iterator[str]:
-    """Each string in the label rules, which may name a file, alone or as `file.py:function`."""
-    if isinstance(data, str):
-        yield data.partition(":")[0]
-    elif isinstance(data, dict | list):
-        for value in data.values() if isinstance(data, dict) else data:
-            yield from _strings(value)

@@ -1,6 +1,7 @@
 """The tool's git repository. Only objects and our own refs are written: never a checkout, index or HEAD."""
 
 import functools
+import os
 import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +17,6 @@ from tooltrial.model.base import digest
 from tooltrial.model.candidate import Export
 from tooltrial.model.errors import TooltrialError
 from tooltrial.system import places, snapshots
-from tooltrial.system.workspace import remove
 
 EXPORT_LIMIT = 1 << 30
 SYMLINK, SUBMODULE = "120000", "160000"
@@ -116,12 +116,7 @@ class Repository:
     def export(self, commit: str, without: Sequence[str] = ()) -> Export:
         """The commit's files, less some paths. Unlike `git archive`, no attribute can drop a file."""
         with tempfile.TemporaryDirectory() as name:
-            self._write_files(commit, Path(name))
-            for path in (Path(name) / path for path in without):
-                if path.is_dir() and not path.is_symlink():
-                    remove(path)
-                else:
-                    path.unlink(missing_ok=True)
+            self._write_files(commit, Path(name), [Path(name, path) for path in without])
             try:
                 return Export(commit=commit, archive=snapshots.pack(Path(name), EXPORT_LIMIT))
             except snapshots.TooLarge:
@@ -131,7 +126,7 @@ class Repository:
 
     def content(self, commit: str, without: Sequence[str] = ()) -> str:
         """A digest of the files in the export. A new message, or a change to the study alone, keeps it."""
-        left_out = tuple(f"{path}/" for path in without)
+        left_out = tuple(f"{Path(path)}/" for path in without)
         return digest(
             {
                 path: entry
@@ -231,12 +226,37 @@ class Repository:
         entries = (entry.partition("\t") for entry in self.git("ls-tree", "-r", "-z", commit).split("\0"))
         return {path: fields.split() for fields, _, path in entries if path}
 
-    def _write_files(self, commit: str, target: Path) -> None:
-        with self._index(commit) as git_:
-            git_("--work-tree", str(target), "-c", "core.sparseCheckout=false", "checkout-index", "--all")
-        for path, (mode, _, name) in self._modes(commit).items():
-            if mode == SUBMODULE and (self.folder / path / ".git").exists():
-                Repository(self.folder / path)._write_files(name, target / path)
+    def _write_files(self, commit: str, target: Path, without: Sequence[Path]) -> None:
+        """With each submodule and each file of Git LFS, or not at all."""
+        entries = {
+            path: entry
+            for path, entry in self._modes(commit).items()
+            if not any((target / path).is_relative_to(each) for each in without)
+        }
+        with self._index(commit) as git_, tempfile.TemporaryFile() as wanted:
+            wanted.write(b"".join(os.fsencode(path) + b"\0" for path in entries))
+            wanted.seek(0)
+            whole = ("--work-tree", str(target), "-c", "core.sparseCheckout=false")
+            git_(
+                *whole, "-c", "lfs.skipDownloadErrors=true", "checkout-index", "-z", "--stdin", istream=wanted
+            )
+            for path in filter(lambda path: _is_pointer(target / path), entries):
+                if git_("check-attr", "--cached", "filter", "--", path).endswith(": lfs"):
+                    fix = f"Install Git LFS, and run `git lfs install && git lfs fetch origin {commit[:8]}`"
+                    raise self._lacks(f"the Git LFS file {path}", commit, fix)
+        for path, (mode, _, name) in entries.items():
+            if mode == SUBMODULE:
+                inner = Repository(self.folder / path) if (self.folder / path / ".git").exists() else None
+                if not inner or inner.git("cat-file", "-t", name, with_exceptions=False) != "commit":
+                    fix = "Run `git submodule update --init --recursive` with that commit checked out"
+                    raise self._lacks(f"the submodule {path}", commit, fix)
+                inner._write_files(name, target / path, without)
+
+    def _lacks(self, what: str, commit: str, fix: str) -> TooltrialError:
+        return TooltrialError(
+            f"{self.folder} does not have the content of {what} at {commit[:8]}. {fix}. "
+            "If the tool does not need it, list it in tool.exclude."
+        )
 
     @contextmanager
     def _index(self, commit: str) -> Iterator[Any]:
@@ -245,3 +265,9 @@ class Repository:
             git_ = functools.partial(self.git, env={"GIT_INDEX_FILE": f"{folder}/index"})
             git_("read-tree", commit)
             yield git_
+
+
+def _is_pointer(file: Path) -> bool:
+    """Whether a file holds what Git LFS stores in place of its content."""
+    small = not file.is_symlink() and file.is_file() and file.stat().st_size < 1024
+    return small and file.read_bytes().startswith(b"version https://git-lfs.github.com/spec/")

@@ -17,7 +17,7 @@ from tooltrial.candidates.build import Build
 from tooltrial.evaluator import shim
 from tooltrial.model.call import Call
 from tooltrial.model.config import Config
-from tooltrial.system import processes, snapshots
+from tooltrial.system import installs, processes, snapshots
 from tooltrial.system.workspace import Workspace
 
 # Records name these in place of the real folders, so that a call can run again anywhere.
@@ -47,7 +47,9 @@ class Recorder:
         passed = {name: os.environ[name] for name in tool.pass_env if name in os.environ}
         space.env |= passed | dict(backend)
         space.keep_secret([*passed.values(), *backend.values()])
-        space.reveal(build.folder, *(Path(command[0]) for command in commands.values()))
+        programs = (Path(command[0]) for command in commands.values())
+        outside = (program for program in programs if not program.is_relative_to(build.folder))
+        space.reveal(build.folder, *(path for program in outside for path in installs.files(program)))
         self._records.mkdir()
         (self._records / "tally").touch()
         (unrecorded := space.root / "tool").mkdir()

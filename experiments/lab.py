@@ -68,7 +68,7 @@ class Lab:
             agent.model_dump(exclude={"key_env", "price", "retries", "endpoint"}, exclude_defaults=True),
             agents.version(self.agent),
             attempt.PROMPT,
-            (tool.name, tool.build, tool.run, tool.env, tool.skill),
+            (tool.name, tool.build, tool.run, tool.env, tool.skill, *tool.programs),
             tool.read_only if self.config.kind == "read-only" else self.config.backend,
             snapshots.name(self.fixture),
             self.data_version,
@@ -183,10 +183,10 @@ class Lab:
         return {id_: question.key for id_, question in self.questions.items()}
 
     def _export(self, commit: str) -> Export:
-        return self.repository.export(commit, self.exam.in_repository)
+        return self.repository.export(commit, (*self.exam.in_repository, *self.config.tool.exclude))
 
     def _content(self, commit: str) -> str:
-        return self.repository.content(commit, self.exam.in_repository)
+        return self.repository.content(commit, (*self.exam.in_repository, *self.config.tool.exclude))
 
 
 def _with_agent(config: Config, wanted: str) -> Config:

@@ -84,6 +84,12 @@ def check_start(lab: Lab, bench: Bench) -> None:
     """The base starts, and it is the build that starts: with an empty one, the tool must not."""
     config = lab.config
     if complaint := fails_to_start(bench):
+        if config.tool.installed and places.sandboxed(config):
+            raise BuildError(
+                f"{config.tool.run} is installed, but does not start in the sandbox: {complaint}\n"
+                f"The sandbox has an empty HOME, and hides your logins, /tmp and {config.folder}. "
+                "List the files that the program needs from there in tool.reads."
+            )
         raise BuildError(f"{config.tool.base} does not start: {complaint} Fix tool.run or tool.build.")
     falls_back = False
     with tempfile.TemporaryDirectory() as empty, suppress(BuildError):
@@ -101,7 +107,7 @@ def check_sabotage(lab: Lab, bench: Bench) -> None:
         raise TooltrialError(
             "The sabotage gate is closed, since the evaluator missed what it must find:\n"
             + "\n".join(missed[:10])
-            + f"\nMend [labels] in {CONFIG}, or the labelled calls."
+            + f"\nFix [labels] in {CONFIG}, or the labelled calls."
         )
 
 

@@ -1,5 +1,8 @@
 """A git branch with a hypothesis and a target label."""
 
+import functools
+import hashlib
+
 from tooltrial.model.base import Frozen
 
 
@@ -8,6 +11,10 @@ class Export(Frozen):
 
     commit: str
     archive: bytes
+
+    @functools.cached_property
+    def checksum(self) -> str:
+        return hashlib.sha256(self.archive).hexdigest()
 
 
 class Candidate(Frozen):

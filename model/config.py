@@ -43,6 +43,8 @@ class Tool(Frozen):
     editable: tuple[str, ...] = ("**",)
     """The edit surface, as gitignore patterns."""
     protected: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    """Paths in the repository that no build gets, such as a submodule that the tool does not need."""
     env: dict[str, str] = {}
     pass_env: tuple[str, ...] = ()
     """Variables of the user's that reach the tool. Their values are treated as secrets."""

@@ -42,6 +42,8 @@ class Task(Frozen):
 
     prompt: str
     tool: str
+    programs: tuple[str, ...] = ()
+    """The commands of a suite. `tool` is then only its name."""
     seed: int = 0
     skill: str | None = None
     history: tuple[Step, ...] = ()

@@ -100,14 +100,13 @@ class _Simulation:
 
     def resume(self) -> list[str]:
         """What is left of the plan that the history was following, if it is one of the starts."""
-        done = [Command.parse(step.command, self.task.tool) for step in self.task.history]
+        done = [self.parse(step.command) for step in self.task.history]
         for made in filter(None, reversed(done)):
             likeness = {
                 (len(set(made.args) & set(planned.args)) - len(planned.args), number, at)
                 for number, plan in enumerate(self.plans)
                 for at, line in enumerate(plan)
-                if (planned := Command.parse(line, self.task.tool))
-                and (planned.verb, planned.after) == (made.verb, made.after)
+                if (planned := self.parse(line)) and (planned.verb, planned.after) == (made.verb, made.after)
             }
             if likeness:
                 _, number, at = max(likeness)
@@ -123,7 +122,7 @@ class _Simulation:
 
     def begin(self, line: str) -> _Result:
         """Run a line of the plan, changed as the skill advises."""
-        command = Command.parse(line, self.task.tool)
+        command = self.parse(line)
         advised = from_manual(command, self.skill) if command else []
         if advised and not (result := self.fix(self.shell(advised[0]))).failed:
             return result
@@ -131,7 +130,7 @@ class _Simulation:
 
     def fix(self, result: _Result) -> _Result:
         """Act on hints for as long as they offer something new, and perhaps on the help."""
-        while command := Command.parse(result.command, self.task.tool):
+        while command := self.parse(result.command):
             offered = self.new(from_hint(command, result.remarks, self.question, troubled=result.troubled))
             pointed = self.new(lookups(command, result.remarks)) if result.troubled else []
             if (offered or pointed) and not self.chance(FOLLOWS_HINT):
@@ -148,6 +147,11 @@ class _Simulation:
                 break
             result = tried
         return result
+
+    def parse(self, line: str) -> Command | None:
+        """The first call of the tool, or of any program of a suite."""
+        calls = (Command.parse(line, name) for name in self.task.programs or [self.task.tool])
+        return min(filter(None, calls), key=lambda command: len(command.before), default=None)
 
     def read(self, command: str) -> str:
         self.shell(command)

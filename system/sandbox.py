@@ -4,7 +4,7 @@ import functools
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -45,11 +45,24 @@ class Sandbox:
         python = (Path(sys.base_prefix), Path(sys.prefix))  # the shim and {python} need it
         hidden = {path.resolve() for path in self.hidden if path.exists()}
         mounts: dict[Path, tuple[str, ...]] = {}
-        for path in (path.resolve() for path in (*python, *self.readable) if path.exists()):
+        shown = [path for path in (*python, *self.readable) if path.exists()]
+        for path in map(Path.resolve, shown):
             if not hidden.isdisjoint(path.parents):
                 mounts[path] = ("--ro-bind", str(path))
         for path in hidden:
             mounts[path] = ("--tmpfs",) if path.is_dir() else ("--ro-bind", "/dev/null")
         for path in self.writable:
             mounts[path.resolve()] = ("--bind", str(path))
+        for link in (link for path in shown for link in _links(path)):
+            nearest = next((folder for folder in link.parents if folder in mounts), None)
+            if nearest and mounts[nearest] == ("--tmpfs",):
+                mounts[link] = ("--symlink", str(link.readlink()))
         return [str(program()), *_BASE, *(word for at in sorted(mounts) for word in (*mounts[at], str(at)))]
+
+
+def _links(path: Path) -> Iterator[Path]:
+    """Each symbolic link on the way to a file that exists."""
+    for step in (path, *path.parents):
+        if step.is_symlink():
+            yield (link := step.parent.resolve() / step.name)
+            yield from _links(link.parent / link.readlink())

@@ -58,7 +58,7 @@ class SetupMethods(StudyBase):
                 pages = {} if tool.preset else helps.read(bench)
         except BuildError as error:
             raise BuildError(
-                f"{error}\nMend {self.folder / CONFIG}, then run `tooltrial init` again."
+                f"{error}\nFix {self.folder / CONFIG}, then run `tooltrial init` again."
             ) from None
         rules = preset(tool.preset)["tool"].get("read_only", ()) if tool.preset else helps.read_only(pages)
         proposed = [] if tool.fixture else [rule for rule in rules if rule not in tool.read_only]
