@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-import yaml
 from pydantic import BaseModel, ValidationError
 
 from tooltrial.agents.prompt import clip
@@ -20,7 +19,7 @@ from tooltrial.model.errors import TooltrialError
 from tooltrial.model.imported import Imported
 from tooltrial.model.question import Question
 from tooltrial.model.setup import Accepted, DraftedQuestion
-from tooltrial.system.bank import load_bank, parse_bank
+from tooltrial.system.bank import extended, load_bank, parse_bank
 from tooltrial.system.files import read_text
 
 REQUESTS = 4
@@ -168,7 +167,7 @@ def asker(lab: Lab, run: int, budget: float | None, most: int) -> Ask:
 
 
 def save(config: Config, questions: Sequence[Question]) -> None:
-    files.replace(waiting_file(config), _dumped(questions))
+    files.replace(waiting_file(config), extended("", waiting_file(config), questions))
 
 
 def accept(lab: Lab, ids: Sequence[str]) -> Accepted:
@@ -182,9 +181,7 @@ def accept(lab: Lab, ids: Sequence[str]) -> Accepted:
         )
     chosen = [q for q in drafts.values() if (q.id in ids if ids else _DOUBT not in (q.notes or ""))]
     bank = lab.config.folder / lab.config.questions
-    old = read_text(bank)
-    indent = re.search(r"(?m)^( *)- ", old)
-    text = f"{old.rstrip()}\n\n" + re.sub(r"(?m)^(?=.)", indent[1] if indent else "", _dumped(chosen))
+    text = extended(read_text(bank), bank, chosen)
     try:
         parse_bank(text, bank)
     except TooltrialError as error:
@@ -234,8 +231,3 @@ def _free(name: str, ids: set[str]) -> str:
     stem = "-".join(re.findall(r"\w+", name.lower()))[:40] or "question"
     ids.add(id_ := next(n for n in (stem, *(f"{stem}-{i + 2}" for i in range(len(ids)))) if n not in ids))
     return id_
-
-
-def _dumped(questions: Sequence[Question]) -> str:
-    plain = [question.model_dump(mode="json", exclude_defaults=True) for question in questions]
-    return "\n".join(yaml.safe_dump([each], sort_keys=False, allow_unicode=True, width=110) for each in plain)

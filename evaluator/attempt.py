@@ -8,7 +8,7 @@ from typing import Any
 from tooltrial.agents.base import adapter
 from tooltrial.agents.prompt import clip
 from tooltrial.candidates.build import build
-from tooltrial.evaluator import answers, grade, hooks, labels
+from tooltrial.evaluator import answers, grade, hooks, judge, labels
 from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.code_digest import code_digest
 from tooltrial.evaluator.forks import Fork
@@ -16,7 +16,7 @@ from tooltrial.evaluator.recorder import Recorder
 from tooltrial.model.attempt import Attempt, Record
 from tooltrial.model.base import Frozen, digest
 from tooltrial.model.candidate import Export
-from tooltrial.model.config import DEFAULT_AGENT, Config
+from tooltrial.model.config import DEFAULT_AGENT, Config, Tool
 from tooltrial.model.question import Question
 from tooltrial.model.transcript import Step, Task, Transcript
 from tooltrial.system import places
@@ -27,6 +27,7 @@ Use the `{tool}` command, which is on your PATH. Nobody can reply to you, so fin
 End your last message with one line that holds only the answer, as in:
 ANSWER: 42
 Give a number in digits, a list with commas between its items, and "done" for a task that has no answer."""
+"""Part of an attempt's fingerprint. The sentence on the answer's form, which follows it, is not."""
 SHOWN = 30_000
 """Characters of a forked command's output that the agent is shown."""
 
@@ -61,7 +62,8 @@ def fingerprint(config: Config) -> str:
 
 @functools.cache
 def _grader() -> str:
-    return code_digest(Path(str(module.__file__)) for module in (answers, grade))
+    files = [Path(str(module.__file__)) for module in (grade, judge)]
+    return code_digest([*files, *Path(str(answers.__file__)).parent.glob("*.py")])
 
 
 def attempt(
@@ -106,12 +108,14 @@ def regrade(request: AttemptRequest, old: Attempt, stored: Callable[[str], bytes
         tried, base = (request.bench(export, stored, backend) for export in (request.export, request.base))
         known = _known(old, tried)
         calls = labels.label_calls(old.calls[:known], question.question, tried) + old.calls[known:]
-        # A reference on live data, or a model, might answer otherwise today without the key having changed.
-        settled = old.answer_key == question.key and question.expect is None and not question.pattern
-        if settled or (request.config.backend and question.check):
-            mark = grade.Mark(old.grade, old.grade_evidence)
+        same_key = old.answer_key == question.key
+        compared = question.expect is not None or question.pattern or old.referenced
+        if (same_key and not compared) or (request.config.backend and question.check):
+            mark = judge.Mark(old.grade, old.grade_evidence)
         else:
-            mark = grade.grade(old, question, grade.referenced(question, base), base)
+            # A reference on live data might answer otherwise today, so what it printed then holds.
+            lines = old.referenced if same_key else grade.referenced(question, base)
+            mark = grade.grade(old, question, lines, base)
         judged = _judged(old, request, calls=calls, grade=mark.grade, grade_evidence=mark.evidence)
         return Record(attempt=judged, charge=mark.cost)
 
@@ -138,7 +142,7 @@ def _perform(
         history = _history(fork, recorder, agent.command_seconds) if fork else ()
         given = len(recorder.calls()) if fork else 0
         task = Task(
-            prompt=PROMPT.format(question=question.question, tool=config.tool.name),
+            prompt=_prompt(question, referenced, config.tool),
             tool=config.tool.name,
             seed=request.seed,
             skill=bench.build.skill,
@@ -169,6 +173,14 @@ def _perform(
             sandboxed=space.sandbox is not None,
         )
         return Record(attempt=attempt, snapshots=recorder.snapshots)
+
+
+def _prompt(question: Question, referenced: tuple[str, ...], tool: Tool) -> str:
+    template = PROMPT
+    if tool.programs:
+        template = PROMPT.replace("the `{tool}` command, which is", "the commands `{tool}`, which are")
+    form = answers.form(grade.truth(question, referenced), question)
+    return f"{template.format(question=question.question, tool='`, `'.join(tool.on_path))} {form}".rstrip()
 
 
 def _history(fork: Fork, recorder: Recorder, seconds: float) -> tuple[Step, ...]:

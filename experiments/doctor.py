@@ -99,6 +99,8 @@ class _Doctor:
 
     def bank(self) -> str:
         preflight.check_bank(self.lab)
+        if self.lab.bank_warnings:
+            raise _Doubt("\n".join(self.lab.bank_warnings))
         bank, sealed = self.lab.bank, len(self.lab.questions) - len(self.lab.bank)
         if ungraded := [question.id for question in bank if not question.graded]:
             raise _Doubt(

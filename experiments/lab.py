@@ -22,7 +22,7 @@ from tooltrial.model.question import Question
 from tooltrial.model.results import Baseline, Entry, Setting
 from tooltrial.storage.store import Store
 from tooltrial.system import places, snapshots
-from tooltrial.system.bank import load_bank
+from tooltrial.system.bank import read_bank
 from tooltrial.system.config import load_config
 
 
@@ -34,7 +34,9 @@ class Lab:
         self.agent_name = agent or DEFAULT_AGENT
         self.config = config = _with_agent(load_config(folder), self.agent_name)
         self.agent = places.agent(config, self.agent_name)
-        self.questions = {question.id: question for question in load_bank(config.folder / config.questions)}
+        bank = read_bank(config.folder / config.questions)
+        self.questions = {question.id: question for question in bank.questions}
+        self.bank_warnings = bank.warnings
         self.repository = Repository(config.folder / config.tool.repo)
         self.base = self.repository.resolve(base or config.tool.base)
         self.exam = Exam(config, list(self.questions.values()))

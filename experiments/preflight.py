@@ -4,6 +4,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from tooltrial.agents import ask
 from tooltrial.agents import base as agents
 from tooltrial.candidates.build import located
 from tooltrial.evaluator import labels
@@ -76,8 +77,10 @@ def check_price(lab: Lab, max_attempts: int | None) -> None:
 
 
 def check_rubrics(lab: Lab) -> None:
-    if lab.config.model is None and (judged := [q.id for q in lab.questions.values() if q.rubric]):
-        raise TooltrialError(f"The rubric of question {judged[0]} needs a model. Add [model] to {CONFIG}.")
+    if ask.assistant(lab.config) is None and (judged := [q.id for q in lab.questions.values() if q.rubric]):
+        raise TooltrialError(
+            f"The rubric of question {judged[0]} needs a model. Add [model] or a real agent to {CONFIG}."
+        )
 
 
 def check_start(lab: Lab, bench: Bench) -> None:

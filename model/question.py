@@ -15,6 +15,8 @@ class Question(Frozen):
     """The true answer as written: a number, a text, or a set."""
     pattern: str | None = None
     """A regular expression that the whole answer matches."""
+    as_text: bool = False
+    """The true answer is a text even if it looks like a number, so that `3.1` is not `3.10`."""
     tolerance: float = Field(0, ge=0)
     reference: str | None = None
     """A shell command that prints the true answer. `expect` and `pattern` come first."""
@@ -46,4 +48,5 @@ class Question(Frozen):
     @property
     def key(self) -> str:
         """Changes whenever an answer might be graded differently."""
-        return digest(self.expect, self.pattern, self.tolerance, self.reference, self.check, self.rubric)
+        ways = (self.expect, self.pattern, self.tolerance, self.reference, self.check, self.rubric)
+        return digest(*ways, "as text") if self.as_text else digest(*ways)

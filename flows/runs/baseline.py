@@ -12,6 +12,7 @@ from tooltrial.flows.runs import board
 from tooltrial.model.attempt import Attempt, Summary
 from tooltrial.model.results import Baseline, Progress
 from tooltrial.router.plan import has_headroom
+from tooltrial.router.signs import ungraded
 
 SCORED = 10
 
@@ -22,7 +23,12 @@ def baseline(run: Run, repeats: int) -> Baseline:
     made = len(run.attempts(slots, "baseline", Progress(title="Baseline", total=len(slots))))
     summaries = lab.current(entries := lab.baseline_entries())
     result = lab.describe(entries, max(len(slots), len(summaries)))
-    warnings = []
+    warnings = list(lab.bank_warnings)
+    if unclear := [s.id for s in summaries if ungraded(s) and lab.questions[s.question].graded]:
+        warnings.append(
+            f"{len(unclear)} answers could not be graded, and count as neither right nor wrong. See why "
+            f"with `tooltrial show`: {', '.join(f'attempt-{id_}' for id_ in unclear[:10])}."
+        )
     if made < len(slots):
         warnings.append(f"A limit stopped it at {made} of {len(slots)} attempts. Run it again to go on.")
     if bypassed := sum(summary.calls == 0 for summary in summaries):

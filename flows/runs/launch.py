@@ -68,6 +68,8 @@ def _execute(lab: Lab, id_: int, command: str, order: Mapping[str, Any], report:
     exam = lab.exam.fingerprint()
     processes.interrupted.clear()
     workspace.sweep()
+    for warning in lab.bank_warnings:
+        report(Progress(title="Reading the bank", note=warning))
     try:
         with (
             disk.explained(lab.config.state),

@@ -1,0 +1,53 @@
+"""One question as a file of any format gives it."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tooltrial.model.base import digest
+from tooltrial.model.errors import TooltrialError
+from tooltrial.model.question import Question
+from tooltrial.system.files import Location, validate
+
+
+def looks_decimal(text: object) -> bool:
+    """Whether quotes around a true answer change how it is compared."""
+    return isinstance(text, str) and bool(re.fullmatch(r"\d+\.\d+", text))
+
+
+def as_row(data: dict[str, Any]) -> dict[str, Any]:
+    """A row of a table, which may leave cells empty, call `expect` `answer`, and have no id."""
+    row = {key: value for key, value in data.items() if value not in (None, "")}
+    if "answer" in row and "expect" not in row:
+        row["expect"] = row.pop("answer")
+    text = str(row.get("question", ""))
+    words = re.findall(r"\w+", text.lower())[:4]
+    return {"id": "-".join([*words, digest(text)[:4]])} | row
+
+
+@dataclass
+class Entry:
+    data: dict[str, Any]
+    line: int
+    key_lines: dict[str, int] = field(default_factory=dict)
+    quoted_decimal: bool = False
+    """Its `expect` is, or holds, a text such as "3.10"."""
+    warnings: list[str] = field(default_factory=list)
+
+    def question(self, path: Path) -> Question:
+        data = dict(self.data)
+        if isinstance(data.get("expect"), dict) and set(data["expect"]) == {"pattern"}:
+            data |= data.pop("expect")
+        if self.quoted_decimal and "tolerance" not in data:
+            data.setdefault("as_text", True)
+
+        def where(at: Location) -> str:
+            if not at:
+                return f"{path}, line {self.line}"
+            return f"{path}, line {self.key_lines.get(str(at[0]), self.line)}, `{at[0]}`"
+
+        try:
+            return validate(Question, data, where)
+        except TooltrialError as error:
+            raise TooltrialError("\n".join([str(error), *self.warnings])) from None

@@ -1,0 +1,116 @@
+"""Banks as people write them, in each format. tests/test_study_files.py has the faults of YAML."""
+
+import pytest
+
+from tooltrial import TooltrialError
+from tooltrial.model.question import Question
+from tooltrial.system.bank import extended, parse_bank, read_bank
+
+
+def read(tmp_path, suffix, text):
+    (path := tmp_path / f"questions.{suffix}").write_text(text)
+    return read_bank(path)
+
+
+@pytest.mark.parametrize(
+    ("lines", "warned"),
+    [
+        ("question: How many comments does issue #12 have?", 2),
+        ("question: What is the # of bugs?", 2),
+        ("question: Which?\n  expect: PR #45", 3),
+        ("question: Which?\n  expect:\n    - a\n    - PR #45", 5),
+        ("question: Which?\n  reference: t show #45", 3),
+        ("question: Which is\n    issue #3?", 3),
+        ("question: Which?  # hard\n  expect: 13 # counted twice", None),
+        ("question: 'Is #12 open?' #easy\n  expect: C#", None),
+        ("question: |\n    Is #12 open\n  # a note\n  expect: 1", None),
+    ],
+)
+def test_a_comment_that_cuts_a_value_is_warned_of(tmp_path, lines, warned):
+    warnings = read(tmp_path, "yaml", f"- id: a\n  {lines}\n").warnings
+    assert [f"line {warned}: `#` starts a comment" in each for each in warnings] == [True] * bool(warned)
+
+
+def test_an_answer_that_is_all_comment_names_the_cause(tmp_path):
+    with pytest.raises(TooltrialError, match="line 3: `#` starts a comment"):
+        read(tmp_path, "yaml", "- id: a\n  question: Which?\n  expect: #45\n")
+
+
+@pytest.mark.parametrize(
+    ("typed", "as_text"), [('"3.10"', True), ("3.10", False), ('["3.10"]', True), ('"3"', False)]
+)
+def test_quotes_make_a_decimal_a_text(tmp_path, typed, as_text):
+    for suffix, text in [
+        ("yaml", "- {id: a, question: q, expect: %s}"),
+        ("jsonl", '{"question": "q", "expect": %s}'),
+    ]:
+        (question,) = read(tmp_path, suffix, text % typed).questions
+        assert question.as_text == as_text and question.expect in ("3.10", ("3.10",), "3")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text"),
+    [
+        ("csv", 'id,question,expect,sealed\na,"Is #1, or 2?",010,TRUE\nb,Which?,"[x, y]",\n'),
+        (
+            "csv",
+            "\ufeffMy bank;;\r\n\r\nID;Question;Answer;Sealed;\r\n"
+            'a;Is #1, or 2?;010;yes;\r\n;;;\r\nb;Which?;"x\r\ny"',
+        ),
+        ("tsv", 'id\tquestion\texpect\tsealed\na\tIs #1, or 2?\t010\t1\nb\tWhich?\t["x", "y"]\n'),
+        (
+            "jsonl",
+            '{"id": "a", "question": "Is #1, or 2?", "expect": "010", "sealed": true}\n\n'
+            '{"id": "b", "question": "Which?", "answer": ["x", "y"], "check": null}\n',
+        ),
+    ],
+)
+def test_each_format_reads_the_same_and_takes_more(tmp_path, suffix, text):
+    wanted = (
+        Question(id="a", question="Is #1, or 2?", expect="010", sealed=True),
+        Question(id="b", question="Which?", expect=("x", "y")),
+    )
+    assert read(tmp_path, suffix, text).questions == wanted
+    path = tmp_path / f"questions.{suffix}"
+    assert parse_bank(extended(path.read_text("utf-8-sig"), path, MORE), path) == wanted + MORE
+
+
+MORE = (
+    Question(
+        id="010", question='=Is "#3": a, b?', reference="t | \\\n  wc -l", starts=("t #1",), expect="2.50"
+    ),
+    Question(id="v", question="Version?", expect="1.10", as_text=True, sealed=True),
+    Question(id="near", question="Far?", expect=("1.5", "#2"), tolerance=0.5),
+)
+
+
+@pytest.mark.parametrize("suffix", ["yaml", "csv", "jsonl"])
+def test_an_empty_bank_takes_questions(tmp_path, suffix):
+    bank = read(tmp_path, suffix, extended("", tmp_path / f"q.{suffix}", MORE))
+    assert (bank.questions, bank.warnings) == (MORE, ())
+
+
+def test_a_row_with_no_id_keeps_its_own_when_others_move(tmp_path):
+    one, other = (read(tmp_path, "csv", f"question\n{rows}").questions for rows in ("A?\nB?", "B?\nA?"))
+    assert one == other[::-1]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text", "message"),
+    [
+        ("csv", "id,text\na,b", "no `question` column"),
+        ("csv", "id,question,expct\na,b,1", "line 2, `expct`: unknown key; did you mean `expect`"),
+        ("csv", "id,question,expect\na,b,1,153", "line 2: '153' is in no named column"),
+        ("csv", 'id,question\na,"b\nc,d', "line 2: unexpected end of data"),
+        ("csv", 'id,question\na,"b\nb"\na,d', "line 4: the id 'a' is also at line 2"),
+        ("csv", "id,question,question\na,b,c", "the column `question` is repeated"),
+        ("jsonl", '{"question": "q"}\n{"question": "r",}', "line 2: "),
+        ("jsonl", '{"question": "q", "question": "r"}', "the key `question` is repeated"),
+        ("jsonl", '[{"question": "q"}]', "not an object"),
+        ("xlsx", "PK", "is a spreadsheet"),
+    ],
+)
+def test_a_bad_table_names_its_fault(tmp_path, suffix, text, message):
+    with pytest.raises(TooltrialError, match=f"questions.{suffix}") as error:
+        read(tmp_path, suffix, text)
+    assert message in str(error.value)
