@@ -3,24 +3,27 @@
 # mypy: disable-error-code="import-untyped"
 
 import functools
+import itertools
+import math
 import os
+import threading
+import time
 from collections.abc import Iterable, Mapping
+from concurrent.futures import Future, wait
+from contextlib import closing
 from typing import Any
 
 import dspy
 from dspy import lm15
-from dspy.clients import costs
-from dspy.clients.backend_selection import resolve
-from dspy.clients.model_metadata import model_info
+from dspy.clients.engines import LM15Engine
 
+from tooltrial.agents import replies
 from tooltrial.agents.accounts import listed_price, named_key
+from tooltrial.agents.gateway import Gateway
 from tooltrial.model.config import Model
 from tooltrial.model.errors import Stopped, TooltrialError
 from tooltrial.model.transcript import Fault, Usage
-
-# For a model that is not in its price list, DSPy would search all of it twice for each reply.
-_listed = functools.cache(model_info)
-costs.model_info = lambda *names, **options: dict(_listed(*names, **options))
+from tooltrial.system import processes
 
 TIMEOUT = 600
 _FIXES: dict[Fault, str] = {
@@ -36,21 +39,32 @@ class _LM(dspy.LM):  # type: ignore[misc]
         """DSPy would also keep the process's last 10,000 requests."""
         self.history.append(entry)
 
+    def close(self) -> None:
+        super().close()
+        if isinstance(self.engine, Gateway):
+            self.engine.close()
+
 
 def language_model(model: Model) -> dspy.LM:
     """A model that is really asked each time. Its `history` holds its own calls, for `spend`."""
     name, route = _route(model)
-    settings = {"api_base": model.endpoint, "api_key": _key(model, route)}
+    secret = key(model)
+    settings = {"engine": "lm15", "timeout": TIMEOUT, "api_base": model.endpoint, "api_key": secret}
+    if _through_gateway(model):
+        config = lm15.RouterConfig(
+            api_keys={route.provider: secret} if secret else None,
+            base_urls={route.provider: model.endpoint} if model.endpoint else None,
+            timeouts=lm15.Timeouts(read=TIMEOUT, write=TIMEOUT, pool=TIMEOUT),
+        )
+        settings = {"engine": Gateway(config)}
     try:
         return _LM(
             name,
             model_type="chat" if model.endpoint else "auto",
-            engine="lm15",
             cache=False,
             max_tokens=model.max_tokens,
-            num_retries=model.retries,
-            timeout=TIMEOUT,
-            **{key: value for key, value in settings.items() if value},
+            num_retries=0,
+            **{name: value for name, value in settings.items() if value},
         )
     except dspy.LMConfigurationError as error:
         raise TooltrialError(f"{error} Change `max_tokens` in the config.") from None
@@ -58,14 +72,49 @@ def language_model(model: Model) -> dspy.LM:
 
 def ask(model: Model, prompt: str) -> tuple[str, Usage, float | None]:
     """One reply: its text, usage and cost. Raises as `explain` says."""
-    lm = language_model(model)
-    try:
-        (output,) = lm(prompt.encode(errors="replace").decode())
-    except dspy.LMError as error:
-        raise explain(model, error) from None
-    finally:
-        lm.close()
-    return (output["text"] if isinstance(output, dict) else output) or "", *spend(model, lm.history)
+    with closing(language_model(model)) as lm:
+        message = lm15.Message.user(prompt.encode(errors="replace").decode())
+        request = lm15.Request(
+            model=lm.model, messages=(message,), config=lm15.Config(max_tokens=model.max_tokens)
+        )
+        try:
+            text = said(reply(lm, request, model.retries))
+        except replies.Refused:
+            text = ""
+        except dspy.LMError as error:
+            raise explain(model, error) from None
+    return text, *spend(model, lm.history)
+
+
+def reply(lm: dspy.LM, request: lm15.Request, retries: int, deadline: float = math.inf) -> lm15.Response:
+    """Retry here and not in DSPy, so that time lost to the provider is never taken for the agent's.
+
+    Raises DSPy's errors, Refused, and TimeoutError at the deadline.
+    """
+    for retry in itertools.count():
+        try:
+            return _call(lm, request, deadline)
+        except replies.Refused:
+            if retry == retries:
+                raise
+        except dspy.LMError as error:
+            pause = 2**retry if error.retry_after is None else error.retry_after
+            if (
+                retry == retries
+                or time.monotonic() + pause > deadline
+                or not dspy.is_retryable_lm_error(error)
+            ):
+                raise
+            processes.interrupted.wait(pause)
+
+
+def said(reply: lm15.Response) -> str:
+    return "".join(part.text for part in reply.message.parts if part.type == "text")
+
+
+def key(model: Model) -> str:
+    """What signs the model's requests. Empty if nothing does."""
+    return _key(model, _route(model)[1]) or ""
 
 
 def prompt_cache(model: Model) -> lm15.CacheConfig | None:
@@ -73,32 +122,23 @@ def prompt_cache(model: Model) -> lm15.CacheConfig | None:
     return lm15.CacheConfig(prefix="history") if _route(model)[1].adapter == "AnthropicLM" else None
 
 
-def cut_short(reply: lm15.Response) -> bool:
-    """Whether a reply ran out of tokens. With a tool call in it, DSPy hides that, and fixes the half call."""
-    match reply.provider_data:
-        case (
-            {"stop_reason": "max_tokens" | "model_context_window_exceeded"}
-            | {"choices": [{"finish_reason": "length"}]}
-            | {"status": "incomplete"}
-            | {"candidates": [{"finishReason": "MAX_TOKENS"}]}
-        ):
-            return True
-    return bool(reply.finish_reason == "length")
-
-
 def spend(model: Model, history: Iterable[Mapping[str, Any]]) -> tuple[Usage, float | None]:
     """The usage and cost of entries of an LM's history. The cost is None if any part of it is unknown."""
-    total, amounts = Usage(), []
+    total = Usage()
+    amounts: list[Any] = []
     for entry in history:
-        replies = entry["response"] if isinstance(entry["response"], tuple) else (entry["response"],)
-        usage = sum(map(_usage, replies), Usage())
-        billed: list[Any] = [
-            ((reply.provider_data or {}).get("usage") or {}).get("cost") for reply in replies
-        ]
+        given = entry["response"] if isinstance(entry["response"], tuple) else (entry["response"],)
+        usage = sum(map(_usage, given), Usage())
+        billed: list[Any] = [((reply.provider_data or {}).get("usage") or {}).get("cost") for reply in given]
         if model.price and usage.total:
             amounts.append(model.price.of(usage))
         elif all(isinstance(cost, int | float) for cost in billed):
             amounts.append(sum(billed))
+        elif not usage.total and all(map(replies.failed, given)):
+            amounts.append(0)
+        elif usage.total and _through_gateway(model):  # DSPy prices only what its own engine carried
+            price = listed_price((route := _route(model)[1]).provider, route.model)
+            amounts.append(price.of(usage) if price else None)
         else:
             amounts.append(entry["cost"])
         total += usage
@@ -136,8 +176,8 @@ def complaint(error: Exception) -> str:
 
 def explain(model: Model, error: Exception) -> TooltrialError:
     """A failed call as an error for the user: `Stopped` if it was the provider's fault."""
-    key = os.environ.get(model.key_env or _route(model)[1].env_key or "")
-    said = (complaint(error).replace(key, "***") if key else complaint(error))[:500].rstrip(".")
+    secret = key(model)
+    said = (complaint(error).replace(secret, "***") if secret else complaint(error))[:500].rstrip(".")
     if kind := fault(error):
         return Stopped(f"The model's provider cut the call off ({kind}): {said}. {_FIXES[kind]}.")
     return TooltrialError(f"The model refused the request: {said}. Check `model` and `max_tokens`.")
@@ -155,16 +195,50 @@ def _key(model: Model, route: Any) -> str | None:
     )
 
 
+def _call(lm: dspy.LM, request: lm15.Request, deadline: float) -> lm15.Response:
+    """One call, on a thread that can be left behind at the deadline or when the run is stopped."""
+    future: Future[lm15.Response] = Future()
+
+    def call() -> None:
+        try:
+            future.set_result(lm(request))
+        except Exception as error:
+            future.set_exception(replies.recognised(error) if isinstance(error, dspy.LMError) else error)
+
+    thread = threading.Thread(target=call, daemon=True)
+    while not processes.interrupted.is_set():
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        if thread.ident is None:
+            thread.start()
+        if wait([future], timeout=0.05).done:
+            if failure := replies.failed(future.result()):
+                raise failure
+            return future.result()
+    raise processes.Interrupted
+
+
+def _through_gateway(model: Model) -> bool:
+    """Whether a server of chat completions stands before the model, which may then be anyone's."""
+    route = _route(model)[1]
+    return bool(route.adapter == "OpenAIChatLM" and (model.endpoint or route.provider == "openrouter"))
+
+
+@functools.cache
+def _resolve(name: str, model_type: str) -> Any:
+    return LM15Engine(lm15.RouterConfig(env={}), model_type=model_type).resolve(name)
+
+
 def _route(model: Model) -> tuple[str, Any]:
     """The model's name for DSPy, and where DSPy sends it. Any other endpoint gets chat completions."""
     if not model.model:
         raise TooltrialError('No model is named. Add one, as in model = "anthropic/claude-sonnet-4-5".')
     try:
-        return model.model, resolve(dspy.LM(model.model, model_type="chat" if model.endpoint else "auto"))
+        return model.model, _resolve(model.model, "chat" if model.endpoint else "auto")
     except (lm15.UnknownModelError, lm15.UnsupportedFeatureError, ValueError):
         if model.endpoint:
             name = f"openai-chat:{model.model}"
-            return name, resolve(dspy.LM(name, model_type="chat"))
+            return name, _resolve(name, "chat")
     raise TooltrialError(
         f"The provider of the model {model.model!r} is unknown. Write PROVIDER/NAME, with a provider such as "
         "anthropic, openai, gemini, openrouter or ollama, or give the `endpoint` of a compatible server."

@@ -2,20 +2,16 @@
 
 # mypy: disable-error-code="import-untyped"
 
-import itertools
-import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import Future, wait
 from contextlib import closing
 
 import dspy
 from dspy import lm15
 
-from tooltrial.agents import lm, prompt
+from tooltrial.agents import lm, prompt, replies
 from tooltrial.model.config import Agent
 from tooltrial.model.transcript import Ending, Fault, Step, Task, Transcript
-from tooltrial.system import processes
 from tooltrial.system.workspace import Workspace
 
 SHOWN = 30_000
@@ -30,8 +26,8 @@ BASH = lm15.FunctionTool(
 
 def run(agent: Agent, task: Task, space: Workspace) -> Transcript:
     deadline = time.monotonic() + agent.seconds
-    model = lm.language_model(agent.model_copy(update={"retries": 0}))
-    space.keep_secret([model.kwargs.get("api_key", "")])
+    model = lm.language_model(agent)
+    space.keep_secret([lm.key(agent)])
     config = lm15.Config(max_tokens=agent.max_tokens, cache=lm.prompt_cache(agent))
     messages = [lm15.Message.user(prompt.opening(agent, task)), *_history(task)]
     steps: list[Step] = []
@@ -49,15 +45,21 @@ def run(agent: Agent, task: Task, space: Workspace) -> Transcript:
                 model=model.model, system=SYSTEM, messages=tuple(messages), tools=(BASH,), config=config
             )
             try:
-                reply = _reply(model, request, agent.retries, deadline)
+                reply = lm.reply(model, request, agent.retries, deadline)
             except TimeoutError:
                 return end("deadline", f"No answer after {agent.seconds:g} s.")
             except dspy.ContextWindowExceededError as error:
                 return end("capped", lm.complaint(error))
+            except replies.Refused as error:
+                return end("refused", str(error))
             except dspy.LMError as error:
+                if len(messages) > 1 and not asked and not lm.fault(error):
+                    # We made up a fork's tool calls, and some models take back only those that they signed.
+                    messages = [lm15.Message.user(prompt.whole(agent, task))]
+                    continue
                 return end("provider" if lm.fault(error) else "crashed", lm.complaint(error), lm.fault(error))
-            said = "".join(part.text for part in reply.message.parts if part.type == "text")
-            if lm.cut_short(reply):
+            said = lm.said(reply)
+            if replies.cut_short(reply):
                 return end("capped", "A reply ran past `max_tokens`.")
             if not reply.tool_calls:
                 return end("finished")
@@ -106,40 +108,3 @@ def _history(task: Task) -> Iterator[lm15.Message]:
         thought = [lm15.TextPart(text=step.thought)] if step.thought.strip() else []
         yield lm15.Message.assistant([*thought, call])
         yield lm15.Message.tool({call.id: prompt.shown(step)})
-
-
-def _reply(model: dspy.LM, request: lm15.Request, retries: int, deadline: float) -> lm15.Response:
-    """Retry here and not in DSPy, so that time lost to the provider is never taken for the agent's."""
-    for retry in itertools.count():
-        try:
-            return _call(model, request, deadline)
-        except dspy.LMError as error:
-            pause = 2**retry if error.retry_after is None else error.retry_after
-            if (
-                retry == retries
-                or time.monotonic() + pause > deadline
-                or not dspy.is_retryable_lm_error(error)
-            ):
-                raise
-            processes.interrupted.wait(pause)
-
-
-def _call(model: dspy.LM, request: lm15.Request, deadline: float) -> lm15.Response:
-    """One call, on a thread that can be left behind at the deadline or when the run is stopped."""
-    future: Future[lm15.Response] = Future()
-
-    def call() -> None:
-        try:
-            future.set_result(model(request))
-        except Exception as error:
-            future.set_exception(error)
-
-    thread = threading.Thread(target=call, daemon=True)
-    while not processes.interrupted.is_set():
-        if time.monotonic() > deadline:
-            raise TimeoutError
-        if thread.ident is None:
-            thread.start()
-        if wait([future], timeout=0.05).done:
-            return future.result()
-    raise processes.Interrupted

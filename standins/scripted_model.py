@@ -20,6 +20,7 @@ _ERRORS = {  # status, Anthropic's type, OpenAI's code, message
     "quota": (429, "invalid_request_error", "insufficient_quota", "Your credit balance is too low"),
     "auth": (401, "authentication_error", "invalid_api_key", "Invalid API key"),
     "context": (400, "invalid_request_error", "context_length_exceeded", "prompt is too long"),
+    "invalid": (400, "invalid_request_error", "invalid_value", "The request is not valid"),
 }
 
 
@@ -68,9 +69,13 @@ class Reply:
     arguments: Mapping[str, Any] = field(default_factory=dict)
     cut: bool = False
     """The reply ran into the limit on output tokens."""
-    error: Fault | Literal["context"] | None = None
+    error: Fault | Literal["context", "invalid"] | None = None
     hang: bool = False
     usage: Usage = USAGE
+    stop: str | None = None
+    """The reason that Messages or Chat Completions gives for its end, if not the usual one."""
+    body: Json | None = None
+    """Sent as it is, with the status 200. It is the only way to answer Gemini's `generateContent`."""
 
 
 Script = Callable[[Request], Reply | str]
@@ -141,14 +146,16 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         data = self.rfile.read(int(self.headers.get("content-length", 0)))
-        api = self.path.partition("?")[0].rpartition("/")[2]
-        if api not in _APIS:
+        api = self.path.partition("?")[0].rpartition("/")[2].rpartition(":")[2]
+        if api not in (*_APIS, "generateContent"):
             return self.send_error(404)
         key = self.headers.get("x-api-key") or self.headers.get("authorization", "").removeprefix("Bearer ")
         request = Request(api, json.loads(data), key)
         reply = self.server.answer(request)
         if reply.hang:
             self.close_connection = True
+        elif reply.body is not None:
+            self._send(200, json.dumps(reply.body))
         elif reply.error:
             status, kind, code, message = _ERRORS[reply.error]
             if reply.error == "quota":  # each provider has its own way to say so
@@ -206,7 +213,7 @@ def _messages(request: Request, reply: Reply, id: str) -> tuple[Json, list[Json]
     blocks: list[Json] = [{"type": "text", "text": reply.text}] if reply.text else []
     if call:
         blocks.append({"type": "tool_use", "id": f"toolu_{id}", "name": call[0], "input": call[1]})
-    stop = {"stop_reason": "max_tokens" if reply.cut else "tool_use" if call else "end_turn"}
+    stop = {"stop_reason": reply.stop or ("max_tokens" if reply.cut else "tool_use" if call else "end_turn")}
     usage = {
         "input_tokens": used.input_tokens - used.cache_read_tokens - used.cache_write_tokens,
         "cache_read_input_tokens": used.cache_read_tokens,
@@ -267,7 +274,8 @@ def _completions(request: Request, reply: Reply, id: str) -> tuple[Json, list[Js
     if call := _call(request, reply):
         function = {"name": call[0], "arguments": json.dumps(call[1])}
         message["tool_calls"] = [{"index": 0, "id": f"call_{id}", "type": "function", "function": function}]
-    choice = {"index": 0, "finish_reason": "length" if reply.cut else "tool_calls" if call else "stop"}
+    stop = reply.stop or ("length" if reply.cut else "tool_calls" if call else "stop")
+    choice = {"index": 0, "finish_reason": stop}
     usage = _openai_usage(reply.usage, "prompt_tokens", "completion_tokens")
     head = {"id": f"chatcmpl-{id}", "created": 0, "model": request.body["model"], "usage": usage}
     whole = {**head, "object": "chat.completion", "choices": [{**choice, "message": message}]}
