@@ -144,6 +144,7 @@ def _perform(
         task = Task(
             prompt=_prompt(question, referenced, config.tool),
             tool=config.tool.name,
+            programs=config.tool.programs,
             seed=request.seed,
             skill=bench.build.skill,
             history=history,

@@ -11,7 +11,7 @@ from studies import branch, edit, git, write
 
 from tooltrial import Study, TooltrialError
 from tooltrial.drafting.project import Project
-from tooltrial.standins.scripted_model import ScriptedModel
+from tooltrial.standins.scripted_model import Reply, ScriptedModel
 from tooltrial.system.bank import load_bank
 from tooltrial.system.config import load_config
 
@@ -186,12 +186,18 @@ def test_a_presets_commands_are_only_proposed(tmp_path):
 
 
 def replies(*rounds):
-    """A model that looks at the data, and then gives each round of (id, reference)."""
-    texts = [json.dumps({"commands": ["tracker issue list --label bug", "tracker issue close 1"]})]
-    for each in rounds:
-        found = [{"id": id_, "question": f"{id_}?", "reference": text, "start": "x"} for id_, text in each]
-        texts.append(f"```json\n{json.dumps({'questions': found})}\n```" if found else "I cannot.")
-    return lambda request: texts.pop(0)
+    """A model that looks at the data, and then gives each round of (id, reference). It doubts no review."""
+    rounds = list(rounds)
+
+    def script(request):
+        if "Review these" in request.text:
+            return '{"doubts": []}'
+        if not request.step:
+            return Reply(command="tracker issue list --label bug; tracker issue close 1")
+        found = [{"id": id_, "question": f"{id_}?", "reference": text} for id_, text in rounds.pop(0)]
+        return f"```json\n{json.dumps({'questions': found})}\n```"
+
+    return script
 
 
 def with_model(study, server):
@@ -209,7 +215,7 @@ def test_a_models_references_are_probed_repaired_and_wait_for_approval(drafted, 
     fixed = [("All", "tracker issue list --limit 500 | wc -l")]
     bank = drafted.folder / "questions.yaml"
     bank.write_text("  - id: kept # mine\n    question: A sealed one?\n    sealed: true")
-    with ScriptedModel(replies(first, fixed, [])) as model:
+    with ScriptedModel(replies(first, fixed)) as model:
         with_model(drafted, model)
         assert "accept commands" in cli(drafted.folder, "draft")["error"]["message"]
         drafted.accept_commands()
@@ -221,10 +227,10 @@ def test_a_models_references_are_probed_repaired_and_wait_for_approval(drafted, 
         ("bugs", "5 bug, 10 bug, 15 bug, 20 bug, 25 bug", False),
     ]
     assert "--label" in model.requests[0].text and "25 bug" in model.requests[1].text
-    assert "All: `tracker issue list` is c-truncated" in model.requests[2].text
+    assert "All: `tracker issue list` is c-truncated" in model.requests[3].text
     assert not any(text in each.text for each in model.requests for text in ("sealed one", tracker.TOKEN))
     assert service.tenants == {tracker.TOKEN: tracker.issues()}
-    assert result.cost == drafted.status().spend.cost == pytest.approx(4.4)
+    assert result.cost == drafted.status().spend.cost == pytest.approx(6.6)
     assert [question.id for question in load_bank(bank)] == ["kept"]
     assert drafted.accept_questions().waiting == ("010",)
     assert drafted.accept_questions(["010"]).waiting == ()
@@ -235,7 +241,7 @@ def test_a_budget_ends_the_drafting(drafted):
     drafted.accept_commands()
     with ScriptedModel(replies([("a", "echo 1")])) as model:
         with_model(drafted, model)
-        assert drafted.draft(budget=3).questions[0].doubts and len(model.requests) == 2
+        assert drafted.draft(budget=2).questions[0].doubts and len(model.requests) == 2
 
 
 def test_questions_come_from_transcripts_with_no_model(tmp_path, cli):

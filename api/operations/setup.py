@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Self, Unpack
 
 from tooltrial import examples
-from tooltrial.drafting import files, helps, questions
+from tooltrial.agents import ask
+from tooltrial.drafting import drafter, files, helps, questions
 from tooltrial.experiments import doctor, preflight, turns
 from tooltrial.experiments.lab import Lab
 from tooltrial.flows.runs import launch
@@ -77,7 +78,7 @@ class SetupMethods(StudyBase):
         elif questions.waiting(config):
             step = "tooltrial accept questions"
         elif not lab.bank:
-            step = "tooltrial draft" if config.model else f"Write questions in {config.questions}."
+            step = "tooltrial draft" if ask.assistant(config) else f"Write questions in {config.questions}."
         else:
             step = "tooltrial baseline" if lab.agent.kind == "simulated" else "tooltrial doctor"
         kinds = ("limit", "filter", "type", "name", "drop", "write", "broad")
@@ -111,10 +112,17 @@ class SetupMethods(StudyBase):
             return questions.accept(lab, ids)
 
     def draft(
-        self, *, count: int = 10, transcripts: Iterable[str | Path] = (), **spending: Unpack[Spending]
+        self,
+        count: int = 10,
+        *,
+        harder: Sequence[drafter.Trap] = (),
+        transcripts: Iterable[str | Path] = (),
+        **spending: Unpack[Spending],
     ) -> Drafted:
-        """Draft questions with the config's `[model]`, or without one from the prompts of transcripts.
+        """Draft questions with `[model]` or a real agent, or with neither from the prompts of transcripts.
 
+        `harder` holds ways in which the tool is known to mislead: short descriptions, labelled calls or
+        proven rules. Each question's natural first call then meets one of them.
         `max_attempts` caps the requests to the model.
         """
         from tooltrial.transcripts import import_transcripts
@@ -123,29 +131,31 @@ class SetupMethods(StudyBase):
         config, earlier = lab.config, questions.waiting(lab.config)
         seen = import_transcripts(transcripts, config.tool.name, config.labels)
         cost: float | None = 0
-        if config.model:
+        warnings: list[str] = []
+        if ask.assistant(config):
             _check_drafting(lab)
             self._report(Progress(title="Drafting questions"))
             run = lab.store.runs.begin("draft", {})
             lab.store.runs.update(run, "finished")  # there is nothing to resume
-            most = given.max_attempts or questions.REQUESTS
-            ask = questions.asker(lab, run, given.budget or config.run.budget, most)
-            with lab.bench(lab.base) as bench:
-                drafts = questions.from_model(lab, bench, ask, count, seen, given.seed)
-            cost, why = lab.store.runs.spend(run).cost, "A limit was reached, or the model gave no more."
+            writer = drafter.Drafter(lab, run, given.budget or config.run.budget, given.max_attempts)
+            drafts = writer.draft(count, seen, [harder] if isinstance(harder, str) else harder, given.seed)
+            cost, warnings = lab.store.runs.spend(run).cost, writer.warnings
+            why = "Run `tooltrial draft` again for more."
         elif seen:
             drafts = list(questions.from_transcripts(lab, seen))[:count]
             why = "The transcripts hold no more new prompts that led to a call of the tool."
         else:
             raise TooltrialError(
-                f"Drafting needs a model or transcripts. Add [model] to {CONFIG}, or name files."
+                f"Drafting needs a model or transcripts. Add [model] or an agent to {CONFIG}, or name files."
             )
         questions.save(config, [*earlier, *(draft.question for draft in drafts)])
+        if len(drafts) < count:
+            warnings.append(f"There are {len(drafts)} drafts of {count}. {why}")
         return Drafted(
             file=str(questions.waiting_file(config)),
             questions=tuple(drafts),
             cost=cost,
-            warnings=(f"There are {len(drafts)} drafts of {count}. {why}",) * (len(drafts) < count),
+            warnings=tuple(warnings),
         )
 
     def doctor(self, **spending: Unpack[Spending]) -> Checkup:
@@ -161,13 +171,18 @@ class SetupMethods(StudyBase):
 
 class SetupDryRuns(StudyBase):
     def draft(
-        self, *, count: int = 10, transcripts: Iterable[str | Path] = (), **spending: Unpack[Spending]
+        self,
+        count: int = 10,
+        *,
+        harder: Sequence[drafter.Trap] = (),
+        transcripts: Iterable[str | Path] = (),
+        **spending: Unpack[Spending],
     ) -> DryRun:
         lab = self._lab()
-        if model := lab.config.model:
+        plan = "No model is asked."
+        if model := ask.assistant(lab.config):
             _check_drafting(lab)
-        most = min(limits(spending).max_attempts or questions.REQUESTS, questions.REQUESTS)
-        plan = f"At most {most} requests to {model.model}." if model else "No model is asked."
+            plan = f"At most {drafter.CONVERSATIONS} conversations with {ask.name(model)}, which has a shell."
         parts = (Outlay(what=f"{count} questions", plan=plan),)
         return DryRun(parts=parts, attempts=0, most_attempts=0, cost=None if model else 0, seconds=None)
 

@@ -9,7 +9,7 @@ from tooltrial.cli import progress
 from tooltrial.cli.actions import READS, SPENDS, action
 from tooltrial.cli.options import Agent, Budget, DryRun, MaxAttempts, Seed, study
 
-ASKS = "Asks the model up to four times, which costs money."
+ASKS = "Holds up to four conversations with a model, which costs money."
 
 
 @action(
@@ -90,6 +90,9 @@ def draft(
         list[Path] | None, Argument(metavar="[FILE]...", help="Transcripts to take questions from.")
     ] = None,
     count: Annotated[int, Option(min=1, max=100, help="How many questions.")] = 10,
+    harder: Annotated[
+        list[str] | None, Option(metavar="TRAP", help="A way in which the tool misleads, to aim them at.")
+    ] = None,
     seed: Seed = 0,
     budget: Budget = None,
     max_attempts: Annotated[int | None, Option(min=1, help="The most requests to the model.")] = None,
@@ -98,7 +101,12 @@ def draft(
     """Draft questions with a model or from transcripts, and show their answers for approval."""
     runner = study().dry_run if dry_run else study()
     return runner.draft(
-        count=count, transcripts=transcripts or (), seed=seed, budget=budget, max_attempts=max_attempts
+        count=count,
+        harder=harder or (),
+        transcripts=transcripts or (),
+        seed=seed,
+        budget=budget,
+        max_attempts=max_attempts,
     )
 
 

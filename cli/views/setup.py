@@ -26,13 +26,21 @@ def started(result: Started) -> View:
 @view.register
 def drafted(result: Drafted) -> View:
     rows = [
-        (q.id, q.question, q.reference, each.answer or "none", text("\n".join(each.doubts), "yellow"))
+        (
+            q.id,
+            q.question,
+            q.reference or q.check,
+            each.answer or ("a task" if q.check else "none"),
+            text("\n".join(each.doubts), "yellow"),
+        )
         for each in result.questions
         for q in [each.question]
     ]
     if rows:
         yield table(
-            ("Id", "Question", "Reference", "Answer", "Doubts"), rows, f"Drafts ({money(result.cost)})"
+            ("Id", "Question", "Reference or check", "Answer", "Doubts"),
+            rows,
+            f"Drafts ({money(result.cost)})",
         )
         yield text(f"Check each answer, edit {result.file} if need be, and run `tooltrial accept questions`.")
     yield from (text(warning, "yellow") for warning in result.warnings)

@@ -70,7 +70,8 @@ def compare(answer: str, truth: str, question: str, tolerance: float) -> Grade:
 
 def _in_digits(answer: str) -> str:
     head, remark = wording.split_remark(_SCALED.sub(lambda scale: f"e{_SCALES[scale[1].lower()]}", answer))
-    return _NOTHING.sub("0", alpha2digit(head, "en", threshold=0)) + alpha2digit(remark, "en", threshold=10)
+    head, remark = alpha2digit(head, "en", threshold=0), alpha2digit(remark, "en", threshold=10)
+    return f"{_NOTHING.sub('0', head)}{remark}"
 
 
 def _mentions(text: str) -> list[_Mention]:

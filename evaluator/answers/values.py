@@ -78,7 +78,7 @@ def _by_kind(answer: str, truth: str, question: Question) -> Grade:
         return names.compare_yes_or_no(answer, truth, asked)
     if dates.is_date(truth):
         return dates.compare(answer, truth, asked)
-    if re.fullmatch(r"#\d+", truth) or quantities.is_number(truth):
+    if re.fullmatch(r"#[1-9][0-9]*", truth) or quantities.is_number(truth):
         grade = quantities.compare(answer, truth.lstrip("#"), asked, question.tolerance)
         if "." in truth and re.search(r"\b(?:version|release)", asked, re.IGNORECASE):
             as_text = names.compare(answer, truth, asked)  # 3.1 is not 3.10

@@ -1,0 +1,297 @@
+"""Having a model draft questions. It looks with a shell; we run what it hands in, and have it reviewed."""
+
+import json
+import random
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from tooltrial.agents import ask
+from tooltrial.agents.prompt import clip
+from tooltrial.drafting import helps, prompts, questions
+from tooltrial.evaluator import references
+from tooltrial.experiments.lab import Lab
+from tooltrial.model.call import Call
+from tooltrial.model.config import Tool
+from tooltrial.model.errors import Stopped
+from tooltrial.model.imported import Imported
+from tooltrial.model.learnt import Proven
+from tooltrial.model.question import Question
+from tooltrial.model.setup import DraftedQuestion
+from tooltrial.system import snapshots
+from tooltrial.system.workspace import Workspace
+
+CONVERSATIONS = 4
+"""One to draft, one to review, one to repair, and one to review the repairs."""
+Trap = str | Call | Proven
+"""A way in which the tool is known to mislead: in words, as a labelled call, or as a proven rule."""
+T = TypeVar("T", bound=BaseModel)
+
+
+class _Proposal(BaseModel):
+    model_config = ConfigDict(str_strip_whitespace=True, coerce_numbers_to_str=True)
+
+    id: str
+    question: str
+    reference: str = ""
+    answer: str | bool | list[str] = ""
+    solution: str = ""
+    check: str = ""
+    start: str = ""
+    trap: str = ""
+    doubt: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, data: Any) -> Any:
+        return (
+            {key: value for key, value in data.items() if value is not None}
+            if isinstance(data, dict)
+            else data
+        )
+
+
+class _Proposals(BaseModel):
+    questions: list[_Proposal]
+
+
+class _Doubt(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: str
+    why: str
+    command: str
+
+
+class _Review(BaseModel):
+    doubts: list[_Doubt]
+
+
+@dataclass
+class _Draft:
+    proposal: _Proposal
+    lines: tuple[str, ...] = ()
+    """What its reference printed."""
+    doubts: list[str] = field(default_factory=list)
+    reviewed: bool = False
+
+    @property
+    def question(self) -> Question:
+        each = self.proposal
+        solved = each.check and f"One way to do it: {each.solution}"
+        doubts = (questions.DOUBT + doubt for doubt in self.doubts)
+        return Question(
+            id="draft",
+            question=each.question,
+            reference=None if each.check else each.reference or None,
+            check=each.check or None,
+            starts=tuple(filter(None, [each.start or each.solution or each.reference])),
+            notes=" ".join(filter(None, ["Drafted by a model.", each.trap, solved, *doubts])),
+        )
+
+    @property
+    def shown(self) -> str:
+        printed = {"answer": ", ".join(self.lines)} if self.lines else {}
+        return json.dumps(self.proposal.model_dump(exclude_defaults=True) | printed, ensure_ascii=False)
+
+
+class _Spent(Exception):
+    """The budget, or the cap on requests, leaves no room for another conversation."""
+
+
+class Drafter:
+    def __init__(self, lab: Lab, run: int, budget: float | None, most_requests: int | None) -> None:
+        """Each conversation is charged to `run`."""
+        self.lab, self.run, self.budget, self.requests_left = lab, run, budget, most_requests
+        self.agent = ask.required(lab.config, "Drafting")
+        self.warnings: list[str] = []
+        self.drafts: dict[str, _Draft] = {}
+        self.spent = 0.0
+        config = lab.config
+        with lab.bench(lab.base) as bench:
+            self.help = "\n\n".join(clip(page.text, 4000) for page in helps.read(bench).values() if page)
+        access = prompts.ACCESS[config.kind].format(read_only=", ".join(config.tool.read_only))
+        self.about = prompts.ABOUT.format(
+            tool="`, `".join(config.tool.on_path), access=access, help=clip(self.help, 40_000)
+        )
+
+    def draft(
+        self, count: int, transcripts: Sequence[Imported], traps: Sequence[Trap], seed: int
+    ) -> list[DraftedQuestion]:
+        """What has been paid for is kept, also when a limit or the provider ends the work early."""
+        sample = random.Random(seed).sample(list(transcripts), min(len(transcripts), 2 * count))
+        try:
+            repair = ""
+            for _ in range(CONVERSATIONS // 2):
+                faults = self._propose(self._brief(count, sample, traps) + repair, count, bool(traps))
+                self._review()
+                if not (repair := self._repair(faults, count)):
+                    break
+            self.warnings += faults
+        except _Spent:
+            self.warnings.append("The budget or the cap on requests ended the drafting.")
+        except Stopped as error:
+            if not self.drafts:
+                raise
+            self.warnings.append(str(error))
+        _, ids = questions.known(self.lab)
+        named = {questions.free_id(name, ids): draft for name, draft in self.drafts.items()}
+        if unreviewed := [id_ for id_, draft in named.items() if not (draft.reviewed or draft.doubts)]:
+            self.warnings.append(f"These were not reviewed for ambiguity: {', '.join(unreviewed)}.")
+        return [
+            DraftedQuestion(
+                question=draft.question.model_copy(update={"id": id_}),
+                answer=", ".join(draft.lines) or None,
+                doubts=tuple(draft.doubts),
+            )
+            for id_, draft in named.items()
+        ]
+
+    def _brief(self, count: int, transcripts: Sequence[Imported], traps: Sequence[Trap]) -> str:
+        """No sealed question is in it."""
+        config = self.lab.config
+        known = "\n".join(dict.fromkeys(f"- {_described(trap, config.tool)}" for trap in traps))
+        return self.about + prompts.DRAFT.format(
+            count=count,
+            steps=self._steps,
+            asked="\n".join(each.question for each in (*self.lab.bank, *questions.waiting(config))),
+            transcripts="\n\n".join(_told(each, config.tool) for each in transcripts),
+            traps=prompts.TRAPS.format(traps=clip(known, 20_000)) if traps else "",
+            aim=prompts.AIM_HARDER if traps else prompts.AIM,
+            tasks="" if config.kind == "read-only" else prompts.TASKS,
+        )
+
+    def _propose(self, prompt: str, count: int, harder: bool) -> list[str]:
+        """Take in the model's drafts, and try each. Returns what was wrong with the reply as a whole."""
+        try:
+            proposals = self._ask(prompt, _Proposals).questions
+        except ask.UnusableReply as error:
+            return [str(error)]
+        asked, _ = questions.known(self.lab)
+        for each in proposals:
+            others = {draft.proposal.question for id_, draft in self.drafts.items() if id_ != each.id}
+            old = self.drafts.get(each.id)
+            has_place = bool(old.doubts) if old else len(self.drafts) < count
+            if has_place and each.question not in {*asked, *others, ""}:
+                self.drafts[each.id] = self._tried(each, harder)
+        return []
+
+    def _tried(self, proposal: _Proposal, harder: bool) -> _Draft:
+        draft = _Draft(proposal)
+        question = draft.question
+        if not (proposal.solution if proposal.check else proposal.reference):
+            draft.doubts.append("It needs a `reference`, or a `solution` with a `check`.")
+        elif proposal.check:
+            with self.lab.bench(self.lab.base) as bench:
+                draft.doubts += references.try_task(proposal.solution, question, bench)
+        else:
+            with self.lab.bench(self.lab.base) as bench:
+                draft.lines, draft.doubts = references.try_draft(question, _claimed(proposal), bench)
+        options = re.findall(r"(?<![\w-])--?[A-Za-z][\w-]*", proposal.question)
+        if named := [each for each in options if re.search(rf"(?<![\w-]){each}(?![\w-])", self.help)]:
+            draft.doubts.append(f"The question names the tool's own option {named[0]}.")
+        if harder and not draft.doubts and proposal.start and not self._other_result(draft, proposal.start):
+            draft.doubts.append("Its `start` gives the right result or none, so no trap is shown.")
+        draft.doubts += [proposal.doubt] * bool(proposal.doubt)
+        return draft
+
+    def _other_result(self, draft: _Draft, command: str) -> str | None:
+        with self.lab.bench(self.lab.base) as bench:
+            return references.other_result(command, draft.question, draft.lines, bench)
+
+    def _review(self) -> None:
+        """A second conversation looks for other readings. One counts only if its command shows it."""
+        new = {id_: draft for id_, draft in self.drafts.items() if not (draft.reviewed or draft.doubts)}
+        if not new:
+            return
+        shown = "\n".join(draft.shown for draft in new.values())
+        try:
+            review = self._ask(self.about + prompts.REVIEW.format(drafts=shown, steps=self._steps), _Review)
+        except ask.UnusableReply:
+            return
+        for draft in new.values():
+            draft.reviewed = True
+        for doubt in review.doubts:
+            if doubt.id in new and (other := self._other_result(new[doubt.id], doubt.command)):
+                new[doubt.id].doubts.append(f"It may be ambiguous. {doubt.why} `{doubt.command}` {other}.")
+
+    def _repair(self, faults: list[str], count: int) -> str:
+        """What to add to the brief so that the faults get fixed. Empty if there are none."""
+        doubted = {id_: draft for id_, draft in self.drafts.items() if draft.doubts}
+        faults = [*faults, *(f"{id_}: {doubt}" for id_, draft in doubted.items() for doubt in draft.doubts)]
+        if not faults:
+            return ""
+        return prompts.REPAIR.format(
+            drafts="\n".join(draft.shown for draft in doubted.values()),
+            faults="\n".join(clip(fault, 1500) for fault in faults),
+            sound="\n".join(
+                f"{id_}: {d.proposal.question}" for id_, d in self.drafts.items() if not d.doubts
+            ),
+            count=count,
+        )
+
+    @property
+    def _steps(self) -> int:
+        return ask.STEPS if self.requests_left is None else min(ask.STEPS, self.requests_left - 1)
+
+    def _ask(self, prompt: str, kind: type[T]) -> T:
+        """One conversation, with a shell on a fresh copy of the data."""
+        usd = self.budget and self.budget - self.spent
+        if self._steps < 0 or (self.budget and self.spent >= self.budget):
+            raise _Spent
+        config = self.lab.config
+        with self.lab.bench(self.lab.base) as bench, bench.open(bench.start) as recorder:
+            if config.kind == "fixture":
+                _add_reset(recorder.space, bench.start)
+            space, steps = recorder.space if self._steps else None, max(self._steps, 1)
+            answer = ask.ask(
+                config, prompt, space, agent=self.agent, usd=usd, steps=steps, charge=self._charge
+            )
+            answer = answer.model_copy(update={"text": _portable(answer.text, recorder.space)})
+        if self.requests_left is not None:
+            self.requests_left -= answer.requests
+        return answer.parsed(kind)
+
+    def _charge(self, cost: float | None) -> None:
+        self.lab.store.runs.charge(self.run, "drafting questions", cost)
+        self.spent += cost or 0
+
+
+def _add_reset(space: Workspace, start: bytes) -> None:
+    (kept := space.root / "start").mkdir()
+    snapshots.unpack(start, kept)
+    source, folder = shlex.quote(f"{kept}/."), shlex.quote(str(space.folder))
+    (script := space.bin / "reset-data").write_text(
+        f"#!/bin/sh\nfind {folder} -mindepth 1 -delete && cp -Rp {source} {folder}\n"
+    )
+    script.chmod(0o755)
+
+
+def _portable(text: str, space: Workspace) -> str:
+    """Fit for the bank: with no secret, and no path of a folder that will be gone."""
+    return space.mask(text.encode(errors="replace")).decode().replace(str(space.folder), ".")
+
+
+def _claimed(proposal: _Proposal) -> str:
+    answer = proposal.answer
+    return ", ".join(answer) if isinstance(answer, list) else str(answer)
+
+
+def _described(trap: Trap, tool: Tool) -> str:
+    if isinstance(trap, str):
+        return trap
+    if isinstance(trap, Proven):
+        seen = f"With the arguments `{trap.rule.example}`: {trap.rule.why}"
+        return f"{seen} `{tool.line(trap.witness)}` shows it: {trap.shows}"
+    seen = f"`{tool.line(trap.argv)}` is {trap.label.name}: {trap.label.evidence}"
+    witness = trap.label.witness
+    return f"{seen} `{tool.line(witness.argv)}` shows it: {witness.shows}" if witness else seen
+
+
+def _told(transcript: Imported, tool: Tool) -> str:
+    calls = [f"$ {tool.line(call.argv)}  # {call.label.shown}" for call in transcript.calls[:10]]
+    return clip("\n".join([transcript.question or "", *calls]), 2000)
