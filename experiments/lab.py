@@ -72,7 +72,7 @@ class Lab:
             attempt.PROMPT,
             (tool.name, tool.build, tool.run, tool.env, tool.skill, *tool.programs),
             tool.read_only if self.config.kind == "read-only" else self.config.backend,
-            snapshots.name(self.fixture),
+            self._fixture_name,
             self.data_version,
         )
 
@@ -98,9 +98,7 @@ class Lab:
         """The bench of a commit, with a backend of its own if the study has them."""
         built = build(self.config, self.export(commit))
         with hooks.backend(self.config) as backend:
-            yield Bench(
-                self.config, built, self.fixture, self.store.attempts.snapshot, backend, self.data_version
-            )
+            yield Bench(self.config, built, self.fixture, self._snapshot, backend, self.data_version)
 
     def request(self, slot: Slot) -> attempt.AttemptRequest:
         question, fork, folders = self.question(slot.question), None, {}
@@ -183,6 +181,13 @@ class Lab:
     @functools.cached_property
     def _answer_keys(self) -> dict[str, str]:
         return {id_: question.key for id_, question in self.questions.items()}
+
+    @functools.cached_property
+    def _fixture_name(self) -> str:
+        return snapshots.name(self.fixture)
+
+    def _snapshot(self, name: str) -> bytes | None:
+        return self.fixture if name == self._fixture_name else self.store.attempts.snapshot(name)
 
     def _export(self, commit: str) -> Export:
         return self.repository.export(commit, (*self.exam.in_repository, *self.config.tool.exclude))

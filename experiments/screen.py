@@ -1,11 +1,9 @@
 """The free rungs of an experiment: the gate, the replay, and the design of its pairs."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 from tooltrial.candidates import gate
 from tooltrial.candidates.repository import Conflict
 from tooltrial.evaluator import forks, labels
-from tooltrial.evaluator.bench import Bench
+from tooltrial.experiments import replays
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.preflight import fails_to_start
 from tooltrial.model.attempt import Attempt
@@ -13,13 +11,8 @@ from tooltrial.model.base import digest
 from tooltrial.model.candidate import Candidate
 from tooltrial.model.errors import BuildError, TooltrialError
 from tooltrial.model.experiment import Design, Experiment, Refusal, Situation
-from tooltrial.model.replay import Replay
 from tooltrial.model.results import Choices, ExperimentRecord
 from tooltrial.router import plan, signs
-from tooltrial.router.replay import Side, replay
-from tooltrial.system import snapshots
-
-REPLAY_SECONDS = 120
 
 
 def check_target(lab: Lab, target: str) -> None:
@@ -55,8 +48,12 @@ def prepare(lab: Lab, candidate: Candidate, choices: Choices, seed: int, family:
     baseline = lab.baseline()
     if refusal := check_build(lab, candidate.commit):
         return amended(record, refusal=refusal)
-    attempts = lab.store.attempts.load([summary.id for summary in baseline])
-    record = amended(record, replay=(replayed := _replay(lab, candidate, attempts)))
+    replayed = replays.of_commit(
+        lab, candidate.commit, candidate.target, candidate.changes_stdout, choices.run_anyway
+    )
+    record = amended(record, replay=replayed).model_copy(
+        update={"warnings": record.warnings + replayed.warnings}
+    )
     if replayed.rejection:
         return record
     options = plan.Options(
@@ -66,7 +63,7 @@ def prepare(lab: Lab, candidate: Candidate, choices: Choices, seed: int, family:
         family=family,
     )
     try:
-        situations = _situations(lab, attempts, candidate.target)
+        situations = _situations(lab, lab.store.attempts.load([s.id for s in baseline]), candidate.target)
         return amended(record, design=plan.plan(baseline, candidate.target, situations, replayed, options))
     except plan.NoHeadroom as error:
         return record.model_copy(update={"no_headroom": str(error)})
@@ -141,29 +138,6 @@ def _differs(design: Design, choices: Choices) -> bool:
         or (choices.bank and design.route != "bank")
         or (bool(choices.questions) and set(choices.questions) != subset)
     )
-
-
-def _replay(lab: Lab, candidate: Candidate, baseline: list[Attempt]) -> Replay:
-    def side(bench: Bench) -> Side:
-        return Side(
-            run=lambda call: bench.run(call.argv, call, seconds=REPLAY_SECONDS),
-            label=lambda calls, question: labels.label_calls(calls, lab.question(question).question, bench),
-            files=lambda name: snapshots.files(bench.snapshot(name) or b""),
-        )
-
-    with lab.bench(lab.base) as base, lab.bench(candidate.commit) as tried:
-        # One backend for both sides, so that its ids and address are no difference between them.
-        tried.backend = base.backend
-        with ThreadPoolExecutor(lab.config.run.concurrency) as pool:
-            return replay(
-                baseline,
-                candidate.target,
-                side(base),
-                side(tried),
-                skill_changed=base.build.skill != tried.build.skill,
-                changes_stdout=candidate.changes_stdout,
-                each=pool.map,
-            )
 
 
 def _situations(lab: Lab, baseline: list[Attempt], target: str) -> list[Situation]:

@@ -69,6 +69,8 @@ class Replay(Frozen):
     foregone: bool = False
     """The rejection says only that pairs could show nothing. The candidate broke nothing."""
     objections: tuple[Objection, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """Commands that it could not cover, and references whose result changed as declared."""
 
     @property
     def moves(self) -> tuple[Change, ...]:
