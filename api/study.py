@@ -61,7 +61,12 @@ class Study(
             raise TooltrialError(f"{study.folder} holds a study that is not the demo's. Name a new folder.")
         with launch.prefect(lab, on_progress):
             baseline = study.baseline(seed=seed)
-            first = [study.compare(d.name, d.target, hypothesis=d.hypothesis, seed=seed) for d in shown]
+            first = [
+                study.compare(
+                    d.name, d.target, hypothesis=d.hypothesis, run_anyway=d.name == "placebo", seed=seed
+                )
+                for d in shown
+            ]
             earlier = [
                 run
                 for run in lab.store.runs.all()

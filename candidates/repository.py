@@ -79,6 +79,11 @@ class Repository:
             branches = ", ".join(self.branches()[:20]) or "none, so make a first commit"
             raise TooltrialError(f"{self.folder} has no ref {ref!r}. Its branches: {branches}.") from None
 
+    def has(self, commit: str) -> bool:
+        return bool(
+            self.git("rev-parse", "--verify", "--quiet", f"{commit}^{{commit}}", with_exceptions=False)
+        )
+
     def branches(self) -> list[str]:
         return str(self.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")).splitlines()
 

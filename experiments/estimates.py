@@ -12,9 +12,10 @@ from tooltrial.router.verdict import judge
 
 def baseline_slots(lab: Lab, repeats: int, seed: int) -> list[Slot]:
     """A key holds the fingerprint, so a stored attempt serves for as long as nothing has changed."""
+    carried = lab.carried_attempts()
     return [
         Slot(
-            key=f"baseline/{lab.fingerprint(lab.base, question)}/{repeat:04}",
+            key=carried.get(key := f"baseline/{lab.fingerprint(lab.base, question)}/{repeat:04}") or key,
             commit=lab.base,
             question=question.id,
             seed=seed_of("baseline", seed, question.id, repeat),

@@ -14,16 +14,19 @@ from tooltrial.evaluator import attempt, forks, hooks
 from tooltrial.evaluator.bench import Bench, fixture
 from tooltrial.model.attempt import Record, Summary
 from tooltrial.model.base import digest
-from tooltrial.model.candidate import Export
+from tooltrial.model.candidate import Candidate, Export
 from tooltrial.model.config import DEFAULT_AGENT, Config
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.experiment import Slot
 from tooltrial.model.question import Question
-from tooltrial.model.results import Baseline, Entry, Setting
+from tooltrial.model.results import Baseline, Entry, ExperimentRecord, Note, Setting
 from tooltrial.storage.store import Store
 from tooltrial.system import places, snapshots
 from tooltrial.system.bank import read_bank
 from tooltrial.system.config import load_config
+
+CARRIED_ATTEMPTS, CARRIED_VERDICT = "carried-attempts", "carried-verdict"
+"""The kinds of the notes that `carry` leaves."""
 
 
 class Lab:
@@ -80,6 +83,10 @@ class Lab:
         starts = question.starts if self.agent.kind == "simulated" else ()
         return digest(self.content(commit), self.conditions, question.id, question.question, starts)
 
+    def identity(self, base: str, candidate: Candidate) -> str:
+        """An experiment's. One of equal identity is continued, never repeated."""
+        return digest(self.content(base), self.content(candidate.commit), candidate.target, self.conditions)
+
     def setting(self, commit: str, made: Collection[Entry] = ()) -> Setting:
         """That of some attempts that were made, or else of those to come."""
         has_skill = self.repository.read(commit, self.config.tool.skill) is not None
@@ -135,20 +142,46 @@ class Lab:
 
     def baseline_entries(self, among: Iterable[Entry] | None = None) -> list[Entry]:
         """The baseline attempts that still describe the base, the agent, the bank and the data."""
-        current = {self.fingerprint(self.base, question) for question in self.bank}
+        current, carried = self._base_fingerprints, set(self.carried_attempts().values())
         entries = self.store.attempts.entries("baseline") if among is None else among
-        found = [e for e in entries if e.purpose == "baseline" and e.fingerprint in current and e.evaluator]
-        return sorted(found, key=lambda entry: (entry.question, entry.key))  # not by when they finished
+        judged = (entry for entry in entries if entry.purpose == "baseline" and entry.evaluator)
+        found = [entry for entry in judged if entry.fingerprint in current or entry.key in carried]
+        # Not by when they finished, or on which base.
+        return sorted(found, key=lambda entry: (entry.question, entry.key.rpartition("/")[2]))
 
     def baseline(self) -> list[Summary]:
-        """The baseline that an experiment starts from."""
-        if not (entries := self.baseline_entries()):
+        """The baseline that an experiment starts from. What is left of an earlier one is not enough."""
+        entries, carried = self.baseline_entries(), self.carried_attempts()
+        lost = sum(old is None for old in carried.values())
+        if not entries or (lost and len(entries) + lost == len(carried)):
             flag = "" if self.agent_name == DEFAULT_AGENT else f" --agent {self.agent_name}"
+            only = f" It will make again only the {lost} attempts that the new commits affect."
             raise TooltrialError(
                 f"There is no baseline for {self.config.tool.base} ({self.base[:8]}) with this agent, "
-                f"bank and data. Run `tooltrial baseline{flag}` first."
+                f"bank and data. Run `tooltrial baseline{flag}` first.{only if entries else ''}"
             )
         return self.current(entries)
+
+    def carried_attempts(self) -> dict[str, str | None]:
+        """By key in today's baseline, that of the earlier attempt that stands in. None if it cannot."""
+        return {
+            key: old
+            for note in self.store.runs.notes(CARRIED_ATTEMPTS)
+            for key, old in note.record.items()
+            if key.split("/")[1] in self._base_fingerprints
+        }
+
+    def carried_verdicts(self) -> list[Note]:
+        """One note for each confirmation on an earlier base that has been replayed on today's."""
+        notes = self.store.runs.notes(CARRIED_VERDICT)
+        return [note for note in notes if note.record["base"] == self.content(self.base)]
+
+    def is_carried(self, record: ExperimentRecord) -> bool:
+        return any(record.experiment.id in note.record["standing"] for note in self.carried_verdicts())
+
+    def stands(self, record: ExperimentRecord) -> bool:
+        """Whether an experiment speaks of today's base."""
+        return record.base_content == self.content(self.base) or self.is_carried(record)
 
     def is_stale(self, entry: Entry) -> bool:
         """Whether another evaluator or true answer judged an attempt. One whose question is gone stands."""
@@ -174,9 +207,14 @@ class Lab:
             setting=self.setting(self.base, entries),
             attempts=answers.total(),
             planned=planned,
+            carried=sum(entry.fingerprint not in self._base_fingerprints for entry in entries),
             labels=dict(sorted(labels.items(), key=lambda item: (-item[1], item[0]))),
             answers={name: answers[name] for name in ("right", "wrong", "ungraded", "incomplete")},
         )
+
+    @functools.cached_property
+    def _base_fingerprints(self) -> set[str]:
+        return {self.fingerprint(self.base, question) for question in self.bank}
 
     @functools.cached_property
     def _answer_keys(self) -> dict[str, str]:

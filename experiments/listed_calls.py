@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, product
 from typing import NamedTuple
 
-from tooltrial.audit.page import Page
+from tooltrial.evaluator.labels.help_page import Page
 from tooltrial.model.call import Call
 from tooltrial.router.replay.sides import Argv
 from tooltrial.router.replay.values import Values
@@ -64,15 +64,13 @@ def _guesses(command: Command, values: Values) -> Iterator[Argv]:
             else:
                 optional.append(option)
     shapes = [[], [slot("")], *optional[:3], [slot(""), slot("")]]
-    ranked = [
-        (
-            sum(ranks) + (2 + order / 2 if order else 0),
-            [each[rank] for each, rank in zip(slots, ranks, strict=True)],
-        )
-        for order, slots in enumerate([*required, *extra] for extra in shapes)
-        for ranks in islice(product(*(range(min(len(each), _CHOICES)) for each in slots)), 5000)
-    ]
-    for _, words in sorted(ranked, key=lambda guess: guess[0]):
+    guesses = []
+    for order, extra in enumerate(shapes):
+        slots = [*required, *extra]
+        for ranks in islice(product(*(range(min(len(each), _CHOICES)) for each in slots)), 5000):
+            doubt = sum(ranks) + (2 + order / 2 if extra else 0)
+            guesses.append((doubt, [each[rank] for each, rank in zip(slots, ranks, strict=True)]))
+    for _, words in sorted(guesses, key=lambda guess: guess[0]):
         yield (*command.words, *words)
 
 

@@ -20,7 +20,7 @@ def expected_pairs(open_questions: int, sealed_questions: int) -> int:
 
 def confirmed(lab: Lab) -> list[Comparison]:
     """Those confirmed against today's base, and harmful in no experiment. The best evidence comes first."""
-    records = [r for r in lab.store.experiments.all() if r.base_content == lab.content(lab.base)]
+    records = [r for r in lab.store.experiments.all() if lab.stands(r)]
     found = [results.comparison(lab, record) for record in records]
     harmful = {result.commit for result in found if result.stop == "harm"}
     chosen = []

@@ -7,17 +7,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from itertools import compress
 
-from tooltrial.audit.page import Page
-from tooltrial.audit.subject import AuditedTool, CannotTell
-from tooltrial.evaluator import grade, labels
+from tooltrial.evaluator import grade, help_pages, labels
 from tooltrial.evaluator.bench import Bench
+from tooltrial.evaluator.labels.help_page import Page
 from tooltrial.experiments import listed_calls
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.attempt import Attempt
 from tooltrial.model.call import Call
+from tooltrial.model.errors import BuildError
 from tooltrial.model.replay import Replay
-from tooltrial.router.replay import Side, Sides, Terms, replay
+from tooltrial.router.replay import Side, Sides, Terms, replay, sees_the_same
 from tooltrial.router.replay.excerpts import excerpt
 from tooltrial.router.replay.sides import Argv, identity
 from tooltrial.router.replay.values import Values
@@ -57,7 +58,7 @@ def of_commit(
             questions={question.id: question.question for question in lab.bank},
             pages=both.pages,
             listed=[call for call in listed.values() if call],
-            bank_changes=_bank_changes(lab, both, baseline),
+            bank_changes=list(_bank_changes(lab, both, baseline).values()),
             values=values,
         )
         found = replay(baseline, both.sides, terms)
@@ -69,6 +70,23 @@ def of_commit(
     ]
     unseen = (f"The replay does not cover {', '.join(missed)}: it found no call that works on the base.",)
     return found.model_copy(update={"warnings": found.warnings + unseen * bool(missed)})
+
+
+def unchanged(lab: Lab, attempts: Sequence[Attempt], made_on: str, commit: str) -> set[int]:
+    """The attempts whose calls, labels, true answer, help and skill are the same on another commit."""
+    with suppress(BuildError), opened(lab, made_on, commit) as both:
+        if both.skill_changed:
+            return set()
+        same = sees_the_same(attempts, both.sides, both.pages)
+        other_answers = _bank_changes(lab, both, same) if same else {}
+
+        def labelled_alike(attempt: Attempt) -> bool:
+            again = both.sides.candidate.label(attempt.calls, lab.question(attempt.question).question)
+            return [call.label.name for call in again] == [call.label.name for call in attempt.calls]
+
+        same = [attempt for attempt in same if attempt.question not in other_answers]
+        return {attempt.id for attempt in compress(same, both.sides.each(labelled_alike, same))}
+    return set()
 
 
 @dataclass(frozen=True)
@@ -88,9 +106,8 @@ class Builds:
     def help(self) -> Mapping[Argv, Page]:
         """The base's, by subcommand."""
         if self.kept.pages is None:
-            self.kept.pages = {}
-            with suppress(CannotTell):
-                self.kept.pages = AuditedTool((self.base.config.tool.name,), self.base.run, ()).pages
+            pages = help_pages.read(self.base)
+            self.kept.pages = {tuple(command.split()): page for command, page in pages.items() if page}
         return self.kept.pages
 
     @property
@@ -179,10 +196,11 @@ def _listed(lab: Lab, both: Builds, values: Values) -> Mapping[Argv, Call | None
     return both.kept.listed
 
 
-def _bank_changes(lab: Lab, both: Builds, baseline: Sequence[Attempt]) -> list[str]:
-    """References run in the fixture, and checks in each folder that an attempt left. Sealed ones stay unseen."""
+def _bank_changes(lab: Lab, both: Builds, baseline: Sequence[Attempt]) -> dict[str, str]:
+    """By question. References run in the fixture, and checks in each folder that an attempt left."""
     start = snapshots.name(lab.fixture)
-    calls = [Call(argv=("reference", q.id, q.reference), before=start) for q in lab.bank if q.reference]
+    asked = [lab.question(id_) for id_ in dict.fromkeys(attempt.question for attempt in baseline)]
+    calls = [Call(argv=("reference", q.id, q.reference), before=start) for q in asked if q.reference]
     calls += [
         Call(argv=("check", attempt.question, check), before=attempt.after)
         for attempt in baseline
@@ -199,7 +217,7 @@ def _bank_changes(lab: Lab, both: Builds, baseline: Sequence[Attempt]) -> list[s
             kind, question, _ = old.argv
             now, was = (" ".join(excerpt(parts, *two, {}, {}).split()) for two in ((new, old), (old, new)))
             found[question] = f"The {kind} of question {question} gives another result: {now}; it was {was}."
-    return list(found.values())
+    return found
 
 
 def _examine(bench: Bench, call: Call) -> Call | None:

@@ -36,7 +36,7 @@ def gather(lab: Lab, status: Status) -> Findings:
         diff=lambda result: _diff(lab, sealed, referenced, result),
         principles=(*PRINCIPLES, *lab.config.principles),
         weights=lab.config.score,
-        outdated=frozenset(r.experiment.id for r in records if r.base_content != lab.content(lab.base)),
+        outdated=frozenset(r.experiment.id for r in records if not lab.stands(r)),
         lapsed=_lapsed(lab, validation) if validation else None,
         validated=frozenset(
             result.id

@@ -6,11 +6,12 @@ from tooltrial.evaluator import forks, labels
 from tooltrial.experiments import replays
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.preflight import fails_to_start
-from tooltrial.model.attempt import Attempt
+from tooltrial.model.attempt import Summary
 from tooltrial.model.base import digest
 from tooltrial.model.candidate import Candidate
 from tooltrial.model.errors import BuildError, TooltrialError
 from tooltrial.model.experiment import Design, Experiment, Refusal, Situation
+from tooltrial.model.replay import Replay
 from tooltrial.model.results import Choices, ExperimentRecord
 from tooltrial.router import plan, signs
 
@@ -29,32 +30,18 @@ def prepare(lab: Lab, candidate: Candidate, choices: Choices, seed: int, family:
     Nothing is stored, and no agent runs.
     """
     check_target(lab, candidate.target)
-    candidate, refusal = _as_merged(lab, candidate)
-    refusal = refusal or gate.check_diff(lab.repository, lab.exam, lab.base, candidate.commit)
-    referenced = lab.store.attempts.referenced(lab.exam.bank)
-    record = ExperimentRecord(
-        experiment=Experiment(candidate=candidate, base=lab.base),
-        identity=digest(
-            lab.content(lab.base), lab.content(candidate.commit), candidate.target, lab.conditions
-        ),
-        setting=lab.setting(candidate.commit),
-        base_content=lab.content(lab.base),
-        warnings=tuple(gate.leaks(lab.repository, lab.exam, lab.base, candidate.commit, referenced)),
-    )
-    if refusal:
+    candidate, conflict = _as_merged(lab, candidate)
+    record = _new_record(lab, candidate)
+    if refusal := conflict or gate.check_diff(lab.repository, lab.exam, lab.base, candidate.commit):
         return amended(record, refusal=refusal)
-    if begun := [old for old in lab.store.experiments.like(record.identity) if old.experiment.design]:
-        return _continued(lab, begun[0], choices)
+    if begun := _begun(lab, record.identity):
+        return _continued(lab, begun, choices)
     baseline = lab.baseline()
     if refusal := check_build(lab, candidate.commit):
         return amended(record, refusal=refusal)
-    replayed = replays.of_commit(
-        lab, candidate.commit, candidate.target, candidate.changes_stdout, choices.run_anyway
-    )
-    record = amended(record, replay=replayed).model_copy(
-        update={"warnings": record.warnings + replayed.warnings}
-    )
-    if replayed.rejection:
+    replay = replayed(lab, candidate, choices.run_anyway)
+    record = amended(record, replay=replay).model_copy(update={"warnings": record.warnings + replay.warnings})
+    if replay.rejection:
         return record
     options = plan.Options(
         **choices.model_dump(include={"questions", "bank", "method"}),
@@ -63,10 +50,14 @@ def prepare(lab: Lab, candidate: Candidate, choices: Choices, seed: int, family:
         family=family,
     )
     try:
-        situations = _situations(lab, lab.store.attempts.load([s.id for s in baseline]), candidate.target)
-        return amended(record, design=plan.plan(baseline, candidate.target, situations, replayed, options))
+        situations = _situations(lab, baseline, candidate.target)
+        return amended(record, design=plan.plan(baseline, candidate.target, situations, replay, options))
     except plan.NoHeadroom as error:
         return record.model_copy(update={"no_headroom": str(error)})
+
+
+def replayed(lab: Lab, candidate: Candidate, run_anyway: bool = False) -> Replay:
+    return replays.of_commit(lab, candidate.commit, candidate.target, candidate.changes_stdout, run_anyway)
 
 
 def replication(lab: Lab, original: ExperimentRecord, seed: int, run: int = 0) -> ExperimentRecord:
@@ -114,6 +105,24 @@ def _as_merged(lab: Lab, candidate: Candidate) -> tuple[Candidate, Refusal | Non
     return candidate.model_copy(update={"commit": merged}), None
 
 
+def _new_record(lab: Lab, candidate: Candidate) -> ExperimentRecord:
+    referenced = lab.store.attempts.referenced(lab.exam.bank)
+    return ExperimentRecord(
+        experiment=Experiment(candidate=candidate, base=lab.base),
+        identity=lab.identity(lab.base, candidate),
+        setting=lab.setting(candidate.commit),
+        base_content=lab.content(lab.base),
+        warnings=tuple(gate.leaks(lab.repository, lab.exam, lab.base, candidate.commit, referenced)),
+    )
+
+
+def _begun(lab: Lab, identity: str) -> ExperimentRecord | None:
+    """The stored experiment of this identity that has a design, or the one carried over in its place."""
+    store, notes = lab.store.experiments, lab.carried_verdicts()
+    carried = [store.get(note.record["experiment"]) for note in notes if note.record["identity"] == identity]
+    return next((old for old in (*store.like(identity), *carried) if old and old.experiment.design), None)
+
+
 def _continued(lab: Lab, record: ExperimentRecord, choices: Choices) -> ExperimentRecord:
     """A second design would be a second chance to pass by luck, so only the cap may change."""
     experiment = record.experiment
@@ -140,11 +149,11 @@ def _differs(design: Design, choices: Choices) -> bool:
     )
 
 
-def _situations(lab: Lab, baseline: list[Attempt], target: str) -> list[Situation]:
+def _situations(lab: Lab, baseline: list[Summary], target: str) -> list[Situation]:
     """The target's calls from which a fork can start."""
     return [
         Situation(attempt=attempt.id, question=attempt.question, call=index)
-        for attempt in baseline
+        for attempt in lab.store.attempts.load([summary.id for summary in baseline])
         for index, call in enumerate(attempt.calls)
         if signs.is_target(call.label.name, target)
         if all(earlier.label.name != "E" for earlier in attempt.calls[:index])

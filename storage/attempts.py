@@ -72,6 +72,13 @@ class Attempts:
             found = {attempt.id: attempt for batch in _batches(ids) for attempt in _load(db, batch)}
         return [found[id_] for id_ in ids if id_ in found]
 
+    def commits(self, ids: Sequence[int]) -> dict[int, str]:
+        """The commit that each attempt was made on."""
+        query = select(attempts.c.id, attempts.c.record["commit"].as_string())
+        with self._engine.connect() as db:
+            found = (db.execute(query.where(attempts.c.id.in_(batch))) for batch in _batches(ids))
+            return {id_: commit for rows in found for id_, commit in rows}
+
     def referenced(self, questions: Iterable[Question]) -> dict[str, set[tuple[str, ...]]]:
         """Each answer that the references of these questions have given."""
         ids = [question.id for question in questions if question.reference]

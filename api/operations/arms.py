@@ -31,7 +31,7 @@ class ArmMethods(StudyBase):
         """Have each arm produce and screen candidates. `candidates` is the most that one takes to pairs."""
         from tooltrial.experiments import proposers  # it loads DSPy
 
-        lab, given = self._lab(), limits(spending)
+        lab, given = self._lab_for_attempts(), limits(spending)
         chosen, settings, prepared = _named(names), _settings(lab, candidates), prepared_drafts(self.folder)
         survey.survey(lab, settings, given.seed)  # these say what is wrong before a server starts
         with proposers.opened(lab.config, prepared) as proposer:
@@ -58,7 +58,7 @@ class ArmDryRuns(StudyBase):
     def run_arms(
         self, names: str | Sequence[str], *, candidates: int | None = None, **spending: Unpack[Spending]
     ) -> DryRun:
-        lab = self._lab()
+        lab = self._lab_for_attempts()
         seen = survey.survey(lab, _settings(lab, candidates), limits(spending).seed)
         return arm_results.dry_run(lab, _named(names), seen)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
+from tooltrial.experiments import carry
 from tooltrial.experiments.lab import Lab
 from tooltrial.flows.runs import launch
 from tooltrial.model.results import Limits, Progress
@@ -35,6 +36,12 @@ class StudyBase:
 
     def _lab(self) -> Lab:
         return Lab(self.folder, self.agent)
+
+    def _lab_for_attempts(self) -> Lab:
+        """With what still holds of the results on earlier bases."""
+        lab = self._lab()
+        carry.over(lab)
+        return lab
 
     def _launch(self, lab: Lab, command: str, title: str, arguments: dict[str, Any], given: Limits) -> Any:
         return launch.launch(lab, command, f"{command}: {title}", arguments, given, self._report)

@@ -33,6 +33,8 @@ class Comparing(Spending, total=False):
     """A higher cap extends an experiment that has begun."""
     changes_stdout: bool
     """The candidate changes the stdout of calls that worked, on purpose."""
+    run_anyway: bool
+    """Run the pairs even if the replay shows that they cannot move the target."""
     hypothesis: str
     principle: str | None
 
@@ -40,7 +42,7 @@ class Comparing(Spending, total=False):
 class ExperimentMethods(StudyBase):
     def baseline(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> Baseline:
         """Run the bank on the base commit. Attempts that are stored, and still apply, are not made again."""
-        lab = self._lab()
+        lab = self._lab_for_attempts()
         arguments = {"repeats": repeats or lab.config.run.repeats}
         result: Baseline = self._launch(lab, "baseline", lab.config.tool.base, arguments, limits(spending))
         return result
@@ -51,7 +53,7 @@ class ExperimentMethods(StudyBase):
 
     def compare_all(self, refs: Sequence[str], target: str, **options: Unpack[Comparing]) -> Comparisons:
         """Several experiments in one run. They share controls, and divide the 5% between them."""
-        lab = self._lab()
+        lab = self._lab_for_attempts()
         candidates, choices = _candidates(lab, refs, target, options)
         arguments = {
             "candidates": [c.model_dump() for c in candidates],
@@ -65,14 +67,14 @@ class ExperimentMethods(StudyBase):
 
     def replicate(self, id: int, **spending: Unpack[Spending]) -> Comparison:
         """Repeat an experiment with fresh attempts on both sides, with this study's `agent`."""
-        lab = self._lab()
+        lab = self._lab_for_attempts()
         screen.replication(lab, results.record(lab, id), 0)
         result: Comparison = self._launch(lab, "replicate", f"experiment {id}", {"id": id}, limits(spending))
         return result
 
     def validate(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> Validated:
         """Merge the confirmed candidates and run the whole bank. It makes a branch only if answers hold."""
-        lab = self._lab()
+        lab = self._lab_for_attempts()
         title = ", ".join(merge.merged(lab, 0).merged)
         result: Validated = self._launch(lab, "validate", title, {"repeats": repeats}, limits(spending))
         return result
@@ -90,7 +92,7 @@ class ExperimentMethods(StudyBase):
 
 class ExperimentDryRuns(StudyBase):
     def baseline(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> DryRun:
-        lab = self._lab()
+        lab = self._lab_for_attempts()
         slots = estimates.baseline_slots(lab, repeats or lab.config.run.repeats, limits(spending).seed)
         return estimates.dry_run([estimates.slots_outlay(lab, "baseline", slots)])
 
@@ -98,18 +100,18 @@ class ExperimentDryRuns(StudyBase):
         return self.compare_all([ref], target, **options)
 
     def compare_all(self, refs: Sequence[str], target: str, **options: Unpack[Comparing]) -> DryRun:
-        lab = self._lab()
+        lab = self._lab_for_attempts()
         candidates, choices = _candidates(lab, refs, target, options)
         records = [screen.prepare(lab, c, choices, _limits(options).seed, len(refs)) for c in candidates]
         return estimates.dry_run([estimates.experiment_outlay(lab, record) for record in records])
 
     def replicate(self, id: int, **spending: Unpack[Spending]) -> DryRun:
-        lab = self._lab()
+        lab = self._lab_for_attempts()
         record = screen.replication(lab, results.record(lab, id), limits(spending).seed)
         return estimates.dry_run([estimates.experiment_outlay(lab, record)])
 
     def validate(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> DryRun:
-        lab = self._lab()
+        lab = self._lab_for_attempts()
         validation = merge.scheduled(lab, merge.merged(lab, limits(spending).seed), repeats)
         slots = [slot for pair in validation.pairs for slot in (pair.control, pair.candidate)]
         left_out = [

@@ -17,7 +17,7 @@ KEEPS = "Adds a ref under refs/tooltrial/ for each commit that it tests."
     examples=[
         "tooltrial compare fix --target c-truncated",
         "tooltrial compare fix placebo --target wrong-answer --dry-run",
-        "tooltrial compare placebo --target c-truncated --with-bank --max-attempts 8",
+        "tooltrial compare placebo --target c-truncated --run-anyway --with-bank --max-attempts 8",
     ],
     effects=[PAYS, STORES, KEEPS],
     errors=(*SPENDS, "harm"),
@@ -43,7 +43,10 @@ def compare(
         int | None, Option(min=1, help="The cap. A higher one extends an experiment.")
     ] = None,
     changes_stdout: Annotated[
-        bool, Option("--with-stdout-change", help="Declare that the candidate changes stdout on purpose.")
+        bool, Option("--with-stdout-change", help="Declare that it changes calls that worked, on purpose.")
+    ] = False,
+    run_anyway: Annotated[
+        bool, Option("--run-anyway", help="Run the pairs even if the replay shows that nothing moves.")
     ] = False,
     fail_on_harm: Annotated[
         bool, Option("--fail-on-harm", help="Exit with 5 if a candidate does harm.")
@@ -69,6 +72,7 @@ def compare(
         "method": method,
         "max_pairs": max_pairs,
         "changes_stdout": changes_stdout,
+        "run_anyway": run_anyway,
         "hypothesis": hypothesis,
         "principle": principle,
         "seed": seed,

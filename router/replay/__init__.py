@@ -15,7 +15,7 @@ from tooltrial.router.replay.sides import Outcome, Side, Sides, identity
 from tooltrial.router.replay.values import Values
 from tooltrial.router.signs import is_target
 
-__all__ = ["Side", "Sides", "Terms", "replay"]
+__all__ = ["Side", "Sides", "Terms", "replay", "sees_the_same"]
 
 RUN_ANYWAY = "To run the pairs all the same, pass --run-anyway."
 _NOT_LABELS = (None, WRONG_ANSWER, UNEXPLAINED, EFFORT)
@@ -65,10 +65,10 @@ def replay(baseline: Sequence[Attempt], sides: Sides, terms: Terms) -> Replay:
         if not call.refused
     ]
     calls = [made.call for made in recorded]
-    pages = list({call.argv: call for call in (*helps.for_calls(calls), *terms.pages)}.values())
+    pages = helps.all_of(calls, terms.pages)
     own = {identity(call) for call in calls}
     listed = [_Made(call) for call in terms.listed if identity(call) not in own]
-    sides.kept.update({identity(call): call for call in calls if identity(call) not in sides.kept})
+    sides.keep(calls)
     outcomes = sides.compare_all([*calls, *pages, *terms.listed])
 
     def outcome(call: Call) -> Outcome:
@@ -84,7 +84,7 @@ def replay(baseline: Sequence[Attempt], sides: Sides, terms: Terms) -> Replay:
     rejection = next(_rejections(list(cases.values()), sides, terms), None)
     foregone = None
     if terms.target and not rejection:
-        if calls and not (changes or guidance) and all(seen.whole for seen in outcomes.values()):
+        if calls and not (changes or guidance or touched):
             foregone = f"Nothing that an agent sees has changed, in {len(calls)} calls, help or the skill."
         elif not (rejection := _hidden(recorded, outcomes, sides, terms)) and not guidance:
             foregone = _unmoved(recorded, outcomes, changes, terms.target)
@@ -102,6 +102,16 @@ def replay(baseline: Sequence[Attempt], sides: Sides, terms: Terms) -> Replay:
         objections=() if rejection and not foregone else _objections(guarded, calls, outcomes, sides, terms),
         warnings=tuple(terms.bank_changes) if terms.declared else (),
     )
+
+
+def sees_the_same(attempts: Sequence[Attempt], sides: Sides, pages: Sequence[Call]) -> list[Attempt]:
+    """The attempts whose every call is unchanged. There are none if the help has changed."""
+    calls = [call for attempt in attempts for call in attempt.calls if not call.refused]
+    if any(outcome.parts for outcome in sides.compare_all(helps.all_of(calls, pages)).values()):
+        return []
+    sides.keep(calls)
+    same = {key for key, outcome in sides.compare_all(calls).items() if outcome.whole and not outcome.parts}
+    return [a for a in attempts if all(call.refused or identity(call) in same for call in a.calls)]
 
 
 def _cases(

@@ -11,14 +11,15 @@ DESCRIBING = {"help", "version", "schema", "capabilities", "skill"}
 _WORD = re.compile(r"[a-z][a-z0-9:_-]*")
 
 
-def for_calls(calls: Sequence[Call]) -> list[Call]:
-    """A call for the help of the tool, and of each subcommand seen."""
+def all_of(calls: Sequence[Call], pages: Sequence[Call]) -> list[Call]:
+    """The calls for the known pages, and for the help of each subcommand seen, which may be unlisted."""
     helps = {
         words: Call(argv=(*words, "--help"), before=call.before)
         for call in sorted(calls, key=lambda call: call.before is not None)
         for words in ((), *_commands(call.argv, 3))
     }
-    return [helps[words] for words in sorted(helps)]
+    guessed = [helps[words] for words in sorted(helps)]
+    return list({call.argv: call for call in (*guessed, *pages)}.values())
 
 
 def describes(argv: Argv) -> bool:

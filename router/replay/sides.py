@@ -60,6 +60,11 @@ class Sides:
     kept: dict[object, Call] = field(default_factory=dict)
     """Earlier runs of the base, by `identity`."""
 
+    def keep(self, recorded: Iterable[Call]) -> None:
+        """A call that an agent made on the base is such a run too."""
+        for call in recorded:
+            self.kept.setdefault(identity(call), call)
+
     def compare_all(self, calls: Iterable[Call]) -> dict[object, Outcome]:
         """By `identity`."""
         distinct = {identity(call): call for call in calls}
