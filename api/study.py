@@ -62,10 +62,8 @@ class Study(
         with launch.prefect(lab, on_progress):
             baseline = study.baseline(seed=seed)
             first = [
-                study.compare(
-                    d.name, d.target, hypothesis=d.hypothesis, run_anyway=d.name == "placebo", seed=seed
-                )
-                for d in shown
+                study.compare(d.name, d.target, hypothesis=d.hypothesis, seed=seed, run_anyway=True)
+                for d in shown  # the replay alone would stop the placebo, and the demo shows its pairs
             ]
             earlier = [
                 run

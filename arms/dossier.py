@@ -14,7 +14,9 @@ EARLIER = 60
 RULES = """Fix the cause first: the call that misled should give the right result, or fail with a way forward.
 Warn on stderr only where the behaviour is intended. A warning says what happened, gives a command that works,
 states nothing false, and stays away when nothing is wrong.
-Any other call must keep its stdout, its exit code and what it writes. Help may change.
+Any other call must keep its stdout, its exit code and what it writes. Help may change. If the replay names a
+flag that would lift its refusal, that flag is the maintainer's: you must change your edits instead.
+The fix must hold for other values than those in the evidence, and add no flood of output.
 The tool must build and pass its tests, and be no slower. Files that you cannot see are the exam: leave them.
 Never write a question, its values or its answer into the tool or the skill. Unseen questions come next."""
 

@@ -21,7 +21,7 @@ MINIBATCH, VALIDATION = 3, 10
 KEY = "commit"
 
 
-class _Evolved:
+class _GepaArm:
     lever: Lever | None
     goal: str
 
@@ -48,13 +48,13 @@ class _Evolved:
             workshop.screen(search.proposals[best.commit])
 
 
-class Skill(_Evolved):
+class Skill(_GepaArm):
     strategy = "GEPA over the skill; screened on a validation split, then an experiment"
     lever = "skill"
     goal = "Improve the skill, or write one if there is none, so that agents avoid these failures."
 
 
-class Code(_Evolved):
+class Code(_GepaArm):
     strategy = "GEPA over the editable repository; a validation split, then an experiment"
     lever = None
     goal = "Change the tool so that agents avoid these failures. Create a file if the fix needs a new home."

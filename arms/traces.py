@@ -1,12 +1,12 @@
 """Reading the baseline: which failures it shows, and its traces as text for a proposer."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from tooltrial.agents.prompt import clip
 from tooltrial.model.call import Call
+from tooltrial.model.config import Tool
 from tooltrial.model.experiment import EFFORT, WRONG_ANSWER
 from tooltrial.model.label import CLEAN
 from tooltrial.model.proposal import Trace
@@ -48,7 +48,7 @@ class Evidence(NamedTuple):
     """Those in the text, by their number there."""
 
 
-def evidence(traces: Sequence[Trace], tool: str, limit: int) -> Evidence:
+def evidence(traces: Sequence[Trace], tool: Tool, limit: int) -> Evidence:
     """As many traces as fit in `limit` characters, and at least one."""
     parts: list[str] = []
     calls: dict[str, Call] = {}
@@ -75,7 +75,7 @@ def _varied(traces: Sequence[Trace]) -> list[Trace]:
     return [trace for *_, trace in sorted(ranked)]
 
 
-def _trace(trace: Trace, calls: dict[str, Call], tool: str) -> str:
+def _trace(trace: Trace, calls: dict[str, Call], tool: Tool) -> str:
     summary = trace.summary
     ending = f"The answer was {summary.grade}" if summary.complete else "The agent did not finish"
     lines = [_call(number, call, tool) for number, call in calls.items()]
@@ -83,17 +83,22 @@ def _trace(trace: Trace, calls: dict[str, Call], tool: str) -> str:
     return "\n".join([head, *lines, f"{ending}, after {len(trace.calls)} calls."])
 
 
-def _call(number: str, call: Call, tool: str) -> str:
+def _call(number: str, call: Call, tool: Tool) -> str:
     label = call.label
     notes = [f"exit {call.exit_code}"]
     notes += ["stdout piped"] * call.stdout_piped + ["stderr discarded"] * call.stderr_discarded
-    lines = [f"[{number}] $ {clip(shlex.join((tool, *call.argv)), 2000)}  [{', '.join(notes)}]"]
+    lines = [f"[{number}] $ {clip(tool.line(call.argv), 2000)}  [{', '.join(notes)}]"]
     room = CLEAN_CALL if label.name == CLEAN else FAILING
     for name, text in {"stdout": call.stdout.rstrip(), "stderr": call.stderr.rstrip()}.items():
         rest = f"\n[the rest is in {OUTPUTS}/{number}/{name}]" if len(text) > room else ""
         lines += [f"{name}: {text[:room]}{rest}"] if text else []
     if label.name != CLEAN:
         lines.append(f"label: {label.name}. {label.evidence}")
-        probes = [probe for probe in label.probes if probe.conclusive] or label.probes
-        lines += [f"probe: {shlex.join((tool, *probe.argv))} -> {probe.result}" for probe in probes[:2]]
+        if witness := label.witness:
+            proves = "gives what the agent was after" if witness.exact else "shows that it misled"
+            lines.append(f"witness, a call that {proves}: {clip(tool.line(witness.argv), 2000)}")
+            lines.append(f"  {witness.shows}")
+        else:
+            probes = [probe for probe in label.probes if probe.conclusive] or label.probes
+            lines += [f"probe: {tool.line(probe.argv)} -> {probe.result}" for probe in probes[:2]]
     return "\n".join(lines)

@@ -12,8 +12,8 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from tooltrial.agents import ask
 from tooltrial.agents.prompt import clip
-from tooltrial.drafting import helps, prompts, questions
-from tooltrial.evaluator import references
+from tooltrial.drafting import prompts, questions
+from tooltrial.evaluator import help_pages, references
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.call import Call
 from tooltrial.model.config import Tool
@@ -113,7 +113,7 @@ class Drafter:
         self.spent = 0.0
         config = lab.config
         with lab.bench(lab.base) as bench:
-            self.help = "\n\n".join(clip(page.text, 4000) for page in helps.read(bench).values() if page)
+            self.help = "\n\n".join(clip(page.text, 4000) for page in help_pages.read(bench).values() if page)
         access = prompts.ACCESS[config.kind].format(read_only=", ".join(config.tool.read_only))
         self.about = prompts.ABOUT.format(
             tool="`, `".join(config.tool.on_path), access=access, help=clip(self.help, 40_000)

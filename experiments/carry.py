@@ -54,10 +54,10 @@ def _confirmations(lab: Lab) -> None:
     earlier = [r for r in store.all() if r.base_content != base and r.experiment.id not in settled]
     for record in earlier:
         experiment = record.experiment
-        if not experiment.pairs or results.comparison(lab, record).verdict != "confirmed":
+        if not (experiment.pairs and lab.same_conditions(record)):
             continue
-        if record.identity != lab.identity(experiment.base, experiment.candidate):
-            continue  # another agent or other data, or a replication
+        if results.comparison(lab, record).verdict != "confirmed":
+            continue
         identity = _identity_today(lab, record)
         same = [r for r in earlier if r.experiment.candidate.commit == experiment.candidate.commit]
         found = {

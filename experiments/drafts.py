@@ -1,7 +1,7 @@
 """From a draft to an experiment that is ready to run: its edits checked, committed, gated and replayed."""
 
 import re
-import shlex
+from textwrap import indent
 
 import git
 
@@ -10,9 +10,13 @@ from tooltrial.arms.base import Survey
 from tooltrial.arms.edits import UnusableDraft
 from tooltrial.arms.source import Source
 from tooltrial.experiments.lab import Lab
+from tooltrial.model.config import Tool
 from tooltrial.model.proposal import Brief, Draft, Proposal
+from tooltrial.model.replay import KINDS
 from tooltrial.model.results import ExperimentRecord
 from tooltrial.router.verdict import judge
+
+SHOWN_CHANGES = 12
 
 
 def commit(lab: Lab, survey: Survey, brief: Brief, draft: Draft, source: Source) -> Proposal:
@@ -52,14 +56,26 @@ def commit(lab: Lab, survey: Survey, brief: Brief, draft: Draft, source: Source)
     )
 
 
-def outcome(record: ExperimentRecord) -> str:
+def objections(record: ExperimentRecord) -> str:
+    """What would keep a candidate that passed the replay from being confirmed. Empty if nothing would."""
+    replay = record.experiment.replay
+    return " ".join(objection.reason for objection in replay.objections) if replay else ""
+
+
+def outcome(record: ExperimentRecord, tool: Tool) -> str:
     """The gate's and the replay's findings, for the proposer."""
     experiment = record.experiment
     if experiment.design is None:
-        return f"REFUSED. {record.no_headroom or judge(experiment).reason}"
-    changes = experiment.replay.changes if experiment.replay else ()
-    lines = (f"{shlex.join(c.argv)}: {', '.join(c.parts)} changed; {c.before} -> {c.after}" for c in changes)
-    return "\n".join(["PASSED. These recorded calls change:", *list(dict.fromkeys(lines))[:40]])
+        head = f"REFUSED. {record.no_headroom or judge(experiment).reason} {objections(record)}".strip()
+    else:
+        head = f"REFUSED. {objections(record)}" if objections(record) else "PASSED."
+    changes = experiment.replay.distinct if experiment.replay else ()
+    shown = sorted(changes, key=lambda change: change.kind != "other")[:SHOWN_CHANGES]
+    lines = [head, f"Calls that change: {len(changes)}."] if changes else [head]
+    for change in shown:
+        lines.append(f"$ {tool.line(change.argv)}\n  {change.before} -> {change.after}: {KINDS[change.kind]}")
+        lines += [indent(f"was: {change.was}", "  "), indent(f"now: {change.now}", "  ")]
+    return "\n".join(lines)
 
 
 def line(text: str, limit: int = 500) -> str:

@@ -87,6 +87,10 @@ class Lab:
         """An experiment's. One of equal identity is continued, never repeated."""
         return digest(self.content(base), self.content(candidate.commit), candidate.target, self.conditions)
 
+    def same_conditions(self, record: ExperimentRecord) -> bool:
+        """Whether an experiment was made with today's agent, model and data. A replication never is."""
+        return record.identity == self.identity(record.experiment.base, record.experiment.candidate)
+
     def setting(self, commit: str, made: Collection[Entry] = ()) -> Setting:
         """That of some attempts that were made, or else of those to come."""
         has_skill = self.repository.read(commit, self.config.tool.skill) is not None

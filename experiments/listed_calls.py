@@ -51,7 +51,8 @@ def _guesses(command: Command, values: Values) -> Iterator[Argv]:
     def slot(placeholder: str) -> Slot:
         if choices := re.fullmatch(r"[{<(]?([\w.-]+(?:[|,][\w.-]+)+)[}>)]?", placeholder):
             return re.split(r"[|,]", choices[1])
-        named, keys = values.named(placeholder)[:3], values.keys()
+        named = (values.named(placeholder) or values.named(" ".join(command.words)))[:3]
+        keys = values.keys()
         return list(dict.fromkeys((*named, *keys[:1], *_MADE_UP[:2], *keys[1:3], *_MADE_UP[2:])))
 
     required = [[word] if word.startswith("-") else slot(word) for word in _required(command)]

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from tooltrial.agents import ask
 from tooltrial.agents import base as agents
 from tooltrial.arms import proposer
 from tooltrial.arms.source import Source
 from tooltrial.experiments import preflight
-from tooltrial.model.config import CONFIG, Agent, Config, Model, TokenPrice
+from tooltrial.model.config import CONFIG, Agent, Config, TokenPrice
 from tooltrial.model.errors import Stopped, TooltrialError
 from tooltrial.model.proposal import Brief, Dossier, Draft
 from tooltrial.standins import scripted_proposer
@@ -23,20 +24,12 @@ STEPS, SECONDS = 60, 3600
 @dataclass(frozen=True)
 class Proposer:
     config: Config
-    writer: Model
+    agent: Agent
     scripted: bool = False
 
     @property
     def name(self) -> str:
-        kind = self.writer.kind if isinstance(self.writer, Agent) else None
-        return " ".join(filter(None, (kind, self.writer.model)))
-
-    @property
-    def agent(self) -> Agent:
-        """The coding agent. A model becomes one in the shell loop."""
-        if isinstance(self.writer, Agent):
-            return self.writer
-        return Agent(kind="dspy", max_cost=5, **dict(self.writer))
+        return ask.name(self.agent)
 
     def check(self, capped: bool) -> None:
         """What would keep it from running. `capped` says whether attempts are."""
@@ -76,16 +69,15 @@ def opened(config: Config, prepared: Sequence[Draft]) -> Iterator[Proposer]:
                 "with a kind such as claude, codex or dspy."
             )
         yield Proposer(config, places.agent(config, name))
-    elif config.model:
-        yield Proposer(config, config.model)
-    elif prepared:
+    elif prepared and not config.model:
         with ScriptedModel(scripted_proposer.script(prepared, config.tool.skill)) as server:
-            free = Model(model="scripted", endpoint=server.url, price=TokenPrice(input=0, output=0))
-            yield Proposer(config, free, scripted=True)
-    elif config.agent.kind != "simulated":
-        yield Proposer(config, config.agent)
+            free = TokenPrice(input=0, output=0)
+            agent = Agent(kind="dspy", model="scripted", endpoint=server.url, price=free)
+            yield Proposer(config, agent, scripted=True)
+    elif assistant := ask.assistant(config):
+        yield Proposer(config, assistant)
     else:
         raise TooltrialError(
             f"Nothing can propose edits. Add [model] to {CONFIG}, as in model = "
-            '"anthropic/claude-sonnet-4-5", or name one of [agents] as `proposer` under [arms].'
+            '"anthropic/claude-sonnet-4-5", or an agent of kind claude, codex or dspy.'
         )

@@ -17,6 +17,7 @@ from tooltrial.experiments.lab import Lab
 from tooltrial.model.attempt import Attempt
 from tooltrial.model.call import Call
 from tooltrial.model.errors import BuildError
+from tooltrial.model.label import Recheck
 from tooltrial.model.replay import Replay
 from tooltrial.router.replay import Side, Sides, Terms, replay, sees_the_same
 from tooltrial.router.replay.excerpts import excerpt
@@ -134,12 +135,21 @@ def opened(lab: Lab, base_commit: str, commit: str) -> Iterator[Builds]:
         sides = Sides(
             base=_side(base),
             candidate=_side(tried),
-            recheck=lambda old, new, question: labels.recheck(old, new, question, base, tried),
+            recheck=_by_labels,
             line=lab.config.tool.line,
             each=pool.map,
             kept=kept.runs,
         )
         yield Builds(base, tried, sides, kept)
+
+
+def _by_labels(old: Call, new: Call, question: str) -> Recheck:
+    result = (new.exit_code, new.stdout, new.after) != (old.exit_code, old.stdout, old.after)
+    if new.label.name == "B" and not (new.exit_code and result):
+        return Recheck(outcome="guided", evidence=new.label.evidence)
+    return Recheck(
+        outcome="fixed" if result and new.label.name in ("clean", "B") else "misleads", evidence=""
+    )
 
 
 def _side(bench: Bench) -> Side:

@@ -40,7 +40,7 @@ def prepare(lab: Lab, candidate: Candidate, choices: Choices, seed: int, family:
     if refusal := check_build(lab, candidate.commit):
         return amended(record, refusal=refusal)
     replay = replayed(lab, candidate, choices.run_anyway)
-    record = amended(record, replay=replay).model_copy(update={"warnings": record.warnings + replay.warnings})
+    record = amended(record, replay=replay)
     if replay.rejection:
         return record
     options = plan.Options(

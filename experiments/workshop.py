@@ -68,11 +68,12 @@ class RunWorkshop:
                 return self._checked(drafts.commit(self._lab, self._survey, brief, draft, source), brief)
             except Refused as refused:
                 fault = survey.redacted(self._lab, str(refused))
-            except UnusableDraft as misfit:
-                self.faults.append(drafts.line(fault := str(misfit)))
+            except UnusableDraft as unusable:
+                self.faults.append(drafts.line(fault := str(unusable)))
                 self._dropped.append(f"{drafts.line(draft.hypothesis)} Not usable: {self.faults[-1]}")
             repair = dossier.repair(fault, draft, source)
-        self.note(f"A proposal was given up, since its repairs ran out: {drafts.line(fault, 200)}")
+        why = drafts.line(fault.partition("\n")[0], 300)
+        self.note(f"A proposal was given up, since its repairs ran out: {why}")
         return None
 
     def screen(self, *proposals: Proposal) -> list[Comparison]:
@@ -137,7 +138,7 @@ class RunWorkshop:
             if budget.usd
         ]
         tool = self._lab.config.tool
-        evidence = traces.evidence(brief.traces, tool.name, self._survey.settings.context)
+        evidence = traces.evidence(brief.traces, tool, self._survey.settings.context)
         told = dossier.dossier(brief, self._survey, tool, evidence.text, self._earlier(), repair)
         replay = functools.partial(self._replay, brief, source)
         with proposer_workspace.opened(self._lab, source, evidence.calls, replay) as space:
@@ -153,7 +154,7 @@ class RunWorkshop:
             record = self._prepared(drafts.commit(self._lab, self._survey, brief, draft, source), brief)
         except (UnusableDraft, TooltrialError) as error:
             return survey.redacted(self._lab, f"It cannot be tested: {error}")
-        return survey.redacted(self._lab, drafts.outcome(record))
+        return survey.redacted(self._lab, drafts.outcome(record, self._lab.config.tool))
 
     def _prepared(self, proposal: Proposal, brief: Brief) -> ExperimentRecord:
         about = proposal.model_dump(include={"commit", "target", "hypothesis", "principle"})
@@ -166,7 +167,8 @@ class RunWorkshop:
         found = results.comparisons(self._lab)
         tested = {result.commit for result in found}
         lines = [
-            f"{r.branch} for {r.target}: {r.hypothesis} Verdict: {r.verdict}, benefit {r.benefit}. "
+            f"{r.branch} for {r.target}: {r.hypothesis} "
+            f"Verdict{' of the simulated agent' * r.setting.simulated}: {r.verdict}, benefit {r.benefit}. "
             f"{r.reason if r.stop != 'gate' else 'It failed the gate.'}"
             for r in found
         ]
@@ -184,7 +186,7 @@ class RunWorkshop:
             old
             for old in lab.store.experiments.all()
             if old.experiment.design and (old.run_id, old.experiment.candidate.arm) != (run.id, self._arm)
-            if (old.base_content, old.setting.agent) == (lab.content(lab.base), lab.agent_name)
+            if lab.stands(old) and lab.same_conditions(old)
         ]
         for tried in (old.experiment.candidate for old in (*others, *self._ready.values())):
             if lab.content(tried.commit) == lab.content(proposal.commit):
@@ -192,9 +194,13 @@ class RunWorkshop:
         run.report(Progress(title=f"Arm {self._arm}: gate and replay of {proposal.name}"))
         record = self._prepared(proposal, brief)
         if record.experiment.design is None:
-            raise Refused(self._conduct((proposal, record))[0].reason)
-        self._ready[proposal] = record
-        return proposal
+            self._conduct((proposal, record))
+        elif objections := drafts.objections(record):  # it could not be confirmed, so it gets no pairs
+            self._dropped.append(f"{proposal.hypothesis} Not tested: {objections}")
+        else:
+            self._ready[proposal] = record
+            return proposal
+        raise Refused(drafts.outcome(record, lab.config.tool))
 
     def _record(self, proposal: Proposal) -> ExperimentRecord:
         if proposal not in self._ready:

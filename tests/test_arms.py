@@ -76,7 +76,7 @@ def test_bad_edits_are_measured_for_free_and_repaired(demo):
     assert before == [git(repo, *w) for w in (["status", "--porcelain"], ["rev-parse", "HEAD"], ["diff"])]
 
     first, second, third = prompts(server)
-    assert "label: c-truncated." in section(first, "evidence") and "probe: " in section(first, "evidence")
+    assert "label: c-truncated." in section(first, "evidence") and "--limit" in section(first, "evidence")
     assert result.candidates[0].reason in section(second, "repair")
     assert re.search("breaks-stdout.*rejected.*\n.*edits-exam.*invalid", section(third, "earlier"))
     assert_holds_no_exam(demo, server.requests)

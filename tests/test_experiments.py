@@ -51,7 +51,7 @@ def test_a_fix_is_confirmed_validated_and_replicated(demo, cli, prefect_server):
 
 
 def test_a_placebo_runs_its_pairs_and_is_not_confirmed(demo):
-    result = demo.compare("placebo", "c-truncated")
+    result = demo.compare("placebo", "c-truncated", run_anyway=True)
     assert (result.verdict, result.benefit) == ("inconclusive", "unproven")
     assert result.replay.changes and result.pairs >= 5 and result.more.pairs > 0
 
@@ -81,7 +81,7 @@ def test_a_limit_stops_a_test_that_then_goes_on(demo):
 
 
 def test_candidates_in_one_run_share_controls_and_the_five_percent(demo):
-    both = demo.compare_all(["fix", "placebo"], "c-truncated", max_attempts=9)
+    both = demo.compare_all(["fix", "placebo"], "c-truncated", run_anyway=True, max_attempts=9)
     assert [each.threshold for each in both.experiments] == [40, 40]
     assert both.attempts_spent < sum(each.attempts for each in both.experiments)
 

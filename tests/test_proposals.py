@@ -12,9 +12,12 @@ from tooltrial.arms.source import Source
 from tooltrial.model.arm_settings import ArmSettings
 from tooltrial.model.attempt import Summary
 from tooltrial.model.call import Call
+from tooltrial.model.config import Tool
 from tooltrial.model.label import Label
 from tooltrial.model.proposal import Edit, Proposal, Trace
 from tooltrial.system import snapshots
+
+TOOL = Tool(name="t", run="{build}/t")
 
 
 def source(files):
@@ -71,7 +74,7 @@ def test_a_protected_file_cannot_be_read_by_seeing_what_fits():
 
 def test_the_evidence_is_bounded_and_a_rare_failure_is_not_crowded_out():
     common = [trace("list", str(n), question=f"q{n}", stdout="row\n" * 10_000) for n in range(300)]
-    shown = traces.evidence([*common, trace("count", question="rare", label="c-wrong-type")], "t", 20_000)
+    shown = traces.evidence([*common, trace("count", question="rare", label="c-wrong-type")], TOOL, 20_000)
     assert len(shown.text) < 20_400
     assert "label: c-wrong-type. more rows" in shown.text
     assert "[the rest is in ../calls/1.1/stdout]" in shown.text and shown.calls["1.1"] == common[0].calls[0]

@@ -7,9 +7,10 @@ from benches import script_bench
 
 from tooltrial.model.attempt import Attempt
 from tooltrial.model.call import Call
-from tooltrial.model.label import Label
-from tooltrial.router.noise import difference
-from tooltrial.router.replay import Side, replay
+from tooltrial.model.label import Label, Recheck
+from tooltrial.router import replay as replaying
+from tooltrial.router.replay import Side, Sides, Terms
+from tooltrial.router.replay.noise import difference
 from tooltrial.system import snapshots
 
 TARGET = "c-truncated"
@@ -25,6 +26,17 @@ def label_of(call):
 
 def label(calls, question):
     return [call.model_copy(update={"label": Label(name=label_of(call))}) for call in calls]
+
+
+def recheck(old, new, question):
+    outcome = "fixed" if new.label.name == "clean" or new.exit_code else "guided"
+    return Recheck(outcome=outcome if new.label.name in ("clean", "B") else "misleads", evidence="")
+
+
+def replay(baseline, target, base, candidate, each=map, **terms):
+    questions = {attempt.question: attempt.question for attempt in baseline}
+    sides = Sides(base, candidate, recheck, each=each)
+    return replaying.replay(baseline, sides, Terms(target, questions=questions, **terms))
 
 
 def side(behave=lambda argv: {}, log=None):
@@ -72,7 +84,7 @@ def test_a_warning_moves_a_label_and_only_it_is_labelled():
 
 def test_a_warning_that_the_agent_discarded_moves_no_label():
     found = replay([attempt(1, "list", stderr_discarded=True)], TARGET, side(), on("list", stderr="more"))
-    assert found.changes and not found.moves and not found.rejection
+    assert found.changes and not found.moves and found.foregone
 
 
 @pytest.mark.parametrize(
@@ -80,10 +92,10 @@ def test_a_warning_that_the_agent_discarded_moves_no_label():
     [("count", {"stdout": "x"}), ("list", {"stdout": "rows\nmore\n"}), ("count", {"exit_code": 1})],
 )
 def test_the_contract_holds_unless_waived(command, fields):
-    assert (
-        f"call that worked: `{command}`" in replay(BASELINE, TARGET, side(), on(command, **fields)).rejection
-    )
-    assert replay(BASELINE, TARGET, side(), on(command, **fields), changes_stdout=True).rejection is None
+    rejection = replay(BASELINE, TARGET, side(), on(command, **fields)).rejection
+    assert f": `{command}`" in rejection and "--with-stdout-change" in rejection
+    found = replay(BASELINE, TARGET, side(), on(command, **fields), declared=True)
+    assert found.rejection is None and [change.kind for change in found.behaviour] == ["other"]
 
 
 @pytest.mark.parametrize(
@@ -106,7 +118,7 @@ def test_a_failing_call_may_change_its_stdout():
 def test_a_silent_failure_may_become_a_hint_but_not_a_bare_error():
     assert not replay(BASELINE, TARGET, side(), on("list", exit_code=2, stderr="try --all")).rejection
     for target in (TARGET, "C"):
-        found = replay(BASELINE, target, side(), on("list", exit_code=2), changes_stdout=True)
+        found = replay(BASELINE, target, side(), on("list", exit_code=2), declared=True)
         assert "turns c-truncated into A" in found.rejection
 
 
@@ -119,7 +131,7 @@ def test_a_silent_failure_may_become_a_hint_but_not_a_bare_error():
         ({"stdout": "3"}, False),
     ],
 )
-def test_an_error_may_be_mended_but_not_swallowed(fields, rejected):
+def test_an_error_may_be_fixed_but_not_swallowed(fields, rejected):
     crash = {"exit_code": 1, "stdout": "", "stderr": "line 7\nKeyError"}
     found = replay([attempt(1, "count", **crash)], "A", on("count", **crash), on("count", **fields))
     assert ("makes a failure silent" in (found.rejection or "")) == rejected == bool(found.rejection)
@@ -217,9 +229,12 @@ def test_a_real_tool_that_writes_timestamps(tmp_path, script, parts):
         return made, made.run(["add"])
 
     def real(bench):
-        return Side(lambda c: bench.run(c.argv, c), label, lambda name: snapshots.files(bench.snapshot(name)))
+        def files(name):
+            return {path: data.decode() for path, data in snapshots.files(bench.snapshot(name)).items()}
+
+        return Side(lambda call: bench.run(call.argv, call), label, files)
 
     (base, call), (candidate, _) = bench("base", SCRIPT), bench("candidate", script)
     found = replay([Attempt(question="q", calls=(call,))], TARGET, real(base), real(candidate))
     assert [change.parts for change in found.changes] == parts
-    assert bool(found.rejection) == (not parts)
+    assert found.foregone == (not parts) and found.rejection

@@ -8,6 +8,7 @@ from typing import Self, Unpack
 from tooltrial import examples
 from tooltrial.agents import ask
 from tooltrial.drafting import drafter, files, helps, questions
+from tooltrial.evaluator import help_pages
 from tooltrial.experiments import doctor, preflight, turns
 from tooltrial.experiments.lab import Lab
 from tooltrial.flows.runs import launch
@@ -56,7 +57,7 @@ class SetupMethods(StudyBase):
         try:
             with lab.bench(lab.base) as bench:
                 preflight.check_start(lab, bench)
-                pages = {} if tool.preset else helps.read(bench)
+                pages = {} if tool.preset else help_pages.read(bench)
         except BuildError as error:
             raise BuildError(
                 f"{error}\nFix {self.folder / CONFIG}, then run `tooltrial init` again."

@@ -1,5 +1,6 @@
 """The replay: run the baseline's calls on base and candidate, and settle all that needs no agent."""
 
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -78,7 +79,8 @@ def replay(baseline: Sequence[Attempt], sides: Sides, terms: Terms) -> Replay:
     cases = _cases(changed, outcomes, sides, terms)
     changes = tuple(cases[made.context].change(sides, *made[1:]) for made in changed)
     new_pages = [call for call in pages if outcome(call).parts]
-    guidance = ("skill",) * terms.skill_changed + tuple(" ".join(call.argv) for call in new_pages)
+    described = [*(call.argv for call in new_pages), *(c.argv for c in changes if c.kind == "help")]
+    guidance = ("skill",) * terms.skill_changed + tuple(map(shlex.join, dict.fromkeys(described)))
     touched = {made.attempt for made in recorded if outcome(made.call).parts or not outcome(made.call).whole}
 
     rejection = next(_rejections(list(cases.values()), sides, terms), None)
