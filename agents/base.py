@@ -6,6 +6,7 @@ from collections.abc import Callable
 from importlib import metadata
 from typing import Any, Protocol
 
+from tooltrial.agents import prompt
 from tooltrial.model.config import Agent
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.transcript import Task, Transcript
@@ -25,7 +26,7 @@ class Adapter(Protocol):
         """Run the agent on a task, within its caps, with every command inside the workspace.
 
         What the agent or its provider does wrong is an ending, never an exception. The adapter's
-        module may also define `check` (which raises TooltrialError), `priced` and `version`, of the agent.
+        module may also define `check` (which raises TooltrialError), `priced`, `version` and `shown`.
         """
 
 
@@ -70,5 +71,11 @@ def version(agent: Agent) -> str:
     return str(hook(agent)) if hook else ""
 
 
-def _hook(agent: Agent, name: str) -> Callable[[Agent], Any] | None:
+def shown(agent: Agent, output: str, exit_code: int | None, space: Workspace) -> str:
+    """What the agent would have been shown of a command's output, had it run the command itself."""
+    hook = _hook(agent, "shown")
+    return str(hook(output, exit_code, space)) if hook else prompt.clip(output, prompt.SHOWN)
+
+
+def _hook(agent: Agent, name: str) -> Callable[..., Any] | None:
     return getattr(inspect.getmodule(adapter(agent)), name, None)

@@ -3,7 +3,7 @@
 import os
 import shlex
 
-from tooltrial.agents import accounts, logins, program
+from tooltrial.agents import accounts, logins, program, prompt
 from tooltrial.agents.claude_events import ClaudeEvents
 from tooltrial.model.config import Agent
 from tooltrial.model.errors import TooltrialError
@@ -26,6 +26,7 @@ _OFF = (
     "CLAUDE_CODE_DISABLE_FILE_MENTIONS",
 )
 _OWN_MODELS = ("claude", "sonnet", "opus", "haiku", "fable")
+_WHOLE, _PREVIEW, _OF_A_FAILURE = 30_000, 2000, 10_000
 
 version = program.version
 
@@ -60,6 +61,20 @@ def run(agent: Agent, task: Task, space: Workspace) -> Transcript:
     if agent.max_tokens:
         env["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(agent.max_tokens)
     return program.watch(agent, task, space, argv, env, ClaudeEvents(), "anthropic")
+
+
+def shown(output: str, exit_code: int | None, space: Workspace) -> str:
+    """Claude Code shows the two ends of a long failure, and saves any other long output to a file."""
+    if exit_code:
+        return prompt.clip(output[:_WHOLE], _OF_A_FAILURE)
+    if len(output) <= _WHOLE:
+        return output
+    (saved := space.home / "output.txt").write_text(output, encoding="utf-8")
+    start = output[:_PREVIEW].rpartition("\n")[0] or output[:_PREVIEW]
+    return (
+        f"<persisted-output>\nOutput too large ({len(output) / 1024:.1f}KB). Full output saved to: "
+        f"{saved}\n\nPreview (first 2KB):\n{start}\n...\n</persisted-output>"
+    )
 
 
 def check(agent: Agent) -> None:

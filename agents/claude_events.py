@@ -81,13 +81,16 @@ class ClaudeEvents(Events):
         """A failed run can have the subtype `success`. Totals are cumulative, so the last result holds."""
         models = list((event.get("modelUsage") or {}).values())
         if "modelUsage" in event:
-            self.usage = sum((_usage(figures, _MODEL_USAGE) for figures in models), Usage())
+            hour = Usage(cache_write_hour_tokens=self.usage.cache_write_hour_tokens)  # the totals lack these
+            self.usage = sum((_usage(figures, _MODEL_USAGE) for figures in models), hour)
         guessed = any(figures.get("costBasis") == "unknown" for figures in models)
         self.cost = None if guessed or "total_cost_usd" not in event else float(event["total_cost_usd"])
         reason = event.get("terminal_reason")
         said = str(event.get("result") or "; ".join(event.get("errors") or ()))
         if reason in _CAPS or event.get("subtype") in ("error_max_turns", "error_max_budget_usd"):
             self.end("capped", said)
+        elif event.get("stop_reason") == "refusal":
+            self.end("refused", said)
         elif event.get("is_error") and (reason == "api_error" or self._error):
             self.end("crashed", said, self._fault(self._error, event.get("api_error_status")))
         elif event.get("is_error"):
@@ -112,5 +115,6 @@ def _usage(figures: Event, names: tuple[str, ...]) -> Usage:
         input_tokens=fresh + read + written,
         cache_read_tokens=read,
         cache_write_tokens=written,
+        cache_write_hour_tokens=(figures.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0,
         output_tokens=output,
     )

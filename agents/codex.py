@@ -5,8 +5,8 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from tooltrial.agents import accounts, logins, program
-from tooltrial.agents.codex_events import CodexEvents
+from tooltrial.agents import accounts, logins, program, prompt
+from tooltrial.agents.codex_events import SHOWN, CodexEvents
 from tooltrial.model.config import Agent
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.transcript import Task, Transcript
@@ -50,10 +50,12 @@ def run(agent: Agent, task: Task, space: Workspace) -> Transcript:
     if isinstance(login, str):
         env[_KEY] = login
         space.keep_secret([login])
-        settings |= _provider(agent)
+        url = agent.endpoint or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
+        settings |= _provider(agent, name="tooltrial", base_url=url, env_key=_KEY)
     else:
         (home / "auth.json").write_text(json.dumps(login))
         space.keep_secret(filter(None, login["tokens"].values()))
+        settings |= _provider(agent, name="OpenAI", requires_openai_auth=True)
     lines = (f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in settings.items())
     (home / "config.toml").write_text("".join(lines), encoding="utf-8")
     program.offer(agent, task, space.home / ".agents/skills")
@@ -71,11 +73,14 @@ def priced(agent: Agent) -> bool:
     )
 
 
-def _provider(agent: Agent) -> dict[str, object]:
+def shown(output: str, exit_code: int | None, space: Workspace) -> str:
+    return prompt.clip(output, SHOWN)
+
+
+def _provider(agent: Agent, **reach: object) -> dict[str, object]:
+    """A provider of our own, since the retries of the built-in one cannot be set."""
     provider = {
-        "name": "tooltrial",
-        "base_url": agent.endpoint or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1",
-        "env_key": _KEY,
+        **reach,
         "wire_api": "responses",
         "request_max_retries": 0,  # the two counts multiply
         "stream_max_retries": agent.retries,

@@ -8,7 +8,7 @@ from tooltrial.agents.events import Event, Events, status_fault
 from tooltrial.agents.prompt import clip
 from tooltrial.model.transcript import Fault, Transcript, Usage
 
-_SHOWN = 40_000
+SHOWN = 40_000
 """About how much of a command's output Codex shows its model. The events hold more."""
 
 _CODES: dict[str, Fault] = {
@@ -51,7 +51,10 @@ class CodexEvents(Events):
                 self.usage = self._turns
                 self.end("finished")
             case {"type": "token_usage_record", "payload": record}:  # the only figures of a failed turn
-                self.usage, self.model = _usage(record["thread_token_usage"]), str(record["model"])
+                self.model = record.get("model") or self.model
+                self._so_far(record["thread_token_usage"])
+            case {"type": "turn_context", "payload": {"model": str(model)}}:
+                self.model = model
             case {"type": "event_msg", "payload": payload}:
                 self._saved(payload)
 
@@ -65,6 +68,10 @@ class CodexEvents(Events):
                 del left[id]
         return super().transcript()
 
+    def _so_far(self, figures: Event) -> None:
+        """Two kinds of record give the running total, and not every version of Codex writes both."""
+        self.usage = max(_usage(figures), self.usage, key=lambda usage: usage.total)
+
     def _saved(self, payload: Event) -> None:
         match payload:
             case {"type": "item_completed", "item": {"type": "CommandExecution", "command": [*_, command]}}:
@@ -73,6 +80,7 @@ class CodexEvents(Events):
                 total = _usage(figures).total
                 self._tokens += [(command, 0 if n else total) for n, command in enumerate(self._ran)]
                 self._ran = []
+                self._so_far(payload["info"]["total_token_usage"])
             case {"type": "task_complete", "error": {"codex_error_info": str(code)}}:
                 self._coded = _CODES.get(code)
             case {"type": "task_complete", "error": {"codex_error_info": dict(code)}}:
@@ -89,7 +97,7 @@ class CodexEvents(Events):
             if item["id"] not in self.steps:
                 self.begin(item["id"], _unwrapped(item["command"]))
             if done:
-                self.finish(item["id"], clip(item["aggregated_output"], _SHOWN), item["exit_code"])
+                self.finish(item["id"], clip(item["aggregated_output"], SHOWN), item["exit_code"])
 
 
 def _unwrapped(command: str) -> str:

@@ -246,4 +246,4 @@ def _route(model: Model) -> tuple[str, Any]:
 
 
 def _usage(reply: Any) -> Usage:
-    return Usage(**{name: getattr(reply.usage, name) or 0 for name in Usage.model_fields})
+    return Usage(**{name: getattr(reply.usage, name, 0) or 0 for name in Usage.model_fields})

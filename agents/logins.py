@@ -5,10 +5,13 @@ user out, and the new one would be thrown away with the attempt's HOME.
 """
 
 import base64
+import getpass
+import hashlib
 import json
 import os
 import sys
 import time
+import unicodedata
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -30,8 +33,10 @@ def claude(agent: Agent) -> tuple[str, str]:
         if key := os.environ.get(name, "").strip():
             return name, key
     moved = os.environ.get("CLAUDE_CONFIG_DIR")
-    saved = _json(Path(moved or Path.home() / ".claude") / ".credentials.json") or _keychain()
-    if token := (login := saved.get("claudeAiOauth") or {}).get("accessToken"):
+    # As Claude Code does: on macOS, the file is often left over from a time when the keychain was locked.
+    sources = (_keychain(), _json(Path(moved or Path.home() / ".claude") / ".credentials.json"))
+    login: dict[str, Any] = next(filter(None, (saved.get("claudeAiOauth") for saved in sources)), {})
+    if token := login.get("accessToken"):
         if (login.get("expiresAt") or float("inf")) / 1000 < time.time():
             raise TooltrialError(
                 "Claude Code's login has expired. Start `claude` once to renew it, or run "
@@ -67,8 +72,16 @@ def _json(source: Path | str) -> dict[str, Any]:
 
 
 def _keychain() -> dict[str, Any]:
-    command = ["security", "find-generic-password", "-s", "Claude Code-credentials", "-w"]
-    return _json(processes.run(command, seconds=60).stdout) if sys.platform == "darwin" else {}
+    """Each config folder but the usual one has an entry of its own, named by a hash of its path."""
+    if sys.platform == "darwin":
+        moved = unicodedata.normalize("NFC", os.environ.get("CLAUDE_CONFIG_DIR", ""))
+        service = "Claude Code-credentials" + (
+            moved and f"-{hashlib.sha256(os.fsencode(moved)).hexdigest()[:8]}"
+        )
+        account = os.environ.get("USER") or getpass.getuser()
+        command = ["security", "find-generic-password", "-a", account, "-s", service, "-w"]
+        return _json(processes.run(command, seconds=60).stdout)
+    return {}
 
 
 def _expiry(token: str) -> float:

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Callable, Mapping, Sequence
@@ -17,7 +18,8 @@ from tooltrial.model.transcript import Task, Transcript
 from tooltrial.system import installs
 from tooltrial.system.workspace import Workspace
 
-_PACKAGES = {"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex"}
+_PACKAGES = {"claude": ("@anthropic-ai/claude-code", "0.0.0"), "codex": ("@openai/codex", "0.100.0")}
+"""Each with the oldest version that our tests have passed on."""
 
 
 def find(agent: Agent) -> list[str]:
@@ -25,7 +27,7 @@ def find(agent: Agent) -> list[str]:
     name, *arguments = shlex.split(agent.command or agent.kind)
     if path := shutil.which(os.path.expanduser(name)):
         return [os.path.abspath(path), *arguments]
-    how = f" (npm install -g {_PACKAGES[agent.kind]})" if agent.kind in _PACKAGES else ""
+    how = f" (npm install -g {_PACKAGES[agent.kind][0]})" if agent.kind in _PACKAGES else ""
     raise TooltrialError(f"The program {name} was not found. Install it{how}, or give its path in `command`.")
 
 
@@ -58,6 +60,24 @@ def _version(*command: str) -> str:
             "Install it again, or give the path of the program itself, not of a launcher, in `command`."
         )
     return ran.stdout.strip()
+
+
+def check_start(agent: Agent, space: Workspace) -> None:
+    """The program starts where an attempt would start it, and is new enough."""
+    if agent.kind not in _PACKAGES:
+        return
+    package, oldest = _PACKAGES[agent.kind]
+    if not (ran := space.run([*revealed(agent, space), "--version"], seconds=60)).ok:
+        raise TooltrialError(
+            f"{find(agent)[0]} does not start in the sandbox ({ran.complaint}). List the hidden folders that "
+            "it needs in tool.reads, or give the path of the program itself in `command`."
+        )
+    found = re.search(r"\d+\.\d+\.\d+", ran.stdout)
+    if found and [*map(int, found[0].split("."))] < [*map(int, oldest.split("."))]:
+        raise TooltrialError(
+            f"{find(agent)[0]} is version {found[0]}, and tooltrial needs {oldest} or later. "
+            f"Update it, as with `npm install -g {package}@latest`."
+        )
 
 
 def offer(agent: Agent, task: Task, skills: Path) -> bool:

@@ -3,6 +3,9 @@
 from tooltrial.model.config import Agent
 from tooltrial.model.transcript import Step, Task
 
+SHOWN = 30_000
+"""Characters of a command's output that a model gets, unless its program has another rule."""
+
 
 def opening(agent: Agent, task: Task) -> str:
     """The first message: the skill, unless it is offered, and the task."""

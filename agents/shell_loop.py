@@ -14,8 +14,6 @@ from tooltrial.model.config import Agent
 from tooltrial.model.transcript import Ending, Fault, Step, Task, Transcript
 from tooltrial.system.workspace import Workspace
 
-SHOWN = 30_000
-"""Characters of a command's output that the model gets."""
 SYSTEM = "Do the user's task with the bash tool. When you are done, reply without calling it."
 BASH = lm15.FunctionTool(
     name="bash",
@@ -94,7 +92,7 @@ def _step(command: str, space: Workspace, seconds: float) -> Step:
         ran = space.shell(command, seconds=seconds)
     except (OSError, ValueError) as error:  # too long, or it holds a null byte
         return Step(command=command, output=f"[tooltrial could not run this: {error}]", ended=space.elapsed)
-    output = prompt.clip(ran.stdout, SHOWN)
+    output = prompt.clip(ran.stdout, prompt.SHOWN)
     if ran.timed_out:
         output += f"\n[tooltrial ended the command after {seconds:.3g} s]"
     code = None if ran.timed_out else ran.exit_code

@@ -5,8 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tooltrial.agents.base import adapter
-from tooltrial.agents.prompt import clip
+from tooltrial.agents.base import adapter, shown
 from tooltrial.candidates.build import build
 from tooltrial.evaluator import answers, grade, hooks, judge, labels
 from tooltrial.evaluator.bench import Bench
@@ -16,7 +15,7 @@ from tooltrial.evaluator.recorder import Recorder
 from tooltrial.model.attempt import Attempt, Record
 from tooltrial.model.base import Frozen, digest
 from tooltrial.model.candidate import Export
-from tooltrial.model.config import DEFAULT_AGENT, Config, Tool
+from tooltrial.model.config import DEFAULT_AGENT, Agent, Config, Tool
 from tooltrial.model.question import Question
 from tooltrial.model.transcript import Step, Task, Transcript
 from tooltrial.system import places
@@ -28,8 +27,6 @@ End your last message with one line that holds only the answer, as in:
 ANSWER: 42
 Give a number in digits, a list with commas between its items, and "done" for a task that has no answer."""
 """Part of an attempt's fingerprint. The sentence on the answer's form, which follows it, is not."""
-SHOWN = 30_000
-"""Characters of a forked command's output that the agent is shown."""
 
 
 class AttemptRequest(Frozen):
@@ -139,7 +136,7 @@ def _perform(
     with bench.open(request.snapshots[fork.folder] if fork else request.fixture) as recorder:
         space = recorder.space
         space.meter = meter
-        history = _history(fork, recorder, agent.command_seconds) if fork else ()
+        history = _history(fork, recorder, agent) if fork else ()
         given = len(recorder.calls()) if fork else 0
         task = Task(
             prompt=_prompt(question, referenced, config.tool),
@@ -184,11 +181,12 @@ def _prompt(question: Question, referenced: tuple[str, ...], tool: Tool) -> str:
     return f"{template.format(question=question.question, tool='`, `'.join(tool.on_path))} {form}".rstrip()
 
 
-def _history(fork: Fork, recorder: Recorder, seconds: float) -> tuple[Step, ...]:
+def _history(fork: Fork, recorder: Recorder, agent: Agent) -> tuple[Step, ...]:
     """The recorded steps, and then the failing one with the output that this build gives."""
     *earlier, last = _rewritten(Transcript(steps=(*fork.history, fork.step)), recorder.local).steps
-    ran = recorder.space.shell(last.command, seconds=seconds)
-    return (*earlier, last.model_copy(update={"output": clip(ran.stdout, SHOWN), "exit_code": ran.exit_code}))
+    ran = recorder.space.shell(last.command, seconds=agent.command_seconds)
+    output = shown(agent, ran.stdout, ran.exit_code, recorder.space)
+    return (*earlier, last.model_copy(update={"output": output, "exit_code": ran.exit_code}))
 
 
 def _rewritten(transcript: Transcript, rewrite: Callable[[str], str]) -> Transcript:

@@ -4,7 +4,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from tooltrial.agents import ask
+from tooltrial.agents import ask, program
 from tooltrial.agents import base as agents
 from tooltrial.candidates.build import located
 from tooltrial.evaluator import labels
@@ -15,6 +15,7 @@ from tooltrial.model.config import CONFIG, Config
 from tooltrial.model.errors import BuildError, TooltrialError
 from tooltrial.model.results import Limits
 from tooltrial.system import places
+from tooltrial.system.workspace import Workspace
 
 
 def check_study(lab: Lab, limits: Limits) -> None:
@@ -58,6 +59,8 @@ def check_commands(config: Config) -> None:
 def check_program(lab: Lab) -> None:
     if faults := agents.check(lab.agent):
         raise TooltrialError("\n".join(faults))
+    with Workspace(places.sandbox_for(lab.config)) as space:
+        program.check_start(lab.agent, space)
 
 
 def check_sandbox(config: Config) -> None:

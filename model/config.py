@@ -114,11 +114,12 @@ class TokenPrice(Frozen):
 
     def of(self, usage: Usage) -> float:
         """The cost in USD. Cached tokens without a price of their own cost as much as other input."""
-        read, written = usage.cache_read_tokens, usage.cache_write_tokens
+        read, written, hour = usage.cache_read_tokens, usage.cache_write_tokens, usage.cache_write_hour_tokens
         return (
             (usage.input_tokens - read - written) * self.input
             + read * (self.input if self.cache_read is None else self.cache_read)
-            + written * (self.input if self.cache_write is None else self.cache_write)
+            + (written - hour) * (self.input if self.cache_write is None else self.cache_write)
+            + hour * self.input * 2  # Anthropic's rule, and only Anthropic reports them
             + usage.output_tokens * self.output
         ) / 1e6
 

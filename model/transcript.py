@@ -14,6 +14,8 @@ class Usage(Frozen):
     output_tokens: int = 0
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
+    cache_write_hour_tokens: int = 0
+    """Those of the writes that are kept for an hour, which costs more."""
 
     @property
     def total(self) -> int:

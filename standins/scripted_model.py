@@ -218,6 +218,10 @@ def _messages(request: Request, reply: Reply, id: str) -> tuple[Json, list[Json]
         "input_tokens": used.input_tokens - used.cache_read_tokens - used.cache_write_tokens,
         "cache_read_input_tokens": used.cache_read_tokens,
         "cache_creation_input_tokens": used.cache_write_tokens,
+        "cache_creation": {
+            "ephemeral_5m_input_tokens": used.cache_write_tokens - used.cache_write_hour_tokens,
+            "ephemeral_1h_input_tokens": used.cache_write_hour_tokens,
+        },
         "output_tokens": used.output_tokens,
     }
     head = {"id": f"msg_{id}", "type": "message", "role": "assistant", "model": request.body["model"]}

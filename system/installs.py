@@ -8,6 +8,22 @@ from pathlib import Path
 
 _MARKS = ("pyvenv.cfg", "codex-package.json")
 """Files at the root of an installation whose programs need the rest of it."""
+_MANAGERS = {
+    "ASDF_DATA_DIR": ".asdf",
+    "MISE_DATA_DIR": ".local/share/mise",
+    "MISE_CONFIG_DIR": ".config/mise",
+    "VOLTA_HOME": ".volta",
+}
+"""Where version managers keep their programs under HOME, and the variable that tells them otherwise."""
+
+
+def lend_version_managers(home: Path) -> dict[str, str]:
+    """Let the launchers of asdf, mise and Volta work with another HOME. Gives the variables they need."""
+    own = Path.home()
+    if (versions := own / ".tool-versions").is_file():
+        shutil.copyfile(versions, home / versions.name)
+    folders = {name: os.environ.get(name) or f"{own}/{usual}" for name, usual in _MANAGERS.items()}
+    return {name: folder for name, folder in folders.items() if os.path.isdir(folder)}
 
 
 @functools.cache

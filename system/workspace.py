@@ -13,7 +13,7 @@ from typing import Self
 
 import psutil
 
-from tooltrial.system import disk, janitor, places, processes
+from tooltrial.system import disk, installs, janitor, places, processes
 from tooltrial.system.sandbox import Sandbox
 
 _MARK = "TOOLTRIAL_WORKSPACE"
@@ -43,6 +43,7 @@ class Workspace:
             "SHELL": shutil.which("bash") or "/bin/sh",
             "LANG": "C.UTF-8",
             _MARK: str(self.root),
+            **installs.lend_version_managers(self.home),
         }
         self._older = [] if sandbox else psutil.pids()
         self.secrets: set[str] = set()

@@ -1,8 +1,11 @@
 """The real agents, behind the shim and in the sandbox, against the scripted model."""
 
+import base64
 import json
 import os
+import re
 import shlex
+import shutil
 import sys
 import threading
 import time
@@ -11,14 +14,17 @@ from types import SimpleNamespace
 import psutil
 import pytest
 from benches import bench_of
-from programs import KEY, settings, user  # noqa: F401
+from programs import KEY, program, settings, user  # noqa: F401
 from pydantic import ValidationError
 
-from tooltrial.agents import base, shell_loop
+from tooltrial.agents import base, prompt
+from tooltrial.agents.program import check_start
 from tooltrial.model.config import Agent
+from tooltrial.model.errors import TooltrialError
 from tooltrial.model.transcript import Step, Task, Usage
 from tooltrial.standins.scripted_model import USAGE, Reply, ScriptedModel, steps
-from tooltrial.system import processes
+from tooltrial.system import processes, sandbox
+from tooltrial.system.workspace import Workspace
 
 pytestmark = pytest.mark.usefixtures("user")
 every = pytest.mark.parametrize("kind", ["dspy", "claude", "codex"])
@@ -247,7 +253,7 @@ def test_the_loop_bounds_output_and_survives_bad_calls(attempt):
     script = steps(Reply(command="seq 1000000"), Reply(tool="python"), Reply(command="a\0b"), "ANSWER: 1")
     done = attempt("dspy", script)
     long, unknown, null = done.server.requests[-1].results
-    assert long.startswith("1\n") and long.endswith("1000000\n") and len(long) < shell_loop.SHOWN + 100
+    assert long.startswith("1\n") and long.endswith("1000000\n") and len(long) < prompt.SHOWN + 100
     assert "[tooltrial cut" in long and "only tool is bash" in unknown and "could not run" in null
     assert done.ending == "finished"
     assert "cache_control" in json.dumps(done.server.requests[-1].body["messages"][-1])
@@ -328,3 +334,81 @@ def test_a_ready_agent_passes_the_check_at_no_cost(settings, kind):  # noqa: F81
 def test_the_config_refuses_what_a_kind_cannot_do(agent):
     with pytest.raises(ValidationError, match="skill = |give the command"):
         Agent(**agent)
+
+
+def test_codex_runs_from_its_standalone_install(work, settings, user):  # noqa: F811
+    """Links lead through ~/.codex, which the sandbox hides, and code mode needs the programs beside it."""
+    (package,) = program("codex").parents[1].glob("@openai/*/vendor/*/codex-package.json")
+    releases = user / ".codex/packages/standalone"
+    shutil.copytree(package.parent, releases / "releases/1", copy_function=link_or_copy)
+    (releases / "current").symlink_to(releases / "releases/1")
+    (user / "codex").symlink_to(releases / "current/bin/codex")
+    (user / ".codex/auth.json").write_text("made-up")
+    with ScriptedModel(steps(Reply(command=f"t one; cat {user}/.codex/auth.json"), "ANSWER: 1")) as server:
+        done = work(Agent(**settings("codex", server, model=None, command=str(user / "codex"))))
+    assert (done.ending, [call.argv for call in done.calls]) == ("finished", [("one",)])
+    assert ("made-up" in done.steps[0].output) == (done.space.sandbox is None)
+
+
+def link_or_copy(source, target):
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copy2(source, target)
+
+
+def test_a_version_managers_launcher_works_with_a_fresh_home(user):  # noqa: F811
+    """It reads what asdf's reads."""
+    (user / ".tool-versions").write_text("1.0")
+    (user / ".asdf").mkdir()
+    (user / ".asdf/1.0").write_text("echo codex-cli 9.0.0")
+    launcher = """sh -c 'exec sh "${ASDF_DATA_DIR:-$HOME/.asdf}/$(cat ~/.tool-versions)"'"""
+    assert base.version(Agent(kind="codex", command=launcher)) == "codex-cli 9.0.0"
+
+
+@pytest.mark.skipif(not sandbox.program(), reason="needs bubblewrap")
+def test_a_program_that_is_too_old_or_needs_hidden_files_is_named_before_any_attempt(tmp_path):
+    (tmp_path / "main").write_text("echo codex-cli 0.99.0")
+    agent = Agent(kind="codex", command=f"sh -c '. {tmp_path}/main'")
+    for hidden, said in [((), "version 0.99.0, and tooltrial needs"), ((tmp_path,), "in the sandbox")]:
+        with Workspace(sandbox.Sandbox(hidden)) as space, pytest.raises(TooltrialError, match=said):
+            check_start(agent, space)
+
+
+@pytest.mark.parametrize("retries", [0, 2])
+def test_retries_hold_with_a_chatgpt_login(work, user, retries):  # noqa: F811
+    claims = base64.urlsafe_b64encode(json.dumps({"exp": time.time() // 1 + 9999}).encode()).decode()
+    token = f"e30.{claims.rstrip('=')}.made-up"
+    (user / ".codex").mkdir()
+    (user / ".codex/auth.json").write_text(json.dumps({"tokens": {"access_token": token, "id_token": token}}))
+    with ScriptedModel(steps(Reply(error="server"))) as server:
+        here = [f'{name}="{server.url}"' for name in ("chatgpt_base_url", "model_providers.own.base_url")]
+        options = [
+            word for each in (*here, "features.enable_request_compression=false") for word in ("-c", each)
+        ]
+        command = shlex.join([str(program("codex")), *options])
+        done = work(Agent(kind="codex", model="gpt-5.5", command=command, retries=retries))
+    assert (done.fault, [request.key for request in server.requests]) == ("server", [token] * (retries + 1))
+
+
+def test_a_fork_shows_what_claude_code_would_have(attempt):
+    commands = [f"seq 100000 {last}; exit {code}" for last in (101000, 104000, 110000) for code in (0, 3)]
+    done = attempt("claude", steps(*(Reply(command=command) for command in commands), "ANSWER: 1"))
+    with Workspace(None) as space:
+        for step in done.steps:
+            ran = space.shell(step.command, seconds=10)
+            ours = base.shown(Agent(kind="claude"), ran.stdout, ran.exit_code, space)
+            rows = [set(re.findall(r"(?m)^1\d{5}$", text)) for text in (ours, step.output)]
+            assert rows[0] and len(rows[0] ^ rows[1]) <= 4  # its cuts fall a few characters from ours
+        assert len(done.steps) == 6 and (space.home / "output.txt").read_text() == ran.stdout
+
+
+def test_an_hours_cache_write_costs_what_claude_code_says(attempt):
+    used = Usage(input_tokens=3000, cache_write_tokens=2500, cache_write_hour_tokens=2000, output_tokens=1)
+    price = {"input": 3, "output": 15, "cache_write": 3.75}
+    theirs, ours = (attempt("claude", steps(Reply("1", usage=used)), **own) for own in ({}, {"price": price}))
+    assert ours.usage == used and ours.cost == pytest.approx(theirs.cost)
+
+
+def test_a_refusal_ends_claude_code_as_it_does_our_loop(attempt):
+    assert attempt("claude", steps(Reply("I", stop="refusal"))).ending == "refused"

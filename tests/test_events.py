@@ -117,3 +117,16 @@ def test_damaged_and_unknown_lines_change_nothing(kind):
         noise += ["null", "[" * 5000, '{"type": "new"}', '{"type": "assistant", "message": 3}']
         noisy = [each for line in clean for each in (line, rng.choice(noise))]
         assert READERS[kind]().read(noisy).transcript() == read(f"{kind}/success")
+
+
+@pytest.mark.parametrize("kind", ["token_usage_record", "event_msg"])
+def test_codexs_usage_counts_from_either_record_and_with_no_model(kind):
+    used = {"input_tokens": 7, "output_tokens": 2}
+    info = {"last_token_usage": used, "total_token_usage": used}
+    payloads = {
+        "token_usage_record": {"thread_token_usage": used},
+        "event_msg": {"type": "token_count", "info": info},
+    }
+    lines = [{"type": "turn_context", "payload": {"model": "m"}}, {"type": kind, "payload": payloads[kind]}]
+    events = CodexEvents().read(map(json.dumps, lines))
+    assert (events.usage.total, events.model) == (9, "m")

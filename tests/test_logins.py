@@ -1,8 +1,10 @@
 """Made-up logins, lent to a stand-in program that shows what it was given."""
 
 import base64
+import hashlib
 import json
 import time
+from types import SimpleNamespace
 
 import pytest
 from programs import user  # noqa: F401
@@ -11,6 +13,8 @@ from tooltrial.agents import base, logins
 from tooltrial.model.config import Agent
 from tooltrial.model.transcript import Task
 from tooltrial.system.workspace import Workspace
+
+KEYCHAIN = logins._keychain
 
 
 @pytest.fixture
@@ -64,3 +68,22 @@ def test_the_usual_keys_are_found_and_never_sent_to_an_endpoint(log_in, monkeypa
     assert logins.codex(Agent(kind="codex")) == "made-up-o"
     elsewhere = Agent(kind="claude", endpoint="http://127.0.0.1:1/v1")
     assert "made-up" not in f"{logins.claude(elsewhere)} {logins.codex(elsewhere)}"
+
+
+@pytest.mark.parametrize("moved", [None, "/Users/a/work"])
+def test_on_macos_the_keychain_wins_over_a_stale_file(log_in, user, monkeypatch, moved):  # noqa: F811
+    """Against a stand-in for `security`, with the entry's name as public reports give it."""
+    log_in("claude", time.time() - 1)
+    service = "Claude Code-credentials" + (
+        f"-{hashlib.sha256(moved.encode()).hexdigest()[:8]}" if moved else ""
+    )
+    saved = json.dumps({"claudeAiOauth": {"accessToken": "made-up-new"}})
+    (user / "security").write_text(
+        f"#!/bin/sh\n[ \"$*\" = 'find-generic-password -a ann -s {service} -w' ] && echo '{saved}'"
+    )
+    (user / "security").chmod(0o755)
+    for name, value in {"PATH": str(user), "USER": "ann", "CLAUDE_CONFIG_DIR": moved or ""}.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(logins, "_keychain", KEYCHAIN)
+    monkeypatch.setattr(logins, "sys", SimpleNamespace(platform="darwin"))
+    assert logins.claude(Agent(kind="claude")) == ("CLAUDE_CODE_OAUTH_TOKEN", "made-up-new")
