@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
+from tooltrial.experiments import validation
 from tooltrial.experiments.lab import Lab
-from tooltrial.model.experiment import Estimate, Slot
+from tooltrial.model.experiment import Estimate, Pair, Slot
 from tooltrial.model.results import DryRun, ExperimentRecord, Outlay
-from tooltrial.router import plan
+from tooltrial.router import plan, signs, validate
 from tooltrial.router.rounds import seed_of
+from tooltrial.router.standing import standings
 from tooltrial.router.verdict import judge
 
 
@@ -51,17 +53,42 @@ def slots_outlay(lab: Lab, what: str, slots: Sequence[Slot]) -> Outlay:
 def experiment_outlay(lab: Lab, record: ExperimentRecord) -> Outlay:
     experiment = record.experiment
     what, design, verdict = experiment.candidate.branch, experiment.design, judge(experiment)
-    if design is None or verdict.stop != "unfinished":
+    last = standings(design, signs.finished(experiment.pairs))[-1] if design else None
+    if design is None or last is None or last.over or verdict.stop in ("gate", "replay"):
         return Outlay(what=what, plan=record.no_headroom or f"{verdict.verdict}: {verdict.reason}")
     like = [entry.summary for entry in lab.baseline_entries()]
     concurrency = lab.config.run.concurrency
     estimate = plan.estimate(design, like, concurrency)
-    if verdict.pairs and verdict.more:
-        left = design.cap - verdict.pairs
-        expected, largest = (plan.price(n, like, concurrency) for n in (min(verdict.more.pairs, left), left))
+    if last.pairs:
+        left = max(design.cap, design.benefit_cap) - last.pairs
+        more = verdict.more.pairs if verdict.more else max(estimate.expected.pairs - last.pairs, 4)
+        expected, largest = (plan.price(n, like, concurrency) for n in (min(more, left), left))
         estimate = Estimate(expected=expected, largest=largest)
     questions = tuple(dict.fromkeys(site.question for site in design.sites))
     return Outlay(what=what, plan=design.reason, questions=questions, method=design.method, estimate=estimate)
+
+
+def validation_outlays(lab: Lab, prepared: validation.Prepared) -> list[Outlay]:
+    """For the merge, and for each branch that is left out of it."""
+    planned, refusal = prepared
+    what = ", ".join(planned.merged)
+    left_out = [
+        Outlay(what=branch, plan=f"Left out. {reason}") for branch, reason in planned.left_out.items()
+    ]
+    if refusal:
+        return [Outlay(what=what, plan=refusal), *left_out]
+
+    def outlay(pairs: Sequence[Pair]) -> Outlay:
+        both = (slot for pair in (*planned.pairs, *pairs) for slot in (pair.control, pair.candidate))
+        return slots_outlay(lab, what, list(both))
+
+    found = outlay([validate.pair(planned, index) for index in validate.missing(planned)])
+    if found.estimate and (most := outlay(validation.largest(planned)).estimate):
+        asked = f"It asks {len(planned.bank) - len(planned.unreached)} of {len(planned.bank)} questions"
+        words = f"{asked}: {found.plan} Lost pairs add to that."
+        estimate = Estimate(expected=found.estimate.expected, largest=most.largest)
+        found = found.model_copy(update={"plan": words, "estimate": estimate})
+    return [found, *left_out]
 
 
 def dry_run(parts: Sequence[Outlay]) -> DryRun:

@@ -1,76 +1,177 @@
-"""The confirmed candidates, merged into one commit to validate."""
+"""The candidates whose confirmation stands today, merged into one commit to validate."""
 
-import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from tooltrial.candidates.repository import Conflict
 from tooltrial.experiments import results
 from tooltrial.experiments.lab import Lab
-from tooltrial.model.base import digest
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.experiment import Validation
-from tooltrial.model.results import Comparison
+from tooltrial.model.results import Comparison, Setting
 from tooltrial.router import validate
+from tooltrial.router.verdict import judge
+
+
+class Choice(NamedTuple):
+    """What a validation would merge."""
+
+    chosen: list[Comparison]
+    """The best evidence comes first. Each has today's name of its branch, and the commit to merge."""
+    left_out: dict[str, str]
 
 
 def expected_pairs(open_questions: int, sealed_questions: int) -> int:
     """The pairs to keep back for a validation, when nothing is known yet of where the merge can act."""
     bank = open_questions + sealed_questions
-    return bank and bank * math.ceil(validate.PAIRS / bank)
+    return bank and bank * validate.turns(bank, bank)
 
 
 def confirmed(lab: Lab) -> list[Comparison]:
-    """Those confirmed against today's base, and harmful in no experiment. The best evidence comes first."""
-    records = [r for r in lab.store.experiments.all() if lab.stands(r)]
+    """The experiments whose confirmation stands today, with this agent. The best evidence comes first."""
+    return choose(lab).chosen
+
+
+def choose(lab: Lab, branches: Sequence[str] = (), exclude: Sequence[str] = ()) -> Choice:
+    """Of all that are confirmed or those named, less those excluded. A name is any ref to the same files."""
+    records = lab.store.experiments.all()
     found = [results.comparison(lab, record) for record in records]
-    harmful = {result.commit for result in found if result.stop == "harm"}
-    chosen = []
+    named = {name: lab.repository.resolve(name) for name in branches}
+    excluded = {name: _tip(lab, name) for name in exclude}
+    if unknown := [
+        name for name, tip in excluded.items() if not tip and all(name != r.branch for r in found)
+    ]:
+        lab.repository.resolve(unknown[0])  # its error lists the branches
+    chosen, left_out = [], dict[str, str]()
     for record, result in zip(records, found, strict=True):
-        if result.verdict == "confirmed" and result.commit not in harmful:
+        if result.verdict != "confirmed" or lab.repository.contains(lab.base, result.commit):
+            continue
+        aliases = [name for name, tip in named.items() if _holds(lab, tip, result.commit)]
+        branch = aliases[0] if aliases else result.branch
+        tip = _tip(lab, branch)
+        if branch in excluded or any(t and _holds(lab, t, result.commit) for t in excluded.values()):
+            reason: str | None = "You excluded it."
+        elif inside := [name for name, t in excluded.items() if t and _brings(lab, result.commit, t)]:
+            reason = f"It is built on {inside[0]}, which you excluded."
+        elif named and branch not in named:
+            reason = "You did not name it."
+        elif not lab.stands(record):
+            reason = (
+                f"{lab.config.tool.base} has changed since it was confirmed. Run `tooltrial compare` again."
+            )
+        else:
+            reason = _lapse(lab, result, tip) or _contradiction(lab, result, found)
+        if not reason:
             lab.current(list(lab.store.experiments.entries(record.experiment.pairs).values()))
-            chosen.append(result)
-    return sorted(chosen, key=lambda result: (result.benefit != "shown", -result.effect.low, result.id))
+            if (today := judge(record.experiment)).verdict != "confirmed":
+                reason = f"By today's rule, experiment {result.id} is {today.verdict}. {today.reason}"
+        if reason:
+            left_out[branch] = reason
+        else:
+            chosen.append(result.model_copy(update={"branch": branch, "commit": tip}))
+    chosen.sort(key=lambda result: (result.benefit != "shown", -result.effect.low, result.id))
+    unconfirmed = dict.fromkeys(named, "No experiment has confirmed its files. Run `tooltrial compare`.")
+    standing = {result.branch for result in chosen}
+    return Choice(chosen, {b: why for b, why in (unconfirmed | left_out).items() if b not in standing})
 
 
-def merged(lab: Lab, seed: int) -> Validation:
-    """A validation without its pairs. A candidate that conflicts with a better one is left out."""
-    if not (candidates := confirmed(lab)):
+def merged(lab: Lab, seed: int, branches: Sequence[str] = (), exclude: Sequence[str] = ()) -> Validation:
+    """A validation without its plan. A candidate that conflicts with a better one is left out."""
+    chosen, left_out = choose(lab, branches, exclude)
+    if refused := [name for name in branches if name in left_out and name not in exclude]:
+        raise TooltrialError(f"{refused[0]} cannot be validated. {left_out[refused[0]]}")
+    if not chosen:
+        reasons = "".join(f"\n{branch}: {reason}" for branch, reason in left_out.items())
         raise TooltrialError(
             f"No candidate is confirmed against {lab.config.tool.base} as it is now, so there is nothing to "
-            "validate. Run `tooltrial compare` or `tooltrial arm run` first."
+            f"validate. Run `tooltrial compare` or `tooltrial arm run` first.{reasons}"
         )
-    commit, branches, conflicts = lab.base, [], {}
-    for branch, tip in dict.fromkeys((result.branch, result.commit) for result in candidates):
+    commit, names, conflicts = lab.base, [], {}
+    for branch, tip in dict.fromkeys((result.branch, result.commit) for result in chosen):
         try:
             commit = lab.repository.merge(commit, tip, f"Merge {branch}")
-            branches.append(branch)
+            names.append(branch)
         except Conflict as conflict:
             conflicts[branch] = conflict.paths
-    return Validation(base=lab.base, commit=commit, merged=tuple(branches), conflicts=conflicts, seed=seed)
+            left_out[branch] = (
+                f"It conflicts in {', '.join(conflict.paths)} with a branch of better evidence."
+            )
+    return Validation(
+        base=lab.base,
+        commit=commit,
+        merged=tuple(names),
+        conflicts=conflicts,
+        left_out=left_out,
+        experiments=tuple(result.id for result in chosen if result.branch in names),
+        seed=seed,
+    )
 
 
-def scheduled(lab: Lab, validation: Validation, repeats: int | None, run: int | None = None) -> Validation:
-    """With its pairs. The same files and questions get the same ones, so that no second try is luckier.
+def _lapse(lab: Lab, result: Comparison, tip: str | None) -> str | None:
+    """Why a confirmation does not describe this agent, or the branch as it is now."""
+    if not _same_agent(result.setting, today := lab.setting(result.commit)):
+        return (
+            f"It was confirmed with {_agent(result.setting)}, not with {_agent(today)}. "
+            f"Run `tooltrial replicate {result.id}` with this agent."
+        )
+    if tip is None:
+        return "The branch no longer exists. If it was renamed, give `tooltrial validate` its new name."
+    if not _holds(lab, tip, result.commit):
+        return (
+            f"The branch has changed since {result.commit[:8]} was confirmed. Run `tooltrial compare` again."
+        )
+    return None
 
-    It is stored if there is a run.
-    """
-    questions = list(lab.questions.values())
-    identity = digest(
-        [lab.fingerprint(commit, q) for commit in (lab.base, validation.commit) for q in questions]
-    )
-    earlier = [note for note in lab.store.runs.notes("validation") if note.record["identity"] == identity]
-    id_ = (
-        earlier[0].id
-        if earlier
-        else lab.store.runs.note(run, "validation", {"identity": identity})
-        if run
-        else 0
-    )
-    validation = validation.model_copy(update={"id": id_})
-    first = validate.schedule(validation, questions, repeats)
-    made = sum(
-        entry.key.startswith(f"validation-{id_}/") for entry in lab.store.attempts.entries("validation")
-    )
-    if made > 2 * len(first.pairs):  # fewer repeats must not hide what is known
-        first = validate.schedule(validation, questions, -(-made // (2 * len(questions))))
-    lab.current([entry for entry in lab.store.experiments.entries(first.pairs).values() if entry.evaluator])
-    return first.model_copy(update={"pairs": lab.store.experiments.filled(first.pairs)})
+
+def _contradiction(lab: Lab, result: Comparison, found: Sequence[Comparison]) -> str | None:
+    """Harm counts with any real agent. Replications that end unconfirmed must be outnumbered."""
+    counting = (other for other in found if result.setting.simulated or not other.setting.simulated)
+    for other in counting:
+        harmful = other.stop == "harm" or other.answers.high < 0
+        if harmful and lab.content(other.commit) == lab.content(result.commit):
+            why = other.reason if other.stop == "harm" else other.benefit_reason
+            return f"Experiment {other.id} showed harm. {why}".strip()
+    first = result.replicates or result.id
+    replications = [
+        other
+        for other in found
+        if other.replicates == first and _same_agent(other.setting, result.setting)
+        if other.stop != "unfinished" and other.verdict != "invalid"
+    ]
+    against = [other for other in replications if other.verdict != "confirmed"]
+    if against and 2 * len(against) >= len(replications):
+        return (
+            f"Its replication, experiment {against[-1].id}, ended {against[-1].verdict}. It stands again "
+            "once most of its replications confirm it."
+        )
+    return None
+
+
+def _same_agent(one: Setting, other: Setting) -> bool:
+    return (one.agent, one.kind, one.model) == (other.agent, other.kind, other.model)
+
+
+def _agent(setting: Setting) -> str:
+    return f"agent {setting.agent} ({', '.join(filter(None, (setting.kind, setting.model)))})"
+
+
+def _tip(lab: Lab, ref: str) -> str | None:
+    try:
+        return lab.repository.resolve(ref)
+    except TooltrialError:
+        return None
+
+
+def _brings(lab: Lab, commit: str, other: str) -> bool:
+    return lab.repository.contains(commit, other) and not lab.repository.contains(lab.base, other)
+
+
+def _holds(lab: Lab, tip: str, tested: str) -> bool:
+    """Whether merging a ref into the base gives the same files as merging the commit that was tested."""
+    if tip == tested:
+        return True
+    try:
+        one, other = (lab.repository.merge(lab.base, commit, "Merge") for commit in (tip, tested))
+    except Conflict:
+        return False
+    return lab.content(one) == lab.content(other)

@@ -1,38 +1,16 @@
 """Running the pairs of prepared experiments, each to its verdict."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
 
-from tooltrial.experiments import results
+from tooltrial.experiments import results, screen
 from tooltrial.experiments.run import Run
-from tooltrial.model.attempt import Summary
-from tooltrial.model.experiment import Experiment, Slot
+from tooltrial.experiments.scheduler import Scheduler
+from tooltrial.model.experiment import Experiment
 from tooltrial.model.results import Comparison, ExperimentRecord, Progress
-from tooltrial.router import rounds
+from tooltrial.router import plan, rounds
 
 Publish = Callable[[Experiment, Comparison], None]
 """Shows a verdict somewhere other than in the results."""
-
-
-class BudgetSpent(Exception):
-    """The budget ended within a round. Its pairs stay scheduled, and run first when the test goes on."""
-
-
-class RunAttempts:
-    """What the router needs from a run."""
-
-    def __init__(self, run: Run, purpose: str, progress: Progress) -> None:
-        self._run, self._purpose, self._progress = run, purpose, progress
-        self.concurrency = run.lab.config.run.concurrency
-        self.affordable = run.affordable
-        self.save = run.lab.store.experiments.schedule
-
-    def run(self, slots: Sequence[Slot]) -> list[Summary]:
-        made = self._run.attempts(slots, self._purpose, self._progress)
-        self._progress = self._progress.model_copy(update={"done": self._progress.done + len(made)})
-        if len(made) < len(slots):
-            raise BudgetSpent
-        return [made[slot.key] for slot in slots]
 
 
 def conduct(run: Run, records: Sequence[ExperimentRecord], publish: Publish) -> list[Comparison]:
@@ -42,11 +20,11 @@ def conduct(run: Run, records: Sequence[ExperimentRecord], publish: Publish) -> 
     progress = Progress(
         title=f"Pairs: {', '.join(experiment.candidate.branch for experiment in experiments)}",
         done=sum(2 for experiment in experiments for pair in experiment.pairs if pair.after),
-        total=sum(2 * experiment.design.cap for experiment in experiments if experiment.design),
+        total=sum(2 * max(e.design.cap, e.design.benefit_cap) for e in experiments if e.design),
     )
     try:
-        with suppress(BudgetSpent):
-            rounds.run(experiments, RunAttempts(run, "pair", progress))
+        with Scheduler(run, "pair", progress) as scheduler:
+            rounds.run(experiments, scheduler)
     finally:
         for experiment in experiments:
             results.conclude(run.lab, results.record(run.lab, experiment.id))
@@ -56,6 +34,17 @@ def conduct(run: Run, records: Sequence[ExperimentRecord], publish: Publish) -> 
         found.append(results.comparison(run.lab, record, run.id).model_copy(update={"link": run.link}))
         publish(record.experiment, found[-1])
     return found
+
+
+def pursue(run: Run, found: Iterable[Comparison], publish: Publish) -> list[Comparison]:
+    """Go on with those that are confirmed and whose benefit is open, as far as the budget goes."""
+    records = []
+    for result in found:
+        record = results.record(run.lab, result.id)
+        design = record.experiment.design
+        if design and result.verdict == "confirmed" and result.benefit_stop == "unfinished":
+            records.append(screen.amended(record, design=plan.pursue(design, run.lab.baseline())))
+    return conduct(run, records, publish) if records and run.affordable() >= 2 else []
 
 
 def _store(run: Run, record: ExperimentRecord) -> int:

@@ -1,18 +1,16 @@
 """Reading a study for its reports and exports."""
 
-import math
 from collections.abc import Iterator
 
 from tooltrial.candidates import gate
 from tooltrial.candidates.exam import Exam, Referenced
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.validation import still_ready
 from tooltrial.model.arm import ArmRow, Frontier, Plan
-from tooltrial.model.experiment import Readiness, Validation
 from tooltrial.model.principle import PRINCIPLES
 from tooltrial.model.results import Comparison, Status, Validated
 from tooltrial.reports.findings import Findings
 from tooltrial.reports.rows import Stored
-from tooltrial.router import validate
 
 BATCH = 25
 """Whole attempts in memory at a time."""
@@ -81,23 +79,6 @@ def _lapsed(lab: Lab, validation: Validated) -> str | None:
     branch = validation.branch
     if branch and (branch not in repository.branches() or repository.resolve(branch) != validation.commit):
         return f"{branch} is no longer at the commit that was validated."
-    if validation.ready and _judged_now(lab, validation) != validation.readiness:
+    if validation.ready and validation.readiness and not still_ready(lab, validation, validation.readiness):
         return "The bank, the labels or the grades have changed since the last validation."
     return None
-
-
-def _judged_now(lab: Lab, validation: Validated) -> Readiness:
-    """What its attempts show as they are graded today, on today's bank."""
-    assert validation.readiness
-    questions = list(lab.questions.values())
-    repeats = math.ceil(
-        (validation.readiness.open.pairs + validation.readiness.sealed.pairs) / len(questions)
-    )
-    planned = validate.schedule(
-        Validation(id=validation.id, base=lab.base, commit=validation.commit), questions, repeats
-    )
-    pairs = lab.store.experiments.filled(planned.pairs)
-    same = tuple(
-        p if p.after and p.after.question == p.candidate.question else planned.pairs[p.index] for p in pairs
-    )
-    return validate.judge(planned.model_copy(update={"pairs": same}))

@@ -44,8 +44,9 @@ def prepare(lab: Lab, candidate: Candidate, choices: Choices, seed: int, family:
     if replay.rejection:
         return record
     options = plan.Options(
-        **choices.model_dump(include={"questions", "bank", "method"}),
+        **choices.model_dump(include={"questions", "bank", "method", "until"}),
         cap=choices.max_pairs or lab.config.run.max_pairs,
+        cap_is_default=not choices.max_pairs,
         seed=seed,
         family=family,
     )
@@ -137,7 +138,10 @@ def _continued(lab: Lab, record: ExperimentRecord, choices: Choices) -> Experime
             "--questions, --with-bank and --method to continue it, or run "
             f"`tooltrial replicate {experiment.id}`."
         )
-    return amended(record, design=plan.extend(experiment.design, choices.max_pairs or 0))
+    design = plan.extend(experiment.design, choices.max_pairs or 0)
+    if choices.until == "benefit":
+        design = plan.pursue(design, lab.baseline(), choices.max_pairs)
+    return amended(record, design=design)
 
 
 def _differs(design: Design, choices: Choices) -> bool:

@@ -116,6 +116,11 @@ class RunWorkshop:
     def confirmed(self) -> set[str]:
         return set(self._journal.recall("confirmed", lambda: [c.target for c in merge.confirmed(self._lab)]))
 
+    def pursue_benefits(self) -> None:
+        """Once the arm has ended, what its budget leaves goes to showing that the agent does better."""
+        found = pairs.pursue(self._run, self.results.values(), self._publish)
+        self.results |= {result.id: result for result in found}
+
     def note(self, record: str | Finding | Plan | Frontier) -> None:
         if record not in self.notes:
             self.notes.append(record)

@@ -6,7 +6,7 @@ from pydantic import PositiveFloat, PositiveInt
 
 from tooltrial.model.attempt import Summary
 from tooltrial.model.base import Frozen
-from tooltrial.model.experiment import Estimate, Experiment, Method, Pair, Readiness, Route, Verdict
+from tooltrial.model.experiment import Estimate, Experiment, Method, Pair, Readiness, Route, Until, Verdict
 from tooltrial.model.replay import Replay
 from tooltrial.model.score import Recovery
 
@@ -126,6 +126,7 @@ class Choices(Frozen):
     bank: bool = False
     method: Method | None = None
     max_pairs: PositiveInt | None = None
+    until: Until = "verdict"
     run_anyway: bool = False
     """Run the pairs even if the replay shows that they cannot move the target."""
 
@@ -238,6 +239,10 @@ class Validated(Frozen):
     merged: tuple[str, ...]
     conflicts: dict[str, tuple[str, ...]]
     """The branches that were left out, each with its files in conflict."""
+    left_out: dict[str, str] = {}
+    """Every confirmed branch that is not merged, with the reason as a sentence."""
+    experiments: tuple[int, ...] = ()
+    """Those that confirmed the merged branches."""
     readiness: Readiness | None = None
     setting: Setting
     attempts_spent: int = 0

@@ -1,13 +1,14 @@
-"""Statistics on a sequence of signs: 1 for a win, -1 for a loss, 0 for a tie.
+"""Statistics on a sequence of scores, one for each pair: from 1 for a full win to -1 for a full loss.
 
-The evidence is the wealth of a gambler who starts with 1 and stakes a fixed share of it on a win in each
-pair. If wins are no likelier than losses, it ever reaches 1 / alpha with a chance of at most alpha (Ville's
+The evidence is the wealth of a gambler who starts with 1 and stakes a fixed share of it on each score. If
+the mean score is not above zero, it ever reaches 1 / alpha with a chance of at most alpha (Ville's
 inequality), however the questions were chosen and whenever one stops.
 """
 
-import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
 from tooltrial.model.experiment import Effect
 
@@ -18,59 +19,63 @@ MANY = 500
 _LARGEST_LOG = 700.0
 
 
-@functools.lru_cache(maxsize=1 << 16)
-def evidence(wins: float, losses: float, ties: float = 0, size: float = 0) -> float:
-    """The evidence that the share of wins exceeds that of losses by more than `size`."""
-    total = 0.0
-    for stake, part in BETS.items():
-        gain = wins * math.log1p(stake) + losses * math.log1p(-stake)
-        fair = (wins + losses + ties) * math.log1p(stake * size)
-        total += part * math.exp(min(gain - fair, _LARGEST_LOG))
-    return total
+class Wealth(NamedTuple):
+    """The gambler's wealth after some pairs."""
+
+    logs: tuple[float, ...] = tuple(map(math.log, BETS.values()))
+    """Of the part that is bet at each stake."""
+    pairs: float = 0
+
+    def after(self, score: float, times: float = 1) -> "Wealth":
+        if not score:
+            return Wealth(self.logs, self.pairs + times)
+        logs = [log + times * math.log1p(stake * score) for stake, log in zip(BETS, self.logs, strict=True)]
+        return Wealth(tuple(logs), self.pairs + times)
+
+    def evidence(self, size: float = 0) -> float:
+        """That the mean score is above `size`."""
+        logs = self.after(size, -self.pairs).logs if size else self.logs
+        return sum(map(math.exp, logs)) if max(logs) < _LARGEST_LOG else math.inf
 
 
-def path(signs: Iterable[int]) -> list[float]:
+def wealth(scores: Sequence[float]) -> Wealth:
+    logs = [math.log(part) + sum([math.log1p(stake * s) for s in scores]) for stake, part in BETS.items()]
+    return Wealth(tuple(logs), len(scores))
+
+
+def path(scores: Iterable[float]) -> list[float]:
     """The evidence after each pair."""
-    wins = losses = 0
-    values = []
-    for sign in signs:
-        wins += sign > 0
-        losses += sign < 0
-        values.append(evidence(wins, losses))
-    return values
+    return [each.evidence() for each in accumulate(scores, Wealth.after, initial=Wealth())][1:]
 
 
 def pairs_needed(
-    signs: Sequence[int], alpha: float, win: float = 1, lose: float = 0, most: int = MANY
+    scores: Sequence[float], alpha: float, win: float = 1, lose: float = 0, most: int = MANY
 ) -> int:
     """The further pairs until the test passes, if these shares of them win and lose. At most `most`."""
-    wins, losses = signs.count(1), signs.count(-1)
-    enough = (n for n in range(1, most) if evidence(wins + n * win, losses + n * lose) >= 1 / alpha)
+    now = wealth(scores)
+    enough = (n for n in range(1, most) if now.after(1, n * win).after(-1, n * lose).evidence() >= 1 / alpha)
     return next(enough, most)
 
 
-def effect(signs: Sequence[int], alpha: float) -> Effect:
-    """The mean sign, with bounds that each fail with a chance of at most alpha at any time."""
-    if not signs:
+def effect(scores: Sequence[float], alpha: float) -> Effect:
+    """The mean score, with bounds that each fail with a chance of at most alpha at any time."""
+    if not scores:
         return Effect(level=1 - 2 * alpha)
-    wins, losses, ties = signs.count(1), signs.count(-1), signs.count(0)
     return Effect(
-        wins=wins,
-        losses=losses,
-        size=(wins - losses) / len(signs),
-        low=_lower_bound(wins, losses, ties, alpha),
-        high=-_lower_bound(losses, wins, ties, alpha),
+        wins=sum(score > 0 for score in scores),
+        losses=sum(score < 0 for score in scores),
+        size=sum(scores) / len(scores),
+        low=lower_bound(wealth(scores).evidence, alpha),
+        high=-lower_bound(wealth([-score for score in scores]).evidence, alpha),
         level=1 - 2 * alpha,
     )
 
 
-@functools.lru_cache(maxsize=1 << 12)
-def _lower_bound(wins: int, losses: int, ties: int, alpha: float) -> float:
-    """The largest size that the evidence rules out."""
-    low, high = -1.0, 1.0
+def lower_bound(evidence: Callable[[float], float], alpha: float, low: float = -1, high: float = 1) -> float:
+    """The largest size that is ruled out, given the evidence that the truth is above each size."""
     for _ in range(20):
         middle = (low + high) / 2
-        low, high = (middle, high) if evidence(wins, losses, ties, middle) >= 1 / alpha else (low, middle)
+        low, high = (middle, high) if evidence(middle) >= 1 / alpha else (low, middle)
     return low
 
 

@@ -18,17 +18,21 @@ from tooltrial.model.experiment import (
     Route,
     Site,
     Situation,
+    Until,
 )
 from tooltrial.model.label import CLEAN, LABELS
 from tooltrial.model.replay import Replay
-from tooltrial.router import signs
+from tooltrial.router import benefit, signs
 from tooltrial.router.evidence import pairs_needed
+from tooltrial.router.standing import benefit_cap
 
 ALPHA = 0.05
 SELDOM, HOPELESS = 0.4, 0.1
 """A failure that comes back less often than the first may get forks, and than the second does."""
 WORKING = (0.7, 0.03)
 """For estimates: the shares of pairs that a working fix wins and loses, where the control leaves room."""
+SAVING = (0.6, 0.15)
+"""The same for the benefit, which a change that saves a fifth of the tokens wins and loses about as often."""
 TARGETS = (*(label for label in LABELS if label not in (CLEAN, "E")), "C", WRONG_ANSWER, UNEXPLAINED, EFFORT)
 
 
@@ -46,6 +50,9 @@ class Options(Frozen):
     bank: bool = False
     method: Method | None = None
     cap: int = 30
+    cap_is_default: bool = False
+    """The user did not choose the cap, so it rises to cover a subset, the bank or the benefit."""
+    until: Until = "verdict"
     seed: int = 0
     family: int = 1
     """The most candidates that this run will screen, together or one after another."""
@@ -93,30 +100,51 @@ def plan(
             "run again and which the candidate changes. Use pairs."
         )
     free = options.method is None and route == "routed" and target not in (WRONG_ANSWER, UNEXPLAINED, EFFORT)
-    if options.method == "forks" or (free and forks and _forks_promise_more(forks, baseline, recurrence)):
+    better = free and forks and _forks_promise_more(forks, baseline, recurrence, options.until)
+    if options.method == "forks" or better:
         why = "As asked" if options.method else f"{target} comes back in only {recurrence:.0%} of attempts"
         reason = f"{why}, so forks start from {_count(len(forks), 'recorded situation')}."
-        method, sites, recurrence = "forks", forks, _wrong_share(forks)
+        method, sites, recurrence = "forks", forks, 1
     elif free and recurrence < SELDOM:
         why = "the agent mostly got past it" if forks else "no graded situation that changes can be forked"
         reason += f" That is seldom, but forks would not help: {why}."
 
     alpha = ALPHA / options.family
-    if options.cap < (fewest := pairs_needed([], alpha)):
+    least = 0 if route == "routed" else len(sites)
+    cap = max(options.cap, least) if options.cap_is_default else options.cap
+    if cap < (fewest := max(pairs_needed([], alpha), least)):
         reason += f" It cannot pass in fewer than {fewest} pairs, so it will need a higher cap."
-    return Design(
+    design = Design(
         target=target,
         method=method,
         route=route,
         sites=tuple(sites),
-        cap=options.cap,
-        least=0 if route == "routed" else min(len(sites), options.cap),
+        cap=cap,
+        least=least,
         family=options.family,
         alpha=alpha,
         seed=options.seed,
         recurrence=recurrence,
+        measure=benefit.measure([attempt for attempt in baseline if signs.sound(attempt)]),
+        by_benefit=method == "forks" or target == EFFORT,
         reason=reason,
     )
+    if options.until == "verdict":
+        return design
+    return pursue(design, baseline, None if options.cap_is_default else cap)
+
+
+def pursue(design: Design, baseline: Sequence[Summary], cap: int | None = None) -> Design:
+    """The same test, going on after its verdict while the benefit is open: to `cap`, or twice its own."""
+    questions = {site.question for site in design.sites}
+    if all(attempt.grade == "ungraded" for attempt in baseline if attempt.question in questions):
+        return design
+    cap = max(cap or benefit_cap(design), design.benefit_cap, design.cap)
+    changes: dict[str, object] = {"benefit_cap": cap, "cap": cap if design.by_benefit else design.cap}
+    if not design.measure:  # format 0001 looked for futility less often, and its verdict must stand
+        sound = [attempt for attempt in baseline if signs.sound(attempt)]
+        changes |= {"measure": benefit.measure(sound), "extended": True}
+    return design.model_copy(update=changes)
 
 
 def extend(design: Design, cap: int) -> Design:
@@ -137,8 +165,13 @@ def estimate(design: Design, baseline: Sequence[Summary], concurrency: int = 1) 
     like = [attempt for attempt in baseline if attempt.question in questions]
     win, lose = (share * design.recurrence for share in WORKING)
     expected = max(pairs_needed([], design.alpha, win, lose, most=design.cap), design.least)
-    at_once = min(concurrency, 2 * (pairs_needed([], design.alpha) + 1))
-    return Estimate(expected=price(expected, like, at_once), largest=price(design.cap, like, at_once))
+    largest = max(design.cap, design.benefit_cap)
+    if design.benefit_cap:
+        expected = max(expected, pairs_needed([], design.alpha, *SAVING, most=largest))
+    at_once = min(concurrency, 2 * max(pairs_needed([], design.alpha), design.least))
+    return Estimate(
+        expected=price(min(expected, largest), like, at_once), largest=price(largest, like, at_once)
+    )
 
 
 def price(pairs: int, like: Sequence[Summary], concurrency: int = 1) -> Price:
@@ -171,7 +204,9 @@ def _check(baseline: Sequence[Summary], target: str, options: Options) -> None:
     if target in (WRONG_ANSWER, UNEXPLAINED, EFFORT) and all(a.grade == "ungraded" for a in chosen):
         raise TooltrialError(f"The target {target} needs graded answers. Give the questions an `expect`.")
     if target == EFFORT and options.method == "forks":
-        raise TooltrialError("Forks compare answers, so they cannot test effort. Use pairs.")
+        raise TooltrialError(
+            "A fork starts at a failing call, so it cannot test effort as a target. Name that call's label."
+        )
     if not has_headroom(baseline) and not any(_shown(attempt, target) for attempt in baseline):
         raise NoHeadroom(
             "The bank has no headroom: the baseline has no failures and no wrong answers to fix. "
@@ -231,8 +266,15 @@ def _wrong_share(forks: Sequence[Site]) -> float:
     return (sum(site.wrong for site in forks) + 1) / (len(forks) + 2)
 
 
-def _forks_promise_more(forks: Sequence[Site], baseline: Sequence[Summary], recurrence: float) -> bool:
-    """Pairs can be won as often as the failure comes back; forks, as often as it costs the answer."""
+def _forks_promise_more(
+    forks: Sequence[Site], baseline: Sequence[Summary], recurrence: float, until: Until
+) -> bool:
+    """Pairs can be won as often as the failure comes back; forks, as often as it costs the answer.
+
+    For the benefit, a pair that does not meet the failure is only noise.
+    """
+    if until == "benefit":
+        return recurrence < SELDOM
     costs_the_answer = _wrong_share(forks) - fmean(map(signs.wrong, baseline))
     return recurrence < min(max(costs_the_answer, HOPELESS), SELDOM)
 

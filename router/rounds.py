@@ -1,17 +1,23 @@
-"""Rounds of pairs: which attempts are made next, until each experiment has its verdict."""
+"""Which pairs start next, until each experiment has its verdict.
+
+A round is one more pair for each experiment. The next starts as soon as a slot is free and it is needed,
+without waiting for the last to end.
+"""
 
 import math
 import random
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
 from tooltrial.model.attempt import Summary
 from tooltrial.model.base import digest
 from tooltrial.model.experiment import Design, Experiment, Pair, Site, Situation, Slot
 from tooltrial.router import signs
-from tooltrial.router.evidence import pairs_needed
-from tooltrial.router.verdict import standing
+from tooltrial.router.standing import Outcome, best_outcome, outcome, standings
+
+Place = tuple[str, Situation | None]
+"""A question, and the situation if it is a fork."""
 
 
 class AttemptMaker(Protocol):
@@ -21,48 +27,54 @@ class AttemptMaker(Protocol):
     def concurrency(self) -> int: ...
 
     def save(self, experiments: Sequence[Experiment]) -> None:
-        """Store their pairs, all or none. Called before a round's attempts, and after."""
+        """Store their pairs, all or none. Called before their attempts start."""
 
-    def run(self, slots: Sequence[Slot]) -> Sequence[Summary]:
-        """A summary for each slot. Start them in this order; a stored key costs nothing. May raise."""
+    def idle(self) -> bool:
+        """Whether another attempt could start now."""
 
     def affordable(self) -> int:
-        """The new attempts that the budget still allows."""
+        """The attempts that the budget allows, beyond those under way."""
+
+    def start(self, slots: Sequence[Slot]) -> None:
+        """Make these attempts, in this order, as slots come free. A stored key costs nothing."""
+
+    def wait(self) -> Mapping[str, Summary]:
+        """The next attempts to end, by key. Empty if none is under way and the budget lets none start."""
 
 
 def run(experiments: Sequence[Experiment], maker: AttemptMaker) -> list[Experiment]:
     """Run stored experiments until each has a verdict or the budget ends. Returns them in the same order."""
-    current = {experiment.id: experiment for experiment in experiments}
-    if len(current) < len(experiments):
+    if len({experiment.id for experiment in experiments}) < len(experiments):
         raise ValueError("Each experiment needs an id of its own.")
+    made: dict[str, Summary] = {}
+    tests = [_Test(e, e.design, made) for e in experiments if e.design and not _stopped(e)]
+    tests.sort(key=lambda test: (test.experiment.candidate.commit, test.design.target, test.design.replica))
+    start((pair for test in tests if not test.standing.over for pair in test.pairs), maker)
     while True:
-        batch = [e for e in current.values() if any(not (p.before and p.after) for p in e.pairs)]
-        if not batch:
-            if not (batch := _schedule(current.values(), maker)):
-                return list(current.values())
-            maker.save(batch)
-        made = attempt([pair for experiment in batch for pair in experiment.pairs], maker)
-        batch = [e.model_copy(update={"pairs": filled(e.pairs, made)}) for e in batch]
-        maker.save(batch)
-        current |= {experiment.id: experiment for experiment in batch}
+        while maker.idle() and (added := _next_round(tests, maker)):
+            maker.save([test.so_far() for test in added])
+            start((test.pairs[-1] for test in added), maker)
+        if not (ended := maker.wait()):
+            break
+        made |= ended
+        for test in tests:
+            test.count_finished()
+    done = {test.experiment.id: test.so_far() for test in tests}
+    return [done.get(experiment.id, experiment) for experiment in experiments]
 
 
-def attempt(pairs: Iterable[Pair], maker: AttemptMaker) -> dict[str, Summary]:
-    """Make the attempts that these pairs lack, by key. Their seeds put them in a random order."""
-    waiting = [pair for pair in pairs if not (pair.before and pair.after)]
-    slots = {slot.key: slot for pair in waiting for slot in (pair.control, pair.candidate)}
-    order = sorted(slots.values(), key=lambda slot: slot.seed)
-    return {slot.key: summary for slot, summary in zip(order, maker.run(order), strict=True)}
+def start(pairs: Iterable[Pair], maker: AttemptMaker) -> None:
+    """Start the unfinished pairs. The seeds put the two sides of each in a random order."""
+    sides = (sorted((p.control, p.candidate), key=lambda slot: slot.seed) for p in pairs if not p.after)
+    if slots := {slot.key: slot for both in sides for slot in both}:
+        maker.start(list(slots.values()))
 
 
-def filled(pairs: Iterable[Pair], made: dict[str, Summary]) -> tuple[Pair, ...]:
-    """The pairs, with the attempts that they lacked."""
-    return tuple(
-        pair
-        if pair.before and pair.after
-        else pair.model_copy(update={"before": made[pair.control.key], "after": made[pair.candidate.key]})
-        for pair in pairs
-    )
+def filled(pair: Pair, made: Mapping[str, Summary]) -> Pair:
+    """The pair with its attempts, once both have been made."""
+    if pair.after or pair.control.key not in made or pair.candidate.key not in made:
+        return pair
+    return pair.model_copy(update={"before": made[pair.control.key], "after": made[pair.candidate.key]})
 
 
 def seed_of(*position: object) -> int:
@@ -70,79 +82,101 @@ def seed_of(*position: object) -> int:
     return int(digest(*position), 16) >> 33
 
 
-def _schedule(experiments: Iterable[Experiment], maker: AttemptMaker) -> list[Experiment]:
-    """The experiments that go on, each with this round's pairs added."""
-    wanted = [(e, e.design, sites) for e in experiments if e.design and (sites := _wanted(e, e.design))]
-    wanted.sort(key=lambda entry: (entry[0].candidate.commit, entry[1].target, entry[1].replica))
-    added: dict[int, list[Pair]] = {experiment.id: [] for experiment, _, _ in wanted}
+def _stopped(experiment: Experiment) -> bool:
+    return bool(experiment.refusal or (experiment.replay and experiment.replay.rejection))
+
+
+class _Test:
+    """An experiment that is under way."""
+
+    def __init__(self, experiment: Experiment, design: Design, made: Mapping[str, Summary]) -> None:
+        self.experiment, self.design, self._made = experiment, design, made
+        self.pairs = list(experiment.pairs)
+        self.places = {_place(site) for site in design.sites}
+        results = signs.finished(self.pairs)
+        self.standing, self._counted = standings(design, results)[-1], len(results)
+
+    def so_far(self) -> Experiment:
+        return self.experiment.model_copy(update={"pairs": tuple(self.pairs)})
+
+    def count_finished(self) -> None:
+        """Pairs count in the order scheduled, so that quick attempts cannot jump the queue."""
+        self.pairs[self._counted :] = [filled(pair, self._made) for pair in self.pairs[self._counted :]]
+        for result in signs.finished(self.pairs[self._counted :]):
+            self.standing = self.standing.after(outcome(self.design, *result))
+            self._counted += 1
+
+    def needs_pair(self) -> bool:
+        """The test would go on if the pairs under way were all won, and also if they were all tied."""
+        won = tied = self.standing
+        for pair in self.pairs[self._counted :]:
+            if pair.before and pair.after:
+                best = tie = outcome(self.design, pair.before, pair.after)
+            else:
+                sides = self._made.get(pair.control.key), self._made.get(pair.candidate.key)
+                best, tie = best_outcome(self.design, *sides), Outcome()
+            won, tied = won.after(best), tied.after(tie)
+        return not (won.over or tied.over)
+
+    def next_site(self, concurrency: int) -> Site | None:
+        """None while a control that the choice rests on is under way.
+
+        The latest pairs' controls are left out, so that the order in which attempts end changes nothing.
+        """
+        design, index = self.design, len(self.pairs)
+        if design.route != "routed":
+            order = random.Random(seed_of(design.seed, design.replica))
+            return order.sample(design.sites, len(design.sites))[index % len(design.sites)]
+        seen, room = Counter[Place](), Counter[Place]()
+        for pair in self.pairs[: max(index + 1 - concurrency, 0)]:
+            if (control := pair.before or self._made.get(pair.control.key)) is None:
+                return None
+            seen[_place(pair.control)] += 1
+            room[_place(pair.control)] += signs.room(design, control)
+        visits = Counter(_place(pair.control) for pair in self.pairs)
+
+        def promise(site: Site) -> float:
+            """Favour the sites where controls keep failing, less with each visit, so no one decides."""
+            place = _place(site)
+            failures = site.wrong + 1 if site.situation else site.failures
+            return (failures + room[place]) / (site.attempts + seen[place]) / math.sqrt(1 + visits[place])
+
+        return max(design.sites, key=promise)
+
+    def slot(self, site: Site, side: str, commit: str, *salt: str) -> Slot:
+        design, index = self.design, len(self.pairs)
+        position = design.seed, design.replica, design.target, site.question, index, side
+        return Slot(
+            key=f"experiment-{self.experiment.id}/{index}/{side}",
+            commit=commit,
+            question=site.question,
+            situation=site.situation,
+            seed=seed_of(*position, commit, *salt),
+        )
+
+
+def _next_round(tests: Sequence[_Test], maker: AttemptMaker) -> list[_Test]:
+    """Add a pair to each test that can take one, and return those. Tests that share a site keep in step."""
+    going = [test for test in tests if not test.standing.over]
+    sites = {test: test.next_site(maker.concurrency) if test.needs_pair() else None for test in going}
+    held = {place for test in going if sites[test] is None for place in test.places}
+    ready = [(test, site) for test, site in sites.items() if site and held.isdisjoint(test.places)]
+    commits = [test.experiment.candidate.commit for test in tests]
+    affordable = maker.affordable() if ready else 0
     controls: dict[object, Slot] = {}
-    keys: set[str] = set()
-    affordable = maker.affordable()
-    for turn in range(max((len(sites) for _, _, sites in wanted), default=0)):
-        if turn and len(keys) + len(keys) / turn > maker.concurrency:
-            break
-        for experiment, design, sites in wanted:
-            if not len(added[experiment.id]) == turn < len(sites):
-                continue
-            site, index = sites[turn], len(experiment.pairs) + turn
-            control, candidate = (_slot(experiment, design, site, index, side) for side in (0, 1))
-            place = (site.question, site.situation)
-            # Counting its earlier visits keeps an experiment from getting one control twice.
-            visit = sum((s.question, s.situation) == place for s in sites[:turn])
-            kind = control.key if design.replica else (experiment.base, place, visit)
-            control = controls.get(kind, control)
-            if len(keys | {control.key, candidate.key}) <= affordable:
-                controls[kind] = control
-                keys |= {control.key, candidate.key}
-                added[experiment.id].append(Pair(index=index, control=control, candidate=candidate))
-    return [e.model_copy(update={"pairs": (*e.pairs, *added[e.id])}) for e, _, _ in wanted if added[e.id]]
+    added = []
+    for test, site in ready:
+        experiment = test.experiment
+        sharers = experiment.id if test.design.replica else (experiment.base, _place(site))
+        if affordable < (attempts := 1 if sharers in controls else 2):
+            continue
+        affordable -= attempts
+        control = controls.setdefault(sharers, test.slot(site, "control", experiment.base, *commits))
+        candidate = test.slot(site, "candidate", experiment.candidate.commit)
+        test.pairs.append(Pair(index=len(test.pairs), control=control, candidate=candidate))
+        added.append(test)
+    return added
 
 
-def _wanted(experiment: Experiment, design: Design) -> list[Site]:
-    """The sites of the next pairs: at most one more than the fewest that could pass the test."""
-    if experiment.refusal or (experiment.replay and experiment.replay.rejection):
-        return []
-    stop, results, scores = standing(design, signs.finished(experiment.pairs))
-    if stop != "unfinished":
-        return []
-    done = len(scores)
-    count = min(max(pairs_needed(scores, design.alpha) + 1, design.least - done), design.cap - done)
-    if design.route != "routed":
-        order = random.Random(seed_of(design.seed, design.replica)).sample(design.sites, len(design.sites))
-        return [order[index % len(order)] for index in range(done, done + count)]
-    seen: Counter[tuple[str, Situation | None]] = Counter()
-    room: Counter[tuple[str, Situation | None]] = Counter()
-    for pair, (control, _) in zip(experiment.pairs, results, strict=True):
-        seen[pair.control.question, pair.control.situation] += 1
-        room[pair.control.question, pair.control.situation] += signs.room(design, control)
-    return _promising(design, [(seen[place], room[place]) for place in _places(design)], count)
-
-
-def _places(design: Design) -> list[tuple[str, Situation | None]]:
-    return [(site.question, site.situation) for site in design.sites]
-
-
-def _promising(design: Design, history: list[tuple[int, int]], count: int) -> list[Site]:
-    """Favour the sites where controls keep failing, less so with each visit, so that no one site decides."""
-    visits = [seen for seen, _ in history]
-    rates = [
-        ((site.wrong + 1 if site.situation else site.failures) + room) / (site.attempts + seen)
-        for site, (seen, room) in zip(design.sites, history, strict=True)
-    ]
-    chosen = []
-    for _ in range(count):
-        best = max(range(len(rates)), key=lambda i: rates[i] / math.sqrt(1 + visits[i]))
-        visits[best] += 1
-        chosen.append(design.sites[best])
-    return chosen
-
-
-def _slot(experiment: Experiment, design: Design, site: Site, index: int, side: int) -> Slot:
-    commits = experiment.base, experiment.candidate.commit
-    return Slot(
-        key=f"experiment-{experiment.id}/{index}/{('control', 'candidate')[side]}",
-        commit=commits[side],
-        question=site.question,
-        situation=site.situation,
-        seed=seed_of(design.seed, design.replica, design.target, *commits, index, side),
-    )
+def _place(where: Site | Slot) -> Place:
+    return where.question, where.situation

@@ -111,6 +111,10 @@ def score(design: Design, before: Summary, after: Summary) -> int:
 
 def room(design: Design, control: Summary) -> int:
     """How much a control leaves to fix."""
+    if design.by_benefit and design.method == "forks":
+        return 0 if ungraded(control) else 1 + wrong(control)
+    if design.by_benefit:
+        return 0 if ungraded(control) else max(control.calls - 1, 1)
     if judged_by_answer(design):
         return int(wrong(control))
     if design.target == EFFORT:

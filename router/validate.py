@@ -1,78 +1,220 @@
-"""The last step: the merged candidates against the base on the whole bank, afresh on both sides."""
+"""The last step: the merged candidates against the base, afresh on both sides.
+
+A turn is one pair for each question that is asked. A question in doubt gets more pairs than the others.
+"""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 
-from tooltrial.model.experiment import Pair, Readiness, Slot, Tally, Validation
+from tooltrial.model.attempt import Summary
+from tooltrial.model.experiment import Pair, Readiness, Regression, Slot, Tally, Validation
 from tooltrial.model.question import Question
-from tooltrial.router import signs
+from tooltrial.model.replay import Replay
+from tooltrial.router import benefit, rounds, signs
 from tooltrial.router.evidence import effect, sign_test
 from tooltrial.router.plan import ALPHA
-from tooltrial.router.rounds import AttemptMaker, attempt, filled, seed_of
 from tooltrial.router.signs import Result
 
 PAIRS = 60
-"""Enough to tell 50% wrong answers from 20%."""
+"""Over the whole bank. Enough to tell 50% wrong answers from 20%."""
+FEWEST, MOST_TURNS = 20, 6
+"""If few questions are asked, turns are added to reach this many pairs, up to this many turns."""
 MARGIN = 0.12
-"""A fall in the share of right answers that blocks a merge even where chance could explain it."""
+"""A fall in the bank's share of right answers that blocks a merge even where chance could explain it."""
+BROKEN = 6
+"""The right answers that one question must lose, if the merge seldom gets it right, to block the merge."""
 
 
-def schedule(validation: Validation, questions: Sequence[Question], repeats: int | None = None) -> Validation:
-    """A stored validation with all its pairs. By default the bank is repeated until there are PAIRS."""
-    repeats = repeats or math.ceil(PAIRS / len(questions))
+def unreached(baseline: Sequence[Summary], replay: Replay) -> set[str]:
+    """The questions whose baseline attempts would all have seen the same with the merge."""
+    unexplained = any(not change.attempt and change.kind == "other" for change in replay.changes)
+    if replay.guidance or unexplained:
+        return set()
+    reached = {a.question for a in baseline if a.id in replay.reach or not (a.complete and a.calls)}
+    return {attempt.question for attempt in baseline} - reached
 
-    def slot(index: int, question: Question, side: str, commit: str) -> Slot:
-        key = f"validation-{validation.id}/{index}/{side}"
-        seed = seed_of("validation", validation.seed, validation.base, index, side)
-        return Slot(key=key, commit=commit, question=question.id, seed=seed)
 
-    pairs = tuple(
-        Pair(
-            index=index,
-            control=slot(index, question, "control", validation.base),
-            candidate=slot(index, question, "candidate", validation.commit),
+def plan(
+    validation: Validation,
+    questions: Sequence[Question],
+    skipped: Collection[str] = (),
+    repeats: int | None = None,
+) -> Validation:
+    """Fix what is asked, and how often. With `repeats`, it does not stop early."""
+    unasked = tuple(q.id for q in questions if q.id in skipped and not q.sealed)
+    if len(unasked) == len(questions):
+        unasked = ()
+    fields = {
+        "bank": tuple(question.id for question in questions),
+        "sealed": tuple(question.id for question in questions if question.sealed),
+        "unreached": unasked,
+        "repeats": repeats or turns(len(questions), len(questions) - len(unasked)),
+        "stops_early": not repeats,
+    }
+    return validation.model_copy(update=fields)
+
+
+def turns(bank: int, asked: int) -> int:
+    """The most turns, for a bank of this size. No question gets fewer than if all of them were asked."""
+    return max(math.ceil(PAIRS / bank), min(math.ceil(FEWEST / asked), MOST_TURNS))
+
+
+def pair(validation: Validation, index: int) -> Pair:
+    def slot(side: str, commit: str) -> Slot:
+        return Slot(
+            key=f"validation-{validation.id}/{index}/{side}",
+            commit=commit,
+            question=validation.bank[index % len(validation.bank)],
+            seed=rounds.seed_of("validation", validation.seed, validation.base, index, side),
         )
-        for index, question in enumerate([*questions] * repeats)
-    )
-    return validation.model_copy(
-        update={"pairs": pairs, "sealed": tuple(q.id for q in questions if q.sealed)}
-    )
+
+    control, candidate = slot("control", validation.base), slot("candidate", validation.commit)
+    return Pair(index=index, control=control, candidate=candidate)
 
 
-def run(validation: Validation, maker: AttemptMaker) -> Validation:
-    """Make the attempts that are missing, as far as the budget goes. The caller stores the result."""
-    pairs = validation.pairs
-    while (done := len(signs.finished(pairs))) < len(pairs) and (count := maker.affordable() // 2):
-        end = done + count
-        pairs = (*filled(pairs[:end], attempt(pairs[:end], maker)), *pairs[end:])
-    return validation.model_copy(update={"pairs": pairs})
+def missing(validation: Validation) -> list[int]:
+    """The indexes of the pairs that are needed, as far as the finished ones show, and not finished."""
+    size, finished = len(validation.bank), _finished(validation)
+    planned, needed = _planned_turns(validation, finished), list[int]()
+    for place, question in enumerate(validation.bank):
+        if question in validation.unreached:
+            continue
+        indexes = list(range(place, planned * size, size))
+        while all(index in finished for index in indexes):
+            record = _regression(validation, [finished[index] for index in indexes])
+            if not record or _broken(record):
+                break
+            indexes.append(indexes[-1] + size)
+        needed += indexes
+    return sorted(index for index in needed if index not in finished)
+
+
+def _planned_turns(validation: Validation, finished: dict[int, Result]) -> int:
+    """It stops at half the turns if no pair is lost, at two thirds with one, and at five sixths with two."""
+    size, most = len(validation.bank), validation.repeats
+    lost = [index for index, result in finished.items() if signs.by_answer(*result) < 0]
+    for turn in range(2, most if validation.stops_early else 0):
+        if sum(index < turn * size for index in lost) * most <= 6 * turn - 3 * most:
+            return turn
+    return most
+
+
+def run(validation: Validation, maker: rounds.AttemptMaker) -> Validation:
+    """Make the pairs that are missing, as far as the budget goes."""
+    under_way: dict[int, Pair] = {}
+    made: dict[str, Summary] = {}
+    while True:
+        if maker.idle():
+            indexes = [index for index in missing(validation) if index not in under_way]
+            new = {index: pair(validation, index) for index in indexes[: maker.affordable() // 2]}
+            rounds.start(new.values(), maker)
+            under_way |= new
+        if not (ended := maker.wait()):
+            return validation
+        made |= ended
+        pairs = (rounds.filled(each, made) for each in under_way.values())
+        if done := [each for each in pairs if each.after]:
+            under_way = {i: each for i, each in under_way.items() if all(i != d.index for d in done)}
+            in_order = sorted((*validation.pairs, *done), key=lambda each: each.index)
+            validation = validation.model_copy(update={"pairs": tuple(in_order)})
 
 
 def judge(validation: Validation) -> Readiness:
-    """Ready unless answers got worse, or too few were checked to tell."""
-    results = signs.finished(validation.pairs)
+    """Ready unless answers got worse, or too few were checked to tell. Every finished pair counts."""
+    results = list(_finished(validation).values())
     whole = _tally(results)
     open_ = _tally([result for result in results if result[0].question not in validation.sealed])
     sealed = _tally([result for result in results if result[0].question in validation.sealed])
-    graded = whole.pairs - whole.ungraded
-    ready = False
-    if not results or len(results) < len(validation.pairs):
-        reason = f"The run stopped after {len(results)} of {len(validation.pairs)} pairs."
-    elif whole.ungraded > graded:
-        reason = (
+    by_question: dict[str, list[Result]] = defaultdict(list)
+    for result in results:
+        by_question[result[0].question].append(result)
+    suspects = [found for each in by_question.values() if (found := _regression(validation, each))]
+    regressed = tuple(found for found in suspects if _broken(found))
+    doubted = tuple(found for found in suspects if not _broken(found))
+    objection = _objection(validation, whole, sealed, regressed, doubted)
+    return Readiness(
+        ready=not objection,
+        reason=objection or _held(validation, whole),
+        open=open_,
+        sealed=sealed,
+        regressed=regressed,
+        doubted=doubted,
+        unreached=validation.unreached,
+        savings=benefit.savings(results, ALPHA),
+    )
+
+
+def _objection(
+    validation: Validation,
+    whole: Tally,
+    sealed: Tally,
+    regressed: Sequence[Regression],
+    doubted: Sequence[Regression],
+) -> str | None:
+    if regressed:
+        return f"The merge breaks {_named(regressed)}."
+    left = len(missing(validation))
+    if left or not whole.pairs:
+        doubt = f" It may break {_named(doubted)}." if doubted else ""
+        return f"The run stopped after {whole.pairs} of {whole.pairs + left} pairs.{doubt}"
+    if doubted:
+        return f"The merge may break {_named(doubted)}. Run it again with more --repeats."
+    if 2 * whole.ungraded > whole.pairs:
+        return (
             f"Answers were ungraded in {whole.ungraded} of {whole.pairs} pairs. Give questions an `expect`."
         )
-    elif whole.p <= ALPHA or whole.answers.size < -MARGIN:
-        reason = f"Answers got worse: {_figures(whole)}."
-    elif sealed.p <= ALPHA:
-        reason = f"Answers got worse on the sealed questions: {_figures(sealed)}."
-    elif not whole.right_after:
-        reason = "No answer was right on either side, so nothing was checked."
-    else:
-        ready = True
-        reason = f"Answers held: {_figures(whole)}."
-        reason += f" {whole.ungraded} ungraded pairs were left out." if whole.ungraded else ""
-    return Readiness(ready=ready, reason=reason, open=open_, sealed=sealed)
+    # With fewer questions asked, this margin blocks a harmless merge as seldom as MARGIN does with all.
+    margin = MARGIN / math.sqrt(1 - len(validation.unreached) / len(validation.bank))
+    if whole.p <= ALPHA or whole.answers.size < -margin:
+        return f"Answers got worse: {_figures(whole)}."
+    if sealed.p <= ALPHA:
+        return f"Answers got worse on the sealed questions: {_figures(sealed)}."
+    return None if whole.right_after else "No answer was right on either side, so nothing was checked."
+
+
+def _held(validation: Validation, whole: Tally) -> str:
+    sentences = [f"Answers held: {_figures(whole)}."]
+    if whole.ungraded:
+        sentences.append(f"{whole.ungraded} ungraded pairs were left out.")
+    if validation.unreached:
+        sentences.append(
+            f"Not asked: {len(validation.unreached)} of {len(validation.bank)} questions, where the merge "
+            "changes nothing that the baseline's attempts saw."
+        )
+    return " ".join(sentences)
+
+
+def _finished(validation: Validation) -> dict[int, Result]:
+    return {each.index: (each.before, each.after) for each in validation.pairs if each.before and each.after}
+
+
+def _regression(validation: Validation, results: Sequence[Result]) -> Regression | None:
+    """One question's record, if the merge is right in at most a fifth of its pairs, and loses half."""
+    graded = [result for result in results if not any(map(signs.ungraded, result))]
+    before, after = (sum(signs.right(result[side]) for result in graded) for side in (0, 1))
+    if not graded or 5 * after > len(graded) or 2 * (before - after) < len(graded):
+        return None
+    question = graded[0][0].question
+    return Regression(
+        question=question,
+        sealed=question in validation.sealed,
+        pairs=len(graded),
+        right_before=before,
+        right_after=after,
+    )
+
+
+def _broken(record: Regression) -> bool:
+    return record.right_before - record.right_after >= BROKEN
+
+
+def _named(records: Sequence[Regression]) -> str:
+    return ", and ".join(
+        f"{'sealed ' * each.sealed}question {each.question} ({each.right_before} of {each.pairs} right on "
+        f"the base, {each.right_after} with the changes)"
+        for each in records
+    )
 
 
 def _tally(results: Sequence[Result]) -> Tally:

@@ -1,10 +1,11 @@
-"""The verdict rule: when the evidence is enough, and what it then says."""
+"""The verdict: what an experiment's evidence says, in figures and in words."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from tooltrial.model.experiment import (
     Benefit,
+    BenefitStop,
     Decision,
     Design,
     Effect,
@@ -12,59 +13,31 @@ from tooltrial.model.experiment import (
     Guard,
     PaperFigure,
     Price,
+    Saving,
     Verdict,
 )
-from tooltrial.router import signs
-from tooltrial.router.evidence import MANY, effect, evidence, pairs_needed, path, sign_test
+from tooltrial.model.replay import Replay
+from tooltrial.router import benefit, signs
+from tooltrial.router.evidence import MANY, effect, pairs_needed, sign_test
 from tooltrial.router.plan import WORKING, price
 from tooltrial.router.signs import Result
+from tooltrial.router.standing import SUSPECT, Standing, least, standings
 
 GUARD_ALPHA = 0.05
-FUTILE = 0.1
-"""Evidence so low that more pairs are a poor use of money."""
 
 OBJECTIONS = {
     "graded": "answers were ungraded, so a wrong one could have won",
     "answers": "more attempts were wrong, incomplete or made without the tool ({before} to {after})",
     "other-failures": "other failures rose ({before} to {after})",
 }
-
-
-class Standing(NamedTuple):
-    """Where a test stands, with the pairs that count and their signs."""
-
-    stop: Literal["passed", "harm", "futility", "cap", "unfinished"]
-    results: list[Result]
-    scores: list[int]
-
-
-def standing(design: Design, results: list[Result]) -> Standing:
-    """The first pair that decides ends the test for good: no later pair counts."""
-    scores = [signs.score(design, *result) for result in results]
-    paths = (
-        path(scores),
-        path(-signs.plain(design, *result) for result in results),
-        path(-signs.by_answer(*result) for result in results),
-    )
-    for pairs, (better, *worse) in enumerate(zip(*paths, strict=True), 1):
-        if max(worse) >= 2 / design.alpha:
-            return Standing("harm", results[:pairs], scores[:pairs])
-        if better >= 1 / design.alpha and pairs >= design.least:
-            return Standing("passed", results[:pairs], scores[:pairs])
-    if len(scores) >= design.cap:
-        return Standing("cap", results, scores)
-    return Standing("futility" if _futile(design, scores) else "unfinished", results, scores)
-
-
-def _futile(design: Design, scores: list[int]) -> bool:
-    """The evidence is too low, or even a hopeful run of wins would not pass before the cap."""
-    if len(scores) < max(design.least, 1):
-        return False
-    wins, left = scores.count(1), design.cap - len(scores)
-    if design.extended:
-        return pairs_needed(scores, design.alpha) > left
-    hope = (wins + 5) / (len(scores) + 5)
-    return evidence(wins, scores.count(-1)) < FUTILE or pairs_needed(scores, design.alpha) > hope * left
+BENEFIT: dict[BenefitStop, str] = {
+    "shown": "The agent does better.",
+    "harmed": "The agent does worse.",
+    "ruled-out": "If the agent does better at all, it is by little.",
+    "futility": "More pairs are unlikely to show that the agent does better.",
+    "cap": "The cap was reached before it was shown whether the agent does better.",
+    "unfinished": "It is not yet shown whether the agent does better.",
+}
 
 
 def judge(experiment: Experiment) -> Verdict:
@@ -76,65 +49,123 @@ def judge(experiment: Experiment) -> Verdict:
     design = experiment.design
     if design is None:
         return Verdict(verdict="inconclusive", reason="No pair has been planned.", stop="unfinished")
-    state = stop, results, scores = standing(design, signs.finished(experiment.pairs))
-    guards = _guards(design, results, scores)
+    finished = signs.finished(experiment.pairs)
+    history = standings(design, finished)
+    last = history[-1]
+    counted, results = finished[: last.pairs], finished[: last.judged]
+    scores, plain = _scores(design, results)
+    signed = [(score > 0) - (score < 0) for score in scores]
+    guards = _guards(design, results, signed)
     answers = _effect(
-        [signs.earned(signs.by_answer(before, after), after) for before, after in results],
-        [signs.by_answer(*result) for result in results],
+        [signs.earned(signs.by_answer(before, after), after) for before, after in counted],
+        [signs.by_answer(*result) for result in counted],
         design.alpha,
     )
     effort = _effect(
-        [signs.earned_effort(*result) for result in results],
-        [signs.by_effort(*result) for result in results],
+        [signs.earned_effort(*result) for result in counted],
+        [signs.by_effort(*result) for result in counted],
         design.alpha,
     )
-    verdict, reason = _decide(design, state, guards, answers)
+    replay = experiment.replay or Replay()
+    verdict, reason = _decide(last, signed, plain, guards, replay)
     more = _more(design, results, scores) if verdict == "inconclusive" else None
+    uncounted = len(experiment.pairs) - last.pairs
+    sentences = (
+        reason,
+        _advice(last, more) if more else "",
+        *(objection.reason for objection in replay.objections),
+        _changes(len(replay.behaviour)),
+        _uncounted(uncounted),
+    )
+    savings = benefit.savings(counted, design.alpha)
+    outcomes: dict[BenefitStop, Benefit] = {"shown": "shown", "harmed": "harmed"}
+    by_sizes = {
+        "benefit": outcomes.get(last.benefit_stop, "unproven"),
+        "benefit_stop": last.benefit_stop,
+        "benefit_reason": _benefit_reason(last, counted, savings),
+        "benefit_evidence": tuple(each.benefit.evidence() for each in history[1:]),
+    }
     return Verdict(
         verdict=verdict,
-        benefit=_benefit(answers, effort),
-        reason=f"{reason} {_advice(design, state, more)}" if more else reason,
-        stop=stop,
-        pairs=len(scores),
-        wins=scores.count(1),
-        losses=scores.count(-1),
-        ties=scores.count(0),
+        reason=" ".join(filter(None, sentences)),
+        stop=last.stop,
+        pairs=len(signed),
+        wins=signed.count(1),
+        losses=signed.count(-1),
+        ties=signed.count(0),
         before=sum(signs.failures(before, design.target) for before, _ in results),
         after=sum(signs.failures(after, design.target) for _, after in results),
-        signs=tuple(scores),
-        evidence=tuple(path(scores)),
+        signs=tuple(signed),
+        evidence=tuple(each.evidence for each in history[1 : last.judged + 1]),
         threshold=1 / design.alpha,
-        effect=_effect(scores, [signs.plain(design, *result) for result in results], design.alpha),
+        effect=_effect(scores, plain, design.alpha),
         answers=answers,
         effort=effort,
+        savings=savings,
+        uncounted=uncounted,
         guards=guards,
         paper=_paper_figure(design, results),
         more=more,
-    )
+    ).model_copy(update=by_sizes if design.measure else {"benefit": _benefit_by_signs(answers, effort)})
+
+
+def _scores(design: Design, results: Sequence[Result]) -> tuple[Sequence[float], Sequence[float]]:
+    """Of each pair: what the test bets on, and the same with both sides treated alike."""
+    if design.by_benefit:
+        gains = [benefit.gain(*result) for result in results]
+        return [g.size if g.sound else min(g.size, 0) for g in gains], [gain.size for gain in gains]
+    return [signs.score(design, *r) for r in results], [signs.plain(design, *r) for r in results]
 
 
 def _decide(
-    design: Design, state: Standing, guards: Sequence[Guard], answers: Effect
+    last: Standing, signed: list[int], plain: Sequence[float], guards: Sequence[Guard], replay: Replay
 ) -> tuple[Decision, str]:
-    scores = state.scores
-    tally = f"won {scores.count(1)}, lost {scores.count(-1)} and tied {scores.count(0)} {design.method}"
-    if state.stop == "harm":
-        harm = "answers got worse" if answers.high < 0 else f"{design.target} got worse"
-        return "rejected", f"It does harm: {harm}. It {tally}."
-    if state.stop != "passed":
+    design, wins = last.design, signed.count(1)
+    tally = f"won {wins}, lost {signed.count(-1)} and tied {signed.count(0)} {design.method}"
+    if last.stop == "harm":
+        target = "right answers cost more" if design.by_benefit else f"{design.target} got worse"
+        answers = last.benefit.answers_worse.evidence() >= 1 / design.alpha
+        return "rejected", f"It does harm: {'answers got worse' if answers else target}. It {tally}."
+    if last.stop != "passed":
         why = {
             "futility": f"It is unlikely to pass within the cap of {design.cap}",
             "cap": f"It reached the cap of {design.cap}",
             "unfinished": "The run stopped before the test could decide",
         }
-        unearned = sum(signs.plain(design, *result) > 0 for result in state.results) - scores.count(1)
+        unearned = sum(score > 0 for score in plain) - wins
         spoilt = f" In {unearned} ties the target fell, but a wrong or incomplete attempt cannot win."
-        return "inconclusive", f"{why[state.stop]}: it {tally}.{spoilt * (unearned > scores.count(1))}"
+        return "inconclusive", f"{why[last.stop]}: it {tally}.{spoilt * (unearned > wins)}"
     passed = f"The test passed at {design.alpha * 100:.2g}%: it {tally}"
     scope = " This covers only the recorded situations." if design.method == "forks" else ""
-    if objections := [OBJECTIONS[guard.name].format(**dict(guard)) for guard in guards if guard.objects]:
+    objections = [OBJECTIONS[guard.name].format(**dict(guard)) for guard in guards if guard.objects]
+    if replay.objections:
+        objections.append("the replay objects")
+    if objections:
         return "provisional", f"{passed}. But {', and '.join(objections)}.{scope}"
     return "confirmed", f"{passed}, and no guard objects.{scope}"
+
+
+def _changes(calls: int) -> str:
+    return {0: "", 1: "1 call changes in behaviour."}.get(calls, f"{calls} calls change in behaviour.")
+
+
+def _uncounted(pairs: int) -> str:
+    one = "1 more pair was under way, and does not count."
+    return {0: "", 1: one}.get(pairs, f"{pairs} more pairs were under way, and do not count.")
+
+
+def _benefit_reason(last: Standing, counted: Sequence[Result], savings: Sequence[Saving]) -> str:
+    if counted and all(signs.ungraded(after) for _, after in counted):
+        return "No answer was graded, so no benefit can be shown. Give the questions an `expect`."
+    sentences = [BENEFIT[last.benefit_stop]]
+    if counted:
+        before, after = (sum(map(signs.right, side)) for side in zip(*counted, strict=True))
+        sentences.append(f"Right answers went from {before} to {after} of {len(counted)}.")
+    if savings:
+        sentences.append(benefit.in_words(savings[0]))
+    if last.benefit_stop == "unfinished" and last.stop != "harm":
+        sentences.append("`tooltrial compare --until benefit` goes on.")
+    return " ".join(sentences)
 
 
 def _guards(design: Design, results: list[Result], scores: list[int]) -> tuple[Guard, ...]:
@@ -161,13 +192,13 @@ def _guards(design: Design, results: list[Result], scores: list[int]) -> tuple[G
     )
 
 
-def _effect(earned: list[int], plain: list[int], alpha: float) -> Effect:
+def _effect(earned: Sequence[float], plain: Sequence[float], alpha: float) -> Effect:
     """Only earned wins speak for the candidate, but that handicap must not pass for harm."""
     return effect(earned, alpha).model_copy(update={"high": effect(plain, alpha).high})
 
 
-def _benefit(answers: Effect, effort: Effect) -> Benefit:
-    """Answers decide. Effort does only where answers do not lean the other way."""
+def _benefit_by_signs(answers: Effect, effort: Effect) -> Benefit:
+    """As format 0001 judged it. Answers decide. Effort does only where answers do not lean the other way."""
     if answers.low > 0:
         return "shown"
     if answers.high < 0 or (effort.high < 0 and answers.size <= 0):
@@ -190,18 +221,23 @@ def _paper_figure(design: Design, results: list[Result]) -> PaperFigure | None:
     )
 
 
-def _more(design: Design, results: list[Result], scores: list[int]) -> Price:
+def _more(design: Design, results: list[Result], scores: Sequence[float]) -> Price:
     """Supposes that from here on it fares as a working fix would, where the controls leave room."""
     room = sum(signs.room(design, before) > 0 for before, _ in results)
     win, lose = (share * (room + 2 * design.recurrence) / (len(results) + 2) for share in WORKING)
-    pairs = max(pairs_needed(scores, design.alpha, win, lose), design.least - len(scores))
+    pairs = max(pairs_needed(scores, design.alpha, win, lose), least(design) - len(scores))
     return price(pairs, [attempt for result in results for attempt in result])
 
 
-def _advice(design: Design, state: Standing, more: Price) -> str:
+def _advice(last: Standing, more: Price) -> str:
+    design = last.design
+    if last.harm >= 2 * SUSPECT and last.evidence < 1:
+        return "So far it looks harmful."
+    if design.by_benefit and last.benefit_stop == "ruled-out":
+        return BENEFIT["ruled-out"]
     if more.pairs >= MANY:
         return "The controls leave too little to fix for more pairs to settle it."
-    cap = max(len(state.scores) + more.pairs, design.cap + (state.stop != "unfinished"))
+    cap = max(last.judged + more.pairs, design.cap + (last.stop != "unfinished"))
     cost = f" (${more.cost:.2f})" if more.cost else ""
     how = f", with a cap of at least {cap}" if cap > design.cap else ""
     return f"If it works, about {more.attempts} more attempts{cost} would show it{how}."

@@ -20,7 +20,7 @@ def summary(failures=0, grade="right", question="q0", labels=None, **fields):
 
 def design(**fields):
     sites = tuple(Site(question=f"q{n}", attempts=2, failing=2, failures=4) for n in range(3))
-    return Design(**{"target": TARGET, "sites": sites, "recurrence": 0.8, **fields})
+    return Design(**{"target": TARGET, "sites": sites, "recurrence": 0.8, "measure": "calls", **fields})
 
 
 def experiment(commit="fix", results=(), id=1, **fields):
@@ -47,26 +47,44 @@ def draw(slot):
 
 
 class Lab:
-    def __init__(self, draw=draw, concurrency=4, budget=10**6, lives=10**6):
+    """An AttemptMaker with a clock of its own. `timing` seeds how long attempts take, from 1 to 10."""
+
+    def __init__(self, draw=draw, concurrency=4, budget=10**6, lives=10**6, timing=0):
         self.draw, self.concurrency, self.budget, self.lives = draw, concurrency, budget, lives
         self.attempts, self.stored, self.rounds = {}, {}, []
+        self.rng, self.clock, self.busiest = random.Random(timing), 0, 0
+        self.waiting, self.running, self.ended = [], [], {}
 
     def step(self):
         self.lives -= 1
         if self.lives < 0:
+            self.waiting, self.running, self.ended = [], [], {}
             raise Killed
 
     def save(self, experiments):
         self.step()
         self.stored |= {e.id: Experiment.model_validate_json(e.model_dump_json()) for e in experiments}
 
-    def run(self, slots):
-        self.rounds.append(list(slots))
-        for slot in slots:
-            if slot.key not in self.attempts:
-                self.step()
-                self.attempts[slot.key] = self.draw(slot)
-        return [self.attempts[slot.key] for slot in slots]
+    def idle(self):
+        return not self.ended and len(self.waiting + self.running) < self.concurrency
 
     def affordable(self):
-        return self.budget - len(self.attempts)
+        return self.budget - len(self.attempts) - len(self.waiting + self.running)
+
+    def start(self, slots):
+        self.rounds.append(list(slots))
+        self.ended |= {slot.key: self.attempts[slot.key] for slot in slots if slot.key in self.attempts}
+        self.waiting += [slot for slot in slots if slot.key not in self.attempts]
+
+    def wait(self):
+        while self.waiting and len(self.running) < self.concurrency:
+            self.running.append((self.clock + 10 ** self.rng.random(), self.waiting.pop(0)))
+        self.busiest = max(self.busiest, len(self.running))
+        if self.running and not self.ended:
+            self.step()
+            self.running.sort(key=lambda entry: entry[0])
+            self.clock, slot = self.running.pop(0)
+            assert slot.key not in self.attempts, "paid for twice"
+            self.ended[slot.key] = self.attempts[slot.key] = self.draw(slot)
+        ended, self.ended = self.ended, {}
+        return ended

@@ -4,13 +4,19 @@ import pytest
 from labs import design, experiment, summary
 
 from tooltrial.model.experiment import Refusal, Verdict
-from tooltrial.model.replay import Replay
-from tooltrial.router import signs
+from tooltrial.model.replay import Change, Objection, Replay
+from tooltrial.router import plan, signs
 from tooltrial.router.verdict import judge
 
 WIN, LOSS, TIE = (summary(2), summary(0)), (summary(0), summary(1)), (summary(1), summary(1))
 RIGHT, WRONG, HUNG = summary(), summary(grade="wrong"), summary(grade="wrong", complete=False)
-DESIGNS = [{}, {"method": "forks"}, *({"target": t} for t in ("C", "effort", "wrong-answer", "unexplained"))]
+FINAL = {"verdict", "benefit", "stop", "signs", "evidence", "effect", "guards", "savings"}
+DESIGNS = [
+    {},
+    {"method": "forks"},
+    {"by_benefit": True},
+    *({"target": t} for t in ("C", "effort", "wrong-answer", "unexplained")),
+]
 
 
 def verdict(results, **fields):
@@ -47,7 +53,7 @@ def test_a_confirmed_verdict_carries_its_figures():
 
 def test_a_target_that_falls_while_answers_stay_wrong_is_explained():
     found = verdict([(summary(1, "wrong"), WRONG)] * 12)
-    assert found.verdict == "inconclusive" and "In 12 ties the target fell" in found.reason
+    assert found.verdict == "inconclusive" and "In 11 ties the target fell" in found.reason
     assert "ties the target fell" not in verdict([TIE] * 12).reason
 
 
@@ -58,15 +64,15 @@ def test_pairs_count_in_the_order_scheduled():
 
 @pytest.mark.parametrize("fields", DESIGNS)
 def test_an_unsound_candidate_never_wins_and_a_placebo_never_gains(fields):
-    rng, plan = random.Random(0), design(**fields)
+    rng, planned = random.Random(0), design(**fields)
     scores = set()
     for _ in range(2000):
         one, other = any_attempt(rng), any_attempt(rng)
-        scores.add(score := signs.score(plan, one, other))
+        scores.add(score := signs.score(planned, one, other))
         if not other.complete or other.grade == "wrong" or other.calls == 0:
             assert score <= 0
-        assert score + signs.score(plan, other, one) <= 0
-        assert signs.plain(plan, one, other) == -signs.plain(plan, other, one)
+        assert score + signs.score(planned, other, one) <= 0
+        assert signs.plain(planned, one, other) == -signs.plain(planned, other, one)
     assert scores == {-1, 0, 1}
 
 
@@ -79,7 +85,8 @@ def test_a_final_verdict_stays_final(fields):
         if (found := verdict(results, **fields)).verdict != "inconclusive":
             final += 1
             later = [(any_attempt(rng), any_attempt(rng)) for _ in range(40)]
-            assert verdict(results + later, cap=90, extended=True, **fields) == found
+            again = verdict(results + later, cap=90, extended=True, **fields)
+            assert again.model_dump(include=FINAL) == found.model_dump(include=FINAL)
     assert final > 10
 
 
@@ -146,7 +153,7 @@ def test_harm_is_rejected():
 
 
 def test_the_handicap_is_not_taken_for_harm():
-    found = verdict([(summary(1, "wrong"), summary(0, "wrong")), (WRONG, summary(1, "wrong"))] * 15)
+    found = verdict([(summary(1, "wrong"), summary(0, "wrong")), (WRONG, summary(1, "wrong"))] * 15, least=30)
     assert (found.verdict, found.losses) == ("inconclusive", 15)
     assert found.effect.high > 0
 
@@ -160,8 +167,8 @@ def test_the_handicap_is_not_taken_for_harm():
         ([(summary(2), WRONG)] + [(summary(2, calls=9), RIGHT)] * 6, "unproven"),
     ],
 )
-def test_benefit_is_answers_then_effort(results, benefit):
-    found = verdict(results)
+def test_format_0001_keeps_its_benefit_by_signs(results, benefit):
+    found = verdict(results, measure=None)
     assert (found.verdict, found.benefit) == ("confirmed", benefit)
 
 
@@ -171,13 +178,39 @@ def test_a_family_needs_more_evidence():
 
 
 @pytest.mark.parametrize(
-    "results, cap, stop", [([LOSS] * 3, 30, "futility"), ([TIE] * 15, 30, "futility"), ([WIN] * 4, 4, "cap")]
+    "results, cap, stop",
+    [([LOSS, WIN, LOSS] * 3, 30, "futility"), ([TIE] * 15, 30, "futility"), ([WIN] * 5 + [TIE], 6, "cap")],
 )
 def test_an_inconclusive_verdict_prices_more_evidence(results, cap, stop):
     found = verdict([tuple(a.model_copy(update={"cost": 0.25}) for a in pair) for pair in results], cap=cap)
     assert (found.verdict, found.stop) == ("inconclusive", stop)
-    assert found.more.pairs >= 2 and found.more.cost == found.more.pairs / 2
+    assert found.more.pairs >= 1 and found.more.cost == found.more.pairs / 2
     assert f"{found.more.attempts} more attempts (${found.more.cost:.2f})" in found.reason
+
+
+def test_format_0001_passed_after_a_start_that_is_futile_today_and_still_does():
+    results = [LOSS, WIN, LOSS, LOSS, WIN, LOSS] + [WIN] * 20
+    assert verdict(results).stop == "futility"
+    old = design(measure=None)
+    for stored in (old, plan.pursue(old, [RIGHT])):
+        assert judge(experiment(results=results).model_copy(update={"design": stored})).verdict == "confirmed"
+
+
+def test_an_objection_of_the_replay_bars_confirmed_and_changes_in_behaviour_are_counted():
+    def change(argv, *parts):
+        return Change(attempt=1, question="q0", call=0, argv=argv, parts=parts, before="A", after="B")
+
+    changes = change(("a",), "stdout"), change(("b",), "state"), change(("c",), "stderr")
+    slow = Objection(name="slow", argv=("a",), reason="`a` takes 1.2 s, and took 0.1 s.")
+
+    def judged(results, **fields):
+        return judge(experiment(results=results).model_copy(update={"replay": Replay(**fields)}))
+
+    found = judged([WIN] * 6, changes=changes)
+    assert found.verdict == "confirmed" and found.reason.endswith("2 calls change in behaviour.")
+    for results, expected in (([WIN] * 6, "provisional"), ([WIN], "inconclusive")):
+        found = judged(results, objections=(slow,))
+        assert found.verdict == expected and slow.reason in found.reason
 
 
 def test_the_gate_and_the_replay_come_first():

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from tooltrial.experiments import estimates, merge, regrade, results, screen
+from tooltrial.experiments import estimates, regrade, results, screen, validation
 from tooltrial.experiments.lab import Lab
 from tooltrial.flows.runs import launch
 from tooltrial.model.candidate import Candidate
-from tooltrial.model.experiment import Method
+from tooltrial.model.experiment import Method, Until
 from tooltrial.model.results import (
     Baseline,
     Choices,
@@ -15,7 +15,6 @@ from tooltrial.model.results import (
     Comparisons,
     DryRun,
     Limits,
-    Outlay,
     Regraded,
     Validated,
 )
@@ -31,6 +30,8 @@ class Comparing(Spending, total=False):
     method: Method | None
     max_pairs: int | None
     """A higher cap extends an experiment that has begun."""
+    until: Until
+    """With `benefit`, pairs go on after the verdict until the benefit is settled."""
     changes_stdout: bool
     """The candidate changes the stdout of calls that worked, on purpose."""
     run_anyway: bool
@@ -72,11 +73,19 @@ class ExperimentMethods(StudyBase):
         result: Comparison = self._launch(lab, "replicate", f"experiment {id}", {"id": id}, limits(spending))
         return result
 
-    def validate(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> Validated:
-        """Merge the confirmed candidates and run the whole bank. It makes a branch only if answers hold."""
+    def validate(
+        self,
+        *,
+        branches: Sequence[str] = (),
+        exclude: Sequence[str] = (),
+        repeats: int | None = None,
+        **spending: Unpack[Spending],
+    ) -> Validated:
+        """Merge the confirmed candidates, or those named, and test the merge. If ready, it gets a branch."""
         lab = self._lab_for_attempts()
-        title = ", ".join(merge.merged(lab, 0).merged)
-        result: Validated = self._launch(lab, "validate", title, {"repeats": repeats}, limits(spending))
+        title = ", ".join(validation.check(lab, branches, exclude).merged)
+        arguments = {"repeats": repeats, "branches": list(branches), "exclude": list(exclude)}
+        result: Validated = self._launch(lab, "validate", title, arguments, limits(spending))
         return result
 
     def resume(self) -> Any:
@@ -110,17 +119,18 @@ class ExperimentDryRuns(StudyBase):
         record = screen.replication(lab, results.record(lab, id), limits(spending).seed)
         return estimates.dry_run([estimates.experiment_outlay(lab, record)])
 
-    def validate(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> DryRun:
+    def validate(
+        self,
+        *,
+        branches: Sequence[str] = (),
+        exclude: Sequence[str] = (),
+        repeats: int | None = None,
+        **spending: Unpack[Spending],
+    ) -> DryRun:
         lab = self._lab_for_attempts()
-        validation = merge.scheduled(lab, merge.merged(lab, limits(spending).seed), repeats)
-        slots = [slot for pair in validation.pairs for slot in (pair.control, pair.candidate)]
-        left_out = [
-            Outlay(what=b, plan=f"Left out: it conflicts in {', '.join(p)}.")
-            for b, p in validation.conflicts.items()
-        ]
-        return estimates.dry_run(
-            [estimates.slots_outlay(lab, ", ".join(validation.merged), slots), *left_out]
-        )
+        limits(spending)
+        prepared = validation.prepare(lab, validation.check(lab, branches, exclude), repeats)
+        return estimates.dry_run(estimates.validation_outlays(lab, prepared))
 
 
 def _limits(options: Comparing) -> Limits:

@@ -42,6 +42,10 @@ def compare(
     max_pairs: Annotated[
         int | None, Option(min=1, help="The cap. A higher one extends an experiment.")
     ] = None,
+    until: Annotated[
+        Literal["verdict", "benefit"],
+        Option(help="With benefit, go on until it is settled whether the agent does better."),
+    ] = "verdict",
     changes_stdout: Annotated[
         bool, Option("--with-stdout-change", help="Declare that it changes calls that worked, on purpose.")
     ] = False,
@@ -71,6 +75,7 @@ def compare(
         "bank": bank,
         "method": method,
         "max_pairs": max_pairs,
+        "until": until,
         "changes_stdout": changes_stdout,
         "run_anyway": run_anyway,
         "hypothesis": hypothesis,
@@ -125,6 +130,12 @@ def replicate(
     errors=SPENDS,
 )
 def validate(
+    branches: Annotated[
+        list[str] | None, Argument(metavar="[BRANCH]...", help="Merge only these. By default, all confirmed.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, Option(metavar="BRANCH", help="Leave this one out. It can be given several times.")
+    ] = None,
     repeats: Repeats = None,
     agent: Agent = None,
     seed: Seed = 0,
@@ -132,9 +143,16 @@ def validate(
     max_attempts: MaxAttempts = None,
     dry_run: DryRun = False,
 ) -> Any:
-    """Merge the confirmed candidates and run the whole bank, sealed questions apart."""
+    """Merge the confirmed candidates, and test the merge where it can act and on the sealed questions."""
     runner = study(agent).dry_run if dry_run else study(agent)
-    return runner.validate(repeats=repeats, seed=seed, budget=budget, max_attempts=max_attempts)
+    return runner.validate(
+        branches=branches or (),
+        exclude=exclude or (),
+        repeats=repeats,
+        seed=seed,
+        budget=budget,
+        max_attempts=max_attempts,
+    )
 
 
 @action("experiment", examples=["tooltrial resume"], effects=[PAYS, STORES], errors=SPENDS)

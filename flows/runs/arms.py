@@ -56,6 +56,7 @@ def _one(
         arm.run(seen, workshop)
     except base.ArmError as failure:
         error = str(failure)
+    workshop.pursue_benefits()
     if workshop.faults and not workshop.committed:
         error = f"None of the proposer's answers could be used. The last: {workshop.faults[-1]}"
     said = (note.text if isinstance(note, Finding) else note for note in workshop.notes)

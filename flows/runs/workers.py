@@ -21,10 +21,10 @@ def attempt(title: str, make: Callable[[], object]) -> None:
 
 class Threads:
     def __init__(self, collector: Collector) -> None:
-        self._till = collector
+        self._collector = collector
 
     def submit(self, title: str, request: evaluator.AttemptRequest, ticket: Ticket) -> PrefectFuture[None]:
-        send: Callable[[Update], None] = functools.partial(self._till.take, ticket)
+        send: Callable[[Update], None] = functools.partial(self._collector.take, ticket)
         make = functools.partial(evaluator.attempt, request, send, send)
         return attempt.submit(title, make)
 
