@@ -18,8 +18,8 @@ from tooltrial.model.transcript import Task, Transcript
 from tooltrial.system import installs
 from tooltrial.system.workspace import Workspace
 
-_PACKAGES = {"claude": ("@anthropic-ai/claude-code", "0.0.0"), "codex": ("@openai/codex", "0.100.0")}
-"""Each with the oldest version that our tests have passed on."""
+_PACKAGES = {"claude": ("@anthropic-ai/claude-code", "2.1.100"), "codex": ("@openai/codex", "0.160.1")}
+"""Each with the oldest version that has been seen to work."""
 
 
 def find(agent: Agent) -> list[str]:
