@@ -1,47 +1,79 @@
-"""The Prefect UI, as `tooltrial ui` serves it, in a real browser."""
+"""The Prefect UI, as `tooltrial ui` serves it, in a real browser. The model is scripted, and has a price."""
 
 import json
 import os
 import re
 import signal
-import subprocess
-import sys
 import threading
+import time
 import urllib.error
 import urllib.request
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 import pytest
 from browser import *  # noqa: F403
-from faults import until
+from faults import Runner, kill, until
 from playwright.sync_api import expect
+from studies import branch, scripted, study_of
 
-from tooltrial import Study
 from tooltrial.flows.ui.server import healthy
+from tooltrial.standins.scripted_model import Reply, ScriptedModel
 
-COMMAND = [sys.executable, "-c", "from tooltrial.cli.main import main; main()"]
-PATIENCE = 60_000
+expect.set_options(timeout=60_000)
+TOOL = "case $1 in --help) echo usage;; count) echo 3;; [%s]) echo '<b>no' >&2; exit 1;; *) echo ok;; esac"
+BANK = "".join(f"- {{id: {part}, question: Part {part} *now*, expect: 3}}\n" for part in "abc")
+SEALED = "- {id: kept, question: Part z of the zebra, expect: 3, sealed: true}\n"
+FIX = "fix/a-long-name_for_the_branch"
+
+
+@contextmanager
+def serving(runner, ending=signal.SIGINT):
+    process = runner.start("ui")
+    try:
+        site = json.loads(process.stdout.readline())["result"]["url"].removesuffix("/v2/runs")
+        yield site
+    finally:
+        kill(process, ending)
+    assert not runner.leftovers() and not healthy(f"{site}/api")
+    assert ending == signal.SIGKILL or process.returncode == 0
+
+
+@contextmanager
+def priced(folder, tool):
+    """A study whose model answers only while `awake` is set."""
+    awake = threading.Event()
+    awake.set()
+
+    def script(request):
+        awake.wait()
+        commands = [f"t {re.search(r'Part (.)', request.text)[1]}", "t count"]
+        return Reply(command=commands[request.step]) if request.step < 2 else "ANSWER: 3"
+
+    with ScriptedModel(script) as model:
+        agent = scripted(model, "price = {input = 10, output = 0}").replace("max_cost = 100", "max_cost = 1")
+        rest = "[run]\nrepeats = 1\nallow_unsandboxed = true\n"
+        study = study_of(folder / "study", tool, BANK + SEALED, agent=agent, rest=rest)
+        env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+        try:
+            yield SimpleNamespace(
+                study=study, runner=Runner(study.folder, folder / "tmp", env), model=model, awake=awake
+            )
+        finally:
+            awake.set()
 
 
 @pytest.fixture(scope="module")
 def ui(tmp_path_factory):
-    """A demo study whose baseline ran on a server of its own, and whose experiment ran under `ui`."""
-    study = Study.init(tmp_path_factory.mktemp("ui") / "demo", example="demo")
-    env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
-
-    def run(*argv):
-        return json.loads(subprocess.check_output([*COMMAND, *argv], cwd=study.folder, env=env))["result"]
-
-    baseline = run("baseline")
-    with subprocess.Popen([*COMMAND, "ui"], cwd=study.folder, env=env, stdout=subprocess.PIPE) as serving:
-        try:
-            site = json.loads(serving.stdout.readline())["result"]["url"].removesuffix("/v2/runs")
-            compared = run("compare", "fix", "--target", "c-truncated")
-            yield SimpleNamespace(study=study, site=site, baseline=baseline, compared=compared)
-        finally:
-            serving.send_signal(signal.SIGINT)
-    assert serving.returncode == 0 and not healthy(f"{site}/api")
+    """Its baseline ran on a server of its own, and its experiment and validation ran under `ui`."""
+    with priced(tmp_path_factory.mktemp("ui"), TOOL % "a-c") as ui:
+        branch(ui.study.folder, FIX, {"t": TOOL % "x"})
+        ui.baseline = ui.runner.run("baseline")["result"]
+        with serving(ui.runner) as ui.site:
+            ui.compared = ui.runner.run("compare", FIX, "--target", "A")["result"]
+            ui.validated = ui.runner.run("validate")["result"]
+            yield ui
 
 
 def post(ui, path, body, **headers):
@@ -51,58 +83,122 @@ def post(ui, path, body, **headers):
         return json.load(reply)
 
 
-def test_each_attempt_is_a_task_even_after_the_runs_own_server_has_gone(ui):
-    run = {"id": {"any_": [ui.baseline["link"].split("/")[-1]]}}
-    done = {"state": {"type": {"any_": ["COMPLETED"]}}}
-    assert post(ui, "task_runs/count", {"flow_runs": run, "task_runs": done}) == ui.baseline["attempts"]
-
-
-def test_the_ui_shows_runs_and_artifacts(ui, page):
-    hosts = set()
-    page.on("request", lambda request: hosts.add(request.url.split("/")[2]))
-    page.goto(f"{ui.site}/v2/runs")
-    for title in ("baseline: main", "compare: fix for c-truncated"):
-        expect(page.get_by_text(title).first).to_be_visible(timeout=PATIENCE)
-    for result, key, cell in (
-        (ui.baseline, "failure-distribution", "c-truncated"),
-        (ui.compared, "verdict-1", "confirmed"),
-        (ui.compared, "pairs-1", "candidate"),
-    ):
-        page.goto(result["link"])
-        page.get_by_role("tab", name="Artifacts").click()
-        page.get_by_role("link", name=re.compile(key)).first.click()
-        expect(page.get_by_role("cell", name=cell).first).to_be_visible(timeout=PATIENCE)
-    assert hosts == {ui.site.removeprefix("http://")}
-
-
-def launch(ui, page, flow):
-    """Click on Quick run, and give the state in which the run ends."""
+def deployment_of(ui, flow):
     (deployment,) = post(ui, "deployments/filter", {"flows": {"name": {"any_": [flow]}}})
-    page.goto(f"{ui.site}/v2/deployments/deployment/{deployment['id']}")
-    page.get_by_role("button", name="Run", exact=True).click()
-    page.get_by_role("menuitem", name="Quick run").click()
-    launched = {"deployments": {"id": {"any_": [deployment["id"]]}}}
-    until(lambda: any(run["end_time"] for run in post(ui, "flow_runs/filter", launched)), 600, every=0.5)
-    (run,) = post(ui, "flow_runs/filter", launched)
-    return run["state_type"]
+    return deployment["id"]
 
 
-def test_a_replication_is_launched_from_the_ui(ui, page):
-    assert launch(ui, page, "launch replication") == "COMPLETED"
-    assert [(each.replicates, each.pairs > 0) for each in ui.study.status().experiments] == [
-        (None, True),
-        (1, True),
-    ]
+def run_named(ui, name):
+    (run,) = post(ui, "flow_runs/filter", {"flow_runs": {"name": {"any_": [name]}}})
+    return run
 
 
-@pytest.mark.slow
-def test_an_arm_launched_from_the_ui_is_a_subflow(ui, page):
-    assert launch(ui, page, "launch arm") == "COMPLETED"
-    (run,) = post(ui, "flow_runs/filter", {"flows": {"name": {"any_": ["arm"]}}})
+def ended(ui, name):
+    until(lambda: run_named(ui, name)["end_time"], every=0.5)
+    return run_named(ui, name)
+
+
+def tasks_of(ui, result):
+    return post(ui, "task_runs/filter", {"flow_runs": {"id": {"any_": [result["link"].split("/")[-1]]}}})
+
+
+def test_each_attempt_is_a_task_even_after_the_runs_own_server_has_gone(ui):
+    assert [task["state_type"] for task in tasks_of(ui, ui.baseline)] == ["COMPLETED"] * 3
+
+
+def test_a_verdict_is_read_whole_on_its_runs_page(ui, page):
+    hosts, missing = set(), []
+    page.on("request", lambda request: hosts.add(request.url.split("/")[2]))
+    page.on("response", lambda response: response.status == 404 and missing.append(response.url))
+    page.goto(f"{ui.site}/v2/runs")
+    for title in ("baseline: main", f"compare: {FIX} for A", "Confirmed", "Ready"):
+        expect(page.get_by_text(title).first).to_be_visible()
+    page.goto(ui.compared["link"])
+    page.get_by_role("tab", name="Artifacts").click()
+    cards = page.get_by_role("tabpanel").get_by_role("link")
+    expect(cards).to_contain_text(["summary", "verdict-1", "pairs-1", "progress"])
+    shown = " ".join(cards.nth(1).inner_text().split())
+    assert f"{FIX}: confirmed" in shown and ui.compared["reason"] in shown.replace("\u2060", "")
+    assert f"${ui.compared['cost']:.2f}" in cards.first.inner_text() and ui.compared["cost"] > 0
+    assert not cards.locator("p").evaluate_all(
+        "all => all.filter(p => p.getBoundingClientRect().right > p.closest('a').getBoundingClientRect().right"
+        " || p.scrollWidth > p.clientWidth).length"
+    )
+    cards.nth(2).click()
+    expect(page.get_by_role("cell", name="candidate").first).to_be_visible()
+    assert hosts == {ui.site.removeprefix("http://")} and not missing
+
+
+def test_an_attempts_page_has_its_calls_unless_its_question_is_sealed(ui, page):
+    first = next(task for task in tasks_of(ui, ui.baseline) if task["name"].startswith("a "))
+    page.goto(f"{ui.site}/v2/runs/task-run/{first['id']}")
+    for line in ("Question: Part a *now*", "$ t a", "<b>no", "Call 1 is A: t a", "Grade: right"):
+        expect(page.get_by_text(line).first).to_be_visible()
+    until(lambda: any(task["name"].startswith("kept") for task in tasks_of(ui, ui.validated)), every=0.5)
+    kept = next(task for task in tasks_of(ui, ui.validated) if task["name"].startswith("kept"))
+    page.goto(f"{ui.site}/v2/runs/task-run/{kept['id']}")
+    expect(page.get_by_text("This question is sealed")).to_be_visible()
+    assert not post(ui, "logs/filter", {"logs": {"text": {"query": "zebra"}}})
+
+
+def test_a_run_launched_from_the_form_shows_its_spend_and_its_result(ui, page):
+    page.goto(f"{ui.site}/v2/deployments")
+    for title in ("Improve the tool", "Measure the baseline", "Run arms", "Repeat an experiment"):
+        expect(page.get_by_text(title).first).to_be_visible()
+    page.goto(f"{ui.site}/v2/deployments/deployment/{deployment_of(ui, 'launch replication')}/run")
+    page.get_by_label("Run Name").fill("once more")
+    page.get_by_label("Budget (USD)").fill("-5")
+    page.get_by_role("button", name="Submit").click()
+    expect(page.get_by_text("-5 is less than").first).to_be_visible()
+    page.get_by_label("Budget (USD)").fill("2.5")
+    ui.awake.clear()
+    page.get_by_role("button", name="Submit").click()
+    until(lambda: post(ui, "flow_runs/count", {"flow_runs": {"name": {"any_": ["once more"]}}}), 60, 0.5)
+    address = f"{ui.site}/v2/runs/flow-run/{run_named(ui, 'once more')['id']}"
+    page.goto(address)
+    expect(page.get_by_text(re.compile(r"0 of at most \d+ attempts")).first).to_be_visible()
+    ui.awake.set()
+    assert ended(ui, "once more")["state_name"] == "Confirmed"
+    copy = ui.study.status().experiments[-1]
+    page.goto(f"{address}?tab=Artifacts")
+    expect(page.get_by_role("link", name=re.compile("summary"))).to_contain_text(f"${copy.cost:.2f}")
+    expect(page.get_by_role("link", name=re.compile(f"verdict-{copy.id}"))).to_contain_text(FIX)
+    assert run_named(ui, "once more")["parameters"]["budget"] == 2.5
+    assert copy.replicates == 1 and copy.cost > 0
+
+
+@pytest.mark.parametrize("wrong", [{"arms": ["Z"]}, {"arms": "E, Z"}, {"max_attempts": -5}, {"budget": 0}])
+def test_a_wrong_value_is_refused_before_a_run_exists(ui, wrong):
+    with pytest.raises(urllib.error.HTTPError, match="409"):
+        post(ui, f"deployments/{deployment_of(ui, 'launch arm')}/create_flow_run", {"parameters": wrong})
+
+
+def test_an_arm_with_nothing_to_try_says_why(ui, page):
+    launch = {"name": "again", "parameters": {"arms": ["E"]}}
+    post(ui, f"deployments/{deployment_of(ui, 'launch arm')}/create_flow_run", launch)
+    run = ended(ui, "again")
+    assert run["state_name"] == run_named(ui, "arm E")["state_name"] == "Nothing to try"
     page.goto(f"{ui.site}/v2/runs/flow-run/{run['id']}")
-    page.get_by_role("tab", name="Subflow Runs").click()
-    expect(page.get_by_role("link", name="arm E").first).to_be_visible(timeout=PATIENCE)
-    assert any(each.branch.startswith("tooltrial/E/") for each in ui.study.status().experiments)
+    expect(page.get_by_text("already confirmed: A").first).to_be_visible()
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.slow)])
+def test_nothing_spends_unasked_after_the_ui_was_ended(tmp_path, ending):
+    with priced(tmp_path, TOOL % "x") as ui:
+        ui.awake.clear()
+        with serving(ui.runner, ending) as ui.site:
+            path = f"deployments/{deployment_of(ui, 'launch baseline')}/create_flow_run"
+            post(ui, path, {"name": "dead"})
+            until(lambda: ui.model.requests)
+            post(ui, path, {"name": "queued"})
+        asked = len(ui.model.requests)
+        ui.awake.set()
+        with serving(ui.runner) as ui.site:
+            time.sleep(3)  # longer than the runner takes to look for work
+            states = {run["name"]: run["state_type"] for run in post(ui, "flow_runs/filter", {})}
+        assert states.pop("queued") == "CANCELLED" and "dead" in states
+        assert set(states.values()) <= {"CRASHED", "CANCELLED", "FAILED"}
+        assert len(ui.model.requests) == asked and ui.study.status().interrupted
 
 
 def test_a_page_of_another_origin_cannot_start_a_run(ui, page):
@@ -112,8 +208,8 @@ def test_a_page_of_another_origin_cannot_start_a_run(ui, page):
             self.send_header("content-type", "text/html")
             self.end_headers()
 
-    (deployment,) = post(ui, "deployments/filter", {"flows": {"name": {"any_": ["launch baseline"]}}})
-    path = f"deployments/{deployment['id']}/create_flow_run"
+    deployment = deployment_of(ui, "launch baseline")
+    path = f"deployments/{deployment}/create_flow_run"
     with HTTPServer(("127.0.0.1", 0), Blank) as other:
         threading.Thread(target=other.serve_forever, daemon=True).start()
         page.goto(f"http://127.0.0.1:{other.server_port}/")
@@ -127,4 +223,4 @@ def test_a_page_of_another_origin_cannot_start_a_run(ui, page):
     assert response.value.status == 403
     with pytest.raises(urllib.error.HTTPError, match="403"):
         post(ui, path, {}, Host="rebound.example")
-    assert post(ui, "flow_runs/count", {"deployments": {"id": {"any_": [deployment["id"]]}}}) == 0
+    assert post(ui, "flow_runs/count", {"deployments": {"id": {"any_": [deployment]}}}) == 0

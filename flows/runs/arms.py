@@ -14,6 +14,8 @@ from tooltrial.model.arm_settings import ArmSettings
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.proposal import Draft
 
+NO_TARGET = "It had nothing to try: the baseline shows no failure of the kinds that it fixes."
+
 
 def arm(run: Run, names: list[str], settings: dict[str, Any], prepared: list[dict[str, Any]]) -> ArmRuns:
     """`prepared` holds an example's edits, for the scripted proposer."""
@@ -59,6 +61,8 @@ def _one(
     workshop.pursue_benefits()
     if workshop.faults and not workshop.committed:
         error = f"None of the proposer's answers could be used. The last: {workshop.faults[-1]}"
+    if not (error or workshop.notes or workshop.results):
+        workshop.note("It proposed nothing." if arm.scope(seen).candidates else NO_TARGET)
     said = (note.text if isinstance(note, Finding) else note for note in workshop.notes)
     row = ArmRow(
         arm=run.arm or "",

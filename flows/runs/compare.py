@@ -27,7 +27,7 @@ def replicate(run: Run, id: int) -> Comparison:
 
 
 def publish(experiment: Experiment, result: Comparison) -> None:
-    about = f"The pairs of {result.branch} (experiment {result.id}, {result.setting.kind} agent)"
+    about = f"{result.branch}: each pair of experiment {result.id} ({result.setting.kind} agent)"
     rows = [
         {
             "pair": pair.index + 1,

@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from prefect import Flow, flow, get_client
 from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.actions import DeploymentUpdate
 from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
 from prefect.client.schemas.objects import State
 from prefect.runner import Runner
 from prefect.states import Cancelled
 from prefect.types.entrypoint import EntrypointType
-from pydantic import Field
+from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic.json_schema import SkipJsonSchema
 
 from tooltrial.arms.base import known
 from tooltrial.flows.runs import board, leftovers
@@ -32,32 +34,35 @@ if TYPE_CHECKING:
 else:
     ArmName, AgentName = Literal[tuple(known())], Literal[tuple(CONFIG.every_agent)]
 _ARM = "|".join(map(re.escape, known()))
-_FROM_CONFIG = "Left empty, the config's [run] decides."
+_FROM_CONFIG = "If it is empty, the config's [run] decides."
 
+
+def _field(title: str, description: str) -> Any:
+    """Prefect puts the parameter's name in place of a plain `title`."""
+    return Field(description=description, json_schema_extra={"title": title})
+
+
+Empty = SkipJsonSchema[None]
+"""With a plain None, the form asks for a type before it shows a box."""
 Arms = Annotated[
-    list[ArmName] | Annotated[str, Field(pattern=rf"^({_ARM})([ ,]+({_ARM}))*$", title="Typed, as in B, E")],
-    Field(title="Arms", description="Ways to propose fixes. E makes one small fix for each failure."),
+    Annotated[list[ArmName], Field(title="Chosen", min_length=1)]
+    | Annotated[str, Field(title="Typed, as in B, E", pattern=rf"^({_ARM})([ ,]+({_ARM}))*$")],
+    _field("Arms", "Ways to propose fixes. E makes one small fix for each failure."),
 ]
-Agent = Annotated[AgentName, Field(title="Agent", description="Which of the config's agents makes attempts.")]
-Budget = Annotated[
-    float | None, Field(gt=0, title="Budget (USD)", description=f"The most to spend. {_FROM_CONFIG}")
-]
-MaxAttempts = Annotated[
-    int | None, Field(ge=1, title="Most attempts", description=f"The most attempts to make. {_FROM_CONFIG}")
-]
-Repeats = Annotated[
-    int | None, Field(ge=1, title="Repeats", description=f"Attempts on each question. {_FROM_CONFIG}")
-]
-Seed = Annotated[int, Field(title="Seed", description="Seeds every random choice.")]
+Agent = Annotated[AgentName, _field("Agent", "Which of the config's agents makes the attempts.")]
+Budget = Annotated[PositiveFloat | Empty, _field("Budget (USD)", f"The most to spend. {_FROM_CONFIG}")]
+MaxAttempts = Annotated[PositiveInt | Empty, _field("Most attempts", f"The most to make. {_FROM_CONFIG}")]
+Repeats = Annotated[PositiveInt | Empty, _field("Repeats", f"Attempts on each question. {_FROM_CONFIG}")]
+Candidates = Annotated[PositiveInt | Empty, _field("Most candidates", "The most fixes that each arm tests.")]
+Experiment = Annotated[PositiveInt, _field("Experiment", "Its number, as in the report and on its verdict.")]
+Seed = Annotated[int, _field("Seed", "Seeds every random choice.")]
 
 
 @flow(name="launch improve")
 def improve(
-    budget: Annotated[float, Field(gt=0, title="Budget (USD)", description="For all steps together.")] = 10,
+    budget: Annotated[PositiveFloat, _field("Budget (USD)", "For all steps together.")] = 10,
     arms: Arms = ["E"],  # noqa: B006  (the form's default)
-    yes: Annotated[
-        bool, Field(title="Accept drafts", description="Accept the model's rules and questions unread.")
-    ] = False,
+    yes: Annotated[bool, _field("Accept drafts", "Accept the model's rules and questions unread.")] = False,
     max_attempts: MaxAttempts = None,
     seed: Seed = 0,
     agent: Agent = "default",
@@ -83,9 +88,7 @@ def baseline(
 @flow(name="launch arm")
 def arm(
     arms: Arms = ["E"],  # noqa: B006  (the form's default)
-    candidates: Annotated[
-        int | None, Field(ge=1, title="Most candidates", description="The most fixes that each arm tests.")
-    ] = None,
+    candidates: Candidates = None,
     budget: Budget = None,
     max_attempts: MaxAttempts = None,
     seed: Seed = 0,
@@ -98,9 +101,7 @@ def arm(
 
 @flow(name="launch replication")
 def replicate(
-    experiment: Annotated[
-        int, Field(ge=1, title="Experiment", description="Its number, as `tooltrial status` lists it.")
-    ] = 1,
+    experiment: Experiment = 1,
     budget: Budget = None,
     max_attempts: MaxAttempts = None,
     seed: Seed = 0,
@@ -138,20 +139,29 @@ def _cancel_waiting(client: SyncPrefectClient, study: str) -> None:
             client.delete_deployment(deployment.id)
 
 
+def _form(launch: Flow[..., Any]) -> DeploymentUpdate:
+    """A default of None would be sent from an empty box, and refused."""
+    schema = launch.parameters.model_dump_for_openapi()
+    for name, box in schema["properties"].items():
+        schema["properties"][name] = {key: value for key, value in box.items() if value is not None}
+    return DeploymentUpdate(parameter_openapi_schema=schema)
+
+
 def serve() -> None:
     """Register the deployments under the study's name, touch a file, and run what is launched."""
     study, ready = sys.argv[1:]
-    with get_client(sync_client=True) as client:
-        leftovers.mark_crashed(HOME, client)
-        _cancel_waiting(client, study)
 
-    async def start() -> None:
+    async def start(client: SyncPrefectClient) -> None:
         runner = Runner(name=study, query_seconds=2, limit=1)
         for title, each in TITLES.items():
-            await runner.aadd_flow(
+            added = await runner.aadd_flow(
                 each, f"{title} ({study})", tags=["tooltrial"], entrypoint_type=EntrypointType.MODULE_PATH
             )
+            client.update_deployment(added, _form(each))
         Path(ready).touch()
         await runner.start()
 
-    asyncio.run(start())
+    with get_client(sync_client=True) as client:
+        leftovers.mark_crashed(HOME, client)
+        _cancel_waiting(client, study)
+        asyncio.run(start(client))
