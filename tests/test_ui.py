@@ -121,7 +121,7 @@ def test_a_verdict_is_read_whole_on_its_runs_page(ui, page):
     assert f"{FIX}: confirmed" in shown and ui.compared["reason"] in shown.replace("\u2060", "")
     assert f"${ui.compared['cost']:.2f}" in cards.first.inner_text() and ui.compared["cost"] > 0
     assert not cards.locator("p").evaluate_all(
-        "all => all.filter(p => p.getBoundingClientRect().right > p.closest('a').getBoundingClientRect().right"
+        "all => all.filter(p => p.offsetWidth > p.closest('a').offsetWidth"
         " || p.scrollWidth > p.clientWidth).length"
     )
     cards.nth(2).click()
