@@ -28,6 +28,8 @@ class SeenCall(Frozen):
     suspected: bool
     judged: bool
     """False if its own output is not known. It is then `clean` only for want of evidence."""
+    checked: bool = False
+    """False for a `clean` call that no rule could examine, or that was not judged."""
     evidence: str
     exit_code: int | None
 
@@ -48,5 +50,13 @@ class Imports(Frozen):
     attempts: tuple[SeenAttempt, ...]
     labels: dict[str, int]
     """The judged calls, by label."""
+    calls: int = 0
+    unjudged: int = 0
+    """Calls whose own output the transcripts do not show."""
+    unchecked: int = 0
+    """Those, and the `clean` calls that no rule could examine."""
+    unchecked_share: float = 0
+    skipped: tuple[str, ...] = ()
+    """Each file in a folder that is no transcript of a format that we read, in a sentence."""
     reason: str | None = None
     """Why no call was found, if none was."""

@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -55,11 +57,8 @@ def test_each_format_gives_the_same_run(name, load):
     assert record.answer == "There are 30 labels."
     listed, failed = record.calls
     assert (listed.argv, listed.exit_code, len(listed.stdout.split())) == (("label", "list"), 0, 30)
-    assert (failed.argv, failed.exit_code, failed.stderr.strip()) == (
-        ("issue", "view", "9"),
-        1,
-        "no such issue",
-    )
+    assert (failed.argv, failed.stderr.strip()) == (("issue", "view", "9"), "no such issue")
+    assert (failed.exit_code, failed.label.name) == (None if "claude-1" in name else 1, "A")
     assert (record.unjudged, record.warnings) == ((), ())
 
 
@@ -105,6 +104,28 @@ def test_damaged_lines_are_skipped_and_named(load):
         ("gh issue list | grep x", "", False),
         ("gh issue list | head -30", rows(30), False),
         ("gh issue list; cat nothing", "Exit code 1\ncat: nothing: No such file", True),
+        ("gh issue list | wc -l", "0\nbash: gh: command not found", False),
+        ("gh issue list | grep x | wc -l", "30", False),
+        ("gh issue list | head -30 | wc -l", "30", False),
+        ("gh issue list | sort -u | wc -l", "30", False),
+        ("gh issue list | wc -l > n", "", False),
+        ("gh issue list | jq '.[] | select(.a) | .b'", rows(30), False),
+        ("gh issue list | jq length", "Exit code 5\njq: error (at <stdin>:1): bad", True),
+        ("gh issue list 2>/dev/null | wc -l", "0", False),
+        ("gh issue list 2>&1 | wc -l", "1", False),
+        ("gh issue list 2>&1 | head", "could not find the repository", False),
+        ("gh issue list | wc -l; ls | wc -l", "30\n2", False),
+        ("for r in a; do gh issue list | wc -l; done", "30", False),
+        ("echo A; gh issue list; echo B", "A\nB\nlate error", False),
+        ("gh issue list; echo x", "x\nx", False),
+        ("gh issue list", "The user doesn't want to proceed with this tool use.", True),
+        (
+            "gh issue list",
+            f"Output too large (45KB). Full output saved to: /f\n\nPreview:\n{rows(30)}",
+            False,
+        ),
+        ("gh issue list", f"<persisted-output>\n{rows(29)}\n</persisted-output>", False),
+        ("gh issue list", f"{rows(15)}\n[... omitted 9 of 38 lines ...]\n{rows(14)}", False),
         ("gh issue list > issues", "", False),
         ("gh issue list 2>/dev/null", "Exit code 1", True),
         ("cd nowhere && gh issue list", "Exit code 1\n/bin/bash: line 1: cd: nowhere: No such file", True),
@@ -117,9 +138,92 @@ def test_damaged_lines_are_skipped_and_named(load):
 def test_output_that_is_not_the_calls_own_is_not_blamed_on_it(command, output, error, load):
     record = load(lines(exchange("1", command, output, error)))
     [call] = record.calls
-    assert (call.argv, call.exit_code, record.unjudged) == (("issue", "list"), None, (0,))
+    assert (call.argv, record.unjudged) == (("issue", "list"), (0,))
+    assert call.exit_code is None or call.cut
     assert (call.label.name, call.label.suspected) == ("clean", False)
     assert call.label.evidence.startswith("Not judged")
+
+
+@pytest.mark.parametrize(
+    ("command", "labels"),
+    [
+        ("gh label list | wc -l", "c-truncated"),
+        ("cd . && gh label list 2>&1 | wc -l | tr -d ' '", "c-truncated"),
+        ("gh label list |& cut -f1 | sort | head -50", "c-truncated"),
+        ("bash -c 'gh label list | cat' | grep -c .", "c-truncated"),
+        ("gh label list --json name | jq length", "c-truncated"),
+        ("gh label list --json name | jq -r '.[].name'", "c-truncated"),
+        ("gh label list --json name | jq '.[] | {name}'", "c-truncated"),
+        ("gh label list | head -5", "clean"),
+        ("gh label list -L 100 | wc -l", "clean"),
+        ("gh issue list | wc -l", "c-unknown"),
+        ("gh issue list 2>&1 | head -20", "c-unknown"),
+        ("gh bad 2>&1 | head -20", "A"),
+        ("gh bad | wc -l", "A"),
+        ("gh bad | grep x", "A"),
+        ("gh bad || true", "A"),
+        ("gh view || echo 'It failed'", "A"),
+        ("gh label list || echo 'It failed'", "c-truncated"),
+        ('gh view; echo "exit: $?"', "A"),
+        ("gh view && echo done", "A"),
+        (
+            "echo '== A ==' && gh label list | wc -l && echo && echo '== B ==' && gh view 2>&1",
+            "c-truncated A",
+        ),
+        ("gh label list; echo ---; ls /; echo ---; gh bad", "c-truncated A"),
+        (
+            "echo A && gh label list 2>&1 | head -99 && echo -e '\\nB' && gh label list -L 99",
+            "c-truncated clean",
+        ),
+    ],
+)
+def test_what_a_real_shell_prints_is_judged(command, labels, load, tmp_path):
+    if "jq" in command and not shutil.which("jq"):
+        pytest.skip("jq is not installed.")
+    (tmp_path / "gh").write_text(GH)
+    (tmp_path / "gh").chmod(0o755)
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    ran = subprocess.run(["bash", "-c", f"exec 2>&1; {command}"], env=env, capture_output=True, text=True)
+    output = f"Exit code {ran.returncode}\n" * bool(ran.returncode) + ran.stdout.rstrip()
+    record = load(lines(exchange("1", command, output, bool(ran.returncode))))
+    assert ([call.label.name for call in record.calls], record.unjudged) == (labels.split(), ())
+
+
+GH = """#!/bin/sh
+case "$*" in
+  *--json*) printf '[%s]' "$(seq -s, -f '{"name": "l%g"}' 30)";;
+  *-L*) seq -f 'l%g' 45;;
+  label*) seq -f 'l%g' 30;;
+  bad) echo 'unknown command "bad"' >&2; exit 1;;
+  view) echo 'no such issue' >&2; exit 1;;
+esac"""
+
+
+def test_a_table_beside_a_failing_exit_code_is_stdout(load):
+    [call] = load(lines(exchange("1", "gh pr checks 7", f"Exit code 1\n{rows(2)}", True))).calls
+    assert (call.stdout, call.stderr) == (rows(2), "")
+
+
+def test_an_error_with_no_exit_code_is_a_failure_only_where_none_has_one(load):
+    events = exchange("1", "gh a", "Denied by a rule.", True)
+    assert load(lines(events)).calls[0].label.name == "A"
+    assert load(lines(events + exchange("2", "gh b", "Exit code 1\nno", True))).unjudged == (0,)
+
+
+def test_the_result_counts_what_was_not_checked(tmp_path, cli):
+    events = exchange("1", "gh label list", rows(30)) + exchange("2", "gh a | grep x", "x")
+    (tmp_path / "run.jsonl").write_text(lines(events))
+    (tmp_path / "other.json").write_text('{"messages": []}')
+    result = cli(tmp_path, "import", ".", "--tool", "gh")["result"]
+    assert [result[key] for key in ("calls", "unjudged", "unchecked", "unchecked_share")] == [2, 1, 1, 0.5]
+    shown = " ".join(cli(tmp_path, "import", ".", "--tool", "gh", "--format", "text").split())
+    assert "50% of the calls are unchecked" in shown and "Skipped: other.json" in shown
+
+
+def test_a_suites_calls_start_with_their_program(tmp_path):
+    (tmp_path / "run.jsonl").write_text(lines(exchange("1", "cutter -c a f | looker", "x")))
+    [record] = import_transcripts([tmp_path], "kit", programs=["cutter", "looker"])
+    assert [call.argv for call in record.calls] == [("cutter", "-c", "a", "f"), ("looker",)]
 
 
 def test_nothing_is_run(load, tmp_path):
@@ -167,7 +271,13 @@ def test_a_folder_means_its_transcripts(tmp_path):
     (tmp_path / "runs/index.json").write_text('{"runs": 7}')
     (tmp_path / "runs/notes.md").write_text("Notes")
     (tmp_path / "runs/broken.json").write_text('{"agent": {}, "steps": [')
-    broken, *rest = import_transcripts([tmp_path / "runs", tmp_path / "runs/é 1/atif.json"], "gh")
+    (tmp_path / "runs/old.zip").write_bytes(b"PK\x03\x04\xff")
+    paths, skipped = [tmp_path / "runs", tmp_path / "runs/é 1/atif.json"], []
+    broken, *rest = import_transcripts(paths, "gh", skipped=skipped.append)
+    for why, said in zip(
+        skipped, ["index.json is not a", "notes.md is not named", "a zip archive"], strict=True
+    ):
+        assert said in why
     assert [Path(record.source).name for record in rest] == FILES
     assert broken.format is None
     assert "broken.json, line 1 column 24: it is not valid JSON" in broken.warnings[0]
@@ -181,6 +291,8 @@ def test_a_folder_means_its_transcripts(tmp_path):
         ('{"a": 1}\n{"a": 2}', "is not a transcript"),
         ("id,question\n1,Why?", "line 1 column 1: it is not valid JSON"),
         ("{}".encode("utf-16"), "not UTF-8"),
+        (b"PK\x03\x04\xff", "unsupported format: it is a zip archive"),
+        (b"\x1f\x8b\x08", "compressed with gzip"),
         ("[" * 100_000, "more than 200 levels"),
         (lines(exchange("1", "gh", "")) + "x\n" * 101, "more than 100 damaged lines"),
         (atif({"source": "Agent"}), "`steps.0.source`"),
@@ -189,7 +301,7 @@ def test_a_folder_means_its_transcripts(tmp_path):
             "duration_s",
         ),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_bad_file_is_named_with_its_cause(text, message, load):
     with pytest.raises(TooltrialError, match=f"my rün.txt.*{message}"):

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 from pydantic import AliasChoices, BaseModel, Field, FiniteFloat
 
-from tooltrial.model.transcript import Step
 from tooltrial.transcripts.events import script_of, text_of
+from tooltrial.transcripts.steps import ShellStep
 
 _SHELL = re.compile(r"(?i)bash|shell|terminal|exec|command|^(sh|run)$")
 _EXIT = re.compile(
@@ -56,7 +56,7 @@ class _Turn(BaseModel):
     is_copied_context: bool | None = None
     extra: _Extra | None = None
 
-    def commands(self) -> Iterator[Step]:
+    def commands(self) -> Iterator[ShellStep]:
         calls, results = self.tool_calls or [], self.observation.results if self.observation else []
         typed = [call.arguments for call in calls]
         if not calls:
@@ -64,7 +64,7 @@ class _Turn(BaseModel):
                 typed = list(json.loads(text_of(self.message))["commands"])
         for each in typed:  # what comes back from keystrokes is a screen, not a command's output
             if isinstance(each, dict) and isinstance(each.get("keystrokes"), str):
-                yield Step(command=each["keystrokes"])
+                yield ShellStep(command=each["keystrokes"])
         for call in (call for call in calls if call.command):
             ids = (call.tool_call_id, None) if len(calls) == 1 else (call.tool_call_id,)
             own = [result for result in results if result.source_call_id in ids]
@@ -75,7 +75,7 @@ class _Turn(BaseModel):
                 codes.append(int(said[said.lastindex or 0]))
                 output = output[: said.start()] + output[said.end() :]
             code = next((code for code in codes if code is not None), None) if own else None
-            yield Step(command=call.command or "", output=output, exit_code=code)
+            yield ShellStep(command=call.command or "", output=output, exit_code=code)
 
 
 class Trajectory(BaseModel):
@@ -87,7 +87,7 @@ class Trajectory(BaseModel):
     def said(self, source: str) -> list[str]:
         return [text for turn in self.steps if turn.source == source and (text := text_of(turn.message))]
 
-    def commands(self) -> Iterator[Step]:
+    def commands(self) -> Iterator[ShellStep]:
         for turn in self.steps:
             if turn.source == "agent" and not turn.is_copied_context:
                 yield from turn.commands()

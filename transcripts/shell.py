@@ -17,7 +17,7 @@ _SPACE = "\ue000"
 """Stands for an escaped space, which the grammar drops at the start of a word."""
 _SEQUENCES = ("program", "list", "subshell", "compound_statement")
 _SUBSTITUTIONS = ("command_substitution", "process_substitution")
-_SILENT = ("cd", "set", "mkdir", "sleep")
+_SILENT = (":", "cd", "set", "mkdir", "sleep")
 _CHAINED = "it is one of several commands"
 _PIPED = "its output went into another program"
 # Programs that run the command after them, and those of their options that take a word as a value.
@@ -47,9 +47,78 @@ class Invocation:
     piped: bool = False
     stdout_away: bool = False
     stderr_away: bool = False
+    filters: tuple[tuple[str, ...], ...] = ()
+    """The commands that it is piped into, if that is the only doubt."""
+    merged: bool = False
+    """Its stderr goes where its stdout does."""
 
     def doubted(self, why: str) -> "Invocation":
-        return replace(self, doubt=self.doubt or why)
+        return replace(self, doubt=self.doubt or why, filters=())
+
+
+@dataclass(frozen=True)
+class Statement:
+    """One of a script's commands, between two of `;`, `&&` and the end of a line."""
+
+    source: str
+    after_success: bool
+    silent: bool
+    echoes: str | None
+    """If it only prints a fixed text, a pattern for that. A group stands for `$?`."""
+    fallback: str | None = None
+    """If `|| echo ...` follows, a pattern for what that prints. Empty for `|| true`."""
+
+
+def statements(script: str) -> list[Statement]:
+    """Empty if the script has a syntax error, or does more than run its commands in turn."""
+    root = Parser(_BASH).parse(script.encode()).root_node
+    found: list[Statement] = []
+    operator = ";"
+    for node, source in [] if root.has_error else _in_turn(root):
+        if not node.is_named:
+            operator = node.type
+            continue
+        echoes = _echoes(node)
+        if operator == "||" and (echoes or source in ("true", ":")) and not found[-1].after_success:
+            found[-1] = replace(found[-1], fallback=echoes or "")
+        elif operator in ("||", "&") or _name(node) in ("exec", "exit"):
+            return []
+        else:
+            blank = _name(node) == "echo" and not any(map(_value, node.children_by_field_name("argument")))
+            quiet = _silent(node) or (blank and source == _source(node))
+            found.append(Statement(": " if blank and quiet else source, operator == "&&", quiet, echoes))
+        operator = ";"
+    return [] if operator == "&" else found
+
+
+def _in_turn(root: Node) -> Iterator[tuple[Node, str]]:
+    """Commands and the operators between them, each with its source.
+
+    The grammar hangs a redirect or a pipe after `a && b` on the whole list, where it belongs to `b`.
+    """
+    text = root.text or b""
+    waiting = [(child, child.end_byte) for child in reversed(root.children)]
+    while waiting:
+        node, end = waiting.pop()
+        first = node
+        while first.type in ("redirected_statement", "pipeline"):
+            first = first.children[0]
+        if first.type == "list":
+            *earlier, last = first.children
+            waiting += [(last, end), *((child, child.end_byte) for child in reversed(earlier))]
+        elif node.type != "comment":
+            start = root.start_byte
+            yield node if end == node.end_byte else root, text[node.start_byte - start : end - start].decode()
+
+
+def _echoes(node: Node) -> str | None:
+    if _name(node) != "echo" or node.children_by_field_name("redirect"):
+        return None
+    words = [_value(word) for word in node.children_by_field_name("argument")]
+    text = " ".join(words[1:]).replace("\\n", "\n") if words[:1] == ["-e"] else " ".join(words)
+    if re.search(r"\$(?!\?)|[`\\]|^-n ", text) or text.count("$?") > 1:
+        return None
+    return r"(\d+)".join(map(re.escape, text.strip("\n").rstrip().split("$?"))) or None
 
 
 def invocations(script: str, tool: str) -> list[Invocation]:
@@ -94,16 +163,32 @@ def _inside(node: Node, place: Invocation) -> list[tuple[Node, Invocation]]:
         body = node.child_by_field_name("body")
         return [(child, place if child == body else Invocation(doubt=_CHAINED)) for child in children]
     if node.type == "pipeline" and children:
-        feeds = replace(bare, piped=True, doubt=_PIPED, stderr_away=False)
+        feeds = replace(bare, piped=True, doubt=_PIPED, stderr_away=False, filters=(), merged=False)
         fed = place if all(_name(child) in ("echo", "printf") for child in children[:-1]) else None
-        return [*((child, feeds) for child in children[:-1]), (children[-1], fed or place.doubted(_CHAINED))]
+        first = replace(feeds, filters=_filters(node, place), merged=node.children[1].type == "|&")
+        middle = ((child, feeds) for child in children[1:-1])
+        return [(children[0], first), *middle, (children[-1], fed or place.doubted(_CHAINED))]
     if node.type in _SEQUENCES and children:
         forks = any(child.type in ("||", "&") for child in node.children)
-        alone = not place.doubt and not forks and all(map(_silent, children[:-1]))
+        alone = (not place.doubt or bool(place.filters)) and not forks and all(map(_silent, children[:-1]))
         earlier = Invocation(doubt=place.doubt or _CHAINED, piped=place.piped)
         last = place if alone else place.doubted(_CHAINED)
         return [*((child, earlier) for child in children[:-1]), (children[-1], last)]
     return [(child, bare.doubted("it is in a loop, a condition or a function")) for child in children]
+
+
+def _filters(pipeline: Node, place: Invocation) -> tuple[tuple[str, ...], ...]:
+    """The words of each command after the first. None of them if what the pipe prints is not all its own."""
+    stages, waiting = [], pipeline.named_children[1:]
+    while waiting:
+        node = waiting.pop(0)
+        if node.type == "pipeline":
+            waiting[:0] = node.named_children
+        elif node.type == "command" and not node.children_by_field_name("redirect"):
+            stages.append((_name(node) or "", *map(_value, node.children_by_field_name("argument"))))
+        elif node.type != "comment":
+            return ()
+    return () if (place.doubt and not place.filters) or place.argv else (*stages, *place.filters)
 
 
 def _silent(statement: Node) -> bool:
@@ -123,7 +208,7 @@ def _redirected(node: Node, place: Invocation) -> Invocation:
         if redirect.type == "heredoc_redirect":  # the grammar puts the rest of the line inside it
             redirects += redirect.children_by_field_name("redirect")
             if any(child.type == "pipeline" for child in redirect.children):
-                place = replace(place, piped=True, doubt=_PIPED)
+                place = replace(place, piped=True, doubt=_PIPED, filters=())
             elif redirect.child_by_field_name("right"):
                 place = place.doubted(_CHAINED)
         elif targets := redirect.children_by_field_name("destination"):
@@ -135,7 +220,7 @@ def _redirected(node: Node, place: Invocation) -> Invocation:
             if re.fullmatch(r"1?>[>|&]?|&>>?", operator):
                 place = replace(place, stdout_away=away)
             if re.fullmatch(r"2>[>|&]?|&>>?", operator):
-                place = replace(place, stderr_away=away)
+                place = replace(place, stderr_away=away, merged=target == "1")
             place = replace(place, argv=(*place.argv, *map(_value, targets[1:])))  # as in `tool >file word`
     return place
 

@@ -24,13 +24,22 @@ class AuditMethods(StudyBase):
         from tooltrial.transcripts import import_transcripts
 
         config = load_config(self.folder) if (self.folder / CONFIG).exists() else None
-        rules = config.labels if config and config.tool.name == tool else None
-        attempts = tuple(map(_seen, import_transcripts(paths, tool, rules)))
+        own = config if config and config.tool.name == tool else None
+        rules, programs = (own.labels, own.tool.programs) if own else (None, ())
+        skipped: list[str] = []
+        found = import_transcripts(paths, tool, rules, programs=programs, skipped=skipped.append)
+        attempts = tuple(map(_seen, found))
         calls = [call for attempt in attempts for call in attempt.calls]
+        unchecked = sum(not call.checked for call in calls)
         return Imports(
             tool=tool,
             attempts=attempts,
             labels=dict(Counter(call.label for call in calls if call.judged).most_common()),
+            calls=len(calls),
+            unjudged=sum(not call.judged for call in calls),
+            unchecked=unchecked,
+            unchecked_share=unchecked / max(len(calls), 1),
+            skipped=tuple(dict.fromkeys(skipped)),
             reason=None if calls else f"No shell command in these transcripts calls {tool!r}. Check --tool.",
         )
 
@@ -42,6 +51,7 @@ def _seen(imported: Imported) -> SeenAttempt:
             label=call.label.name,
             suspected=call.label.suspected,
             judged=index not in imported.unjudged,
+            checked=call.label.checked,
             evidence=call.label.evidence,
             exit_code=call.exit_code,
         )

@@ -130,7 +130,7 @@ class SetupMethods(StudyBase):
 
         lab, given = self._lab(), limits(spending)
         config, earlier = lab.config, questions.waiting(lab.config)
-        seen = import_transcripts(transcripts, config.tool.name, config.labels)
+        seen = import_transcripts(transcripts, config.tool.name, config.labels, programs=config.tool.programs)
         cost: float | None = 0
         warnings: list[str] = []
         if ask.assistant(config):

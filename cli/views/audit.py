@@ -33,7 +33,15 @@ def imports(result: Imports) -> View:
     ]
     if rows:
         yield table(("Transcript", "Call", "Label", "Evidence"), rows)
-    unjudged = sum(not call.judged for attempt in result.attempts for call in attempt.calls)
-    counts = [f"{count} {label}" for label, count in (*result.labels.items(), ("not judged", unjudged))]
-    yield text(result.reason or f"Calls in {len(result.attempts)} transcripts: {', '.join(counts)}.")
+    shown = Counter(c.label if c.checked else "unchecked" for a in result.attempts for c in a.calls)
+    counts = ", ".join(f"{count} {label}" for label, count in shown.most_common())
+    yield text(result.reason or f"Calls in {len(result.attempts)} transcripts: {counts}.")
+    if result.unchecked:
+        yield text(
+            f"{result.unchecked_share:.0%} of the calls are unchecked: for {result.unjudged} the transcript "
+            f"does not show enough, and for {result.unchecked - result.unjudged} no rule applies."
+        )
+    yield from (text(f"Skipped: {why}", "yellow") for why in result.skipped[:10])
+    if len(result.skipped) > 10:
+        yield text(f"`--format json` lists all {len(result.skipped)} files that were skipped.", "yellow")
     yield from (text(warning, "yellow") for attempt in result.attempts for warning in attempt.warnings)
