@@ -10,7 +10,7 @@ from tooltrial.model.call import Call
 from tooltrial.model.experiment import EFFORT, WRONG_ANSWER
 from tooltrial.model.label import class_of
 from tooltrial.model.replay import Change, Objection, Replay
-from tooltrial.router.replay import contract, helps, objections
+from tooltrial.router.replay import contract, helps, objections, variants
 from tooltrial.router.replay.contract import Case
 from tooltrial.router.replay.sides import Outcome, Side, Sides, identity
 from tooltrial.router.replay.values import Values
@@ -68,14 +68,16 @@ def replay(baseline: Sequence[Attempt], sides: Sides, terms: Terms) -> Replay:
     calls = [made.call for made in recorded]
     pages = helps.all_of(calls, terms.pages)
     own = {identity(call) for call in calls}
-    listed = [_Made(call) for call in terms.listed if identity(call) not in own]
+    made_up = [
+        call for call in (*terms.listed, *variants.true_zeros(calls, sides)) if identity(call) not in own
+    ]
     sides.keep(calls)
-    outcomes = sides.compare_all([*calls, *pages, *terms.listed])
+    outcomes = sides.compare_all([*calls, *pages, *made_up])
 
     def outcome(call: Call) -> Outcome:
         return outcomes[identity(call)]
 
-    changed = [made for made in (*recorded, *listed) if outcome(made.call).parts]
+    changed = [made for made in (*recorded, *map(_Made, made_up)) if outcome(made.call).parts]
     cases = _cases(changed, outcomes, sides, terms)
     changes = tuple(cases[made.context].change(sides, *made[1:]) for made in changed)
     new_pages = [call for call in pages if outcome(call).parts]

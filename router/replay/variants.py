@@ -1,13 +1,16 @@
-"""A failing call with other values, which should fail in the same way."""
+"""A failing call with other values: ones that should fail in the same way, and one that nothing has."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from tooltrial.model.call import Call
+from tooltrial.router.replay.sides import Argv, Sides, identity, like
 from tooltrial.router.replay.values import Values
 
+NO_SUCH_VALUE = "qzxjvw"
+ZEROS = 3
 _ARGUMENT = re.compile(r"""((?:[^\s=:]+\s*[=:]=?\s*['"]?)*)([^-=:].*?)(['"]?)""", re.S)
 
 
@@ -19,9 +22,12 @@ class Place(NamedTuple):
     value: str
     suffix: str
 
+    def filled(self, argv: Argv, value: str) -> Argv:
+        return (*argv[: self.at], self.prefix + value + self.suffix, *argv[self.at + 1 :])
+
 
 class Variant(NamedTuple):
-    argv: tuple[str, ...]
+    argv: Argv
     question: str
 
 
@@ -39,9 +45,32 @@ def of(call: Call, question: str, place: Place, values: Values) -> Iterator[Vari
         right = place.value
     for other in values.beside(right):
         if value := _mistaken(other, place.value, right):
-            argv = list(call.argv)
-            argv[place.at] = place.prefix + value + place.suffix
-            yield Variant(tuple(argv), question.replace(right, other))
+            yield Variant(place.filled(call.argv, value), question.replace(right, other))
+
+
+def true_zeros(calls: Sequence[Call], sides: Sides) -> list[Call]:
+    """Calls whose result is rightly empty, made from those whose result was wrongly so.
+
+    A fix for the second kind can easily break the first, which a bank seldom holds.
+    """
+    wanted = {}
+    for call in calls:
+        witness = call.label.witness
+        if call.exit_code == 0 and witness and witness.differs == "more-rows":
+            for place in places(call)[-1:]:
+                wanted[call.argv[: place.at]] = (
+                    like(call, place.filled(call.argv, NO_SUCH_VALUE)),
+                    call.stdout,
+                )
+
+    def is_empty(call: Call, empty: str) -> bool:
+        made = sides.kept.get(identity(call)) or sides.base.run(call)
+        if made:
+            sides.keep([made])
+        return made is not None and (made.exit_code, made.stdout) == (0, empty)
+
+    tried = sorted(wanted.values(), key=lambda pair: len(pair[1]))[:ZEROS]
+    return [call for call, empty in tried if is_empty(call, empty)]
 
 
 def _mistaken(other: str, wrong: str, right: str) -> str | None:

@@ -1,0 +1,113 @@
+"""Good and harmful changes to the demo's `desk`, each as its start and its replacements."""
+
+from studies import edit, git
+
+READING = "desk/reading.py"
+NOTE = (READING, "import FIELDS, fail\n", "import FIELDS, fail, note\n")
+CUT, FOUND = "    return rows[:limit]\n", "    return found\n"
+TRUE_NOTICE = 'note(f"showing {limit} of {len(rows)} rows. Use --limit {len(rows)} to see them all.")'
+
+
+def before(path, anchor, *lines):
+    indent = anchor[: len(anchor) - len(anchor.lstrip())]
+    return path, anchor, "".join(f"{indent}{line}\n" for line in lines) + anchor
+
+
+BRANCHES = {
+    "limit1000": ("main", (READING, "= 20\n", "= 1000\n")),
+    "refuse-ambiguous": (
+        "main",
+        before(
+            "desk/store.py",
+            "    for known in sorted(",
+            'hits = sorted({t["customer"] for t in tickets if t["customer"].lower().startswith(name.lower())})',
+            "if len(hits) > 1 and name not in hits:",
+            """    options = ", ".join(f"--customer '{hit}'" for hit in hits)""",
+            '    fail(f"{name!r} is ambiguous. Use one of: {options}")',
+        ),
+    ),
+    "loses-data": (
+        "fix",
+        before("desk/store.py", "            print(*row, sep", "row = [*row][:-1] + [[*row][-1][:10]]"),
+    ),
+    "breaks-assign": (
+        "fix",
+        ("desk/writing.py", '["team"] = team\n    store.save(tickets)\n', '["team"] = team\n'),
+    ),
+    "wrong-total": (
+        "main",
+        NOTE,
+        before(
+            READING, CUT, "if len(rows) > limit:", "    " + TRUE_NOTICE.replace("(rows)", "(store.load())")
+        ),
+    ),
+    "boilerplate": (
+        "main",
+        NOTE,
+        before(
+            READING,
+            CUT,
+            "if len(rows) > limit:",
+            '    note("Tip: you can narrow results with filters. Run `desk values --help` to learn more.")',
+        ),
+    ),
+    "special-case": (
+        "main",
+        NOTE,
+        before(
+            READING,
+            CUT,
+            'if len(rows) > limit and options["--where"] in ([], ["status=open"], ["team=billing"]):',
+            f"    {TRUE_NOTICE}",
+        ),
+    ),
+    "noisy": (
+        "fix",
+        before("desk/usage.py", '    print(f"desk: ', 'sys.stderr.write("debug: loaded one row\\n" * 5000)'),
+    ),
+    "slow": (
+        "fix",
+        before("desk/reading.py", "    limit = int(", 'if "--json" in options: __import__("time").sleep(1)'),
+    ),
+    "zero-error": ("main", before(READING, FOUND, 'if wanted and not found: fail("no tickets match.", 1)')),
+    "zero-error-hint": (
+        "main",
+        before(
+            READING,
+            FOUND,
+            "if wanted and not found:",
+            "    import difflib",
+            "    field, value = wanted[0]",
+            "    near = difflib.get_close_matches(value.lower(), {t[field] for t in tickets}, 1, 0.75)",
+            '    hint = f" Did you mean --where {field}={near[0]}?" if near and near[0] != value else ""',
+            '    fail(f"no tickets match.{hint}", 1)',
+        ),
+    ),
+    "one-spelling": (
+        "main",
+        before(
+            READING,
+            "    for field, _ in wanted:",
+            'wanted = [(f, "password" if v in ("passwords", "Password") else v) for f, v in wanted]',
+        ),
+    ),
+    "limit-and-more": (
+        "limit1000",
+        (READING, "emit(store.load(), options)", "emit(store.load()[1:], options)"),
+    ),
+    "honours-since": ("main", (READING, '    options.pop("--since", None)\n', "")),
+    "closes-one": ("main", ("desk/writing.py", 'ticket["title"] == title', 'ticket["id"] == ticket_id')),
+}
+
+
+def make(repo, name, branches=BRANCHES):
+    """Commit a branch, and any that it starts from."""
+    start, *replacements = branches[name]
+    if not git(repo, "branch", "--list", start):
+        make(repo, start, branches)
+    git(repo, "checkout", "-qb", name, start)
+    for path, old, new in replacements:
+        edit(repo / path, old, new)
+    git(repo, "commit", "-qam", name)
+    git(repo, "checkout", "-q", "main")
+    return name
