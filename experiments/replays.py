@@ -19,7 +19,7 @@ from tooltrial.model.call import Call
 from tooltrial.model.errors import BuildError
 from tooltrial.model.label import Recheck
 from tooltrial.model.replay import Replay
-from tooltrial.router.replay import Side, Sides, Terms, replay, sees_the_same
+from tooltrial.router.replay import Side, Sides, Terms, helps, replay, sees_the_same
 from tooltrial.router.replay.excerpts import excerpt
 from tooltrial.router.replay.sides import Argv, identity
 from tooltrial.router.replay.values import Values
@@ -185,7 +185,7 @@ def _readable(path: str, data: bytes) -> dict[str, str]:
 
 def _values(lab: Lab, base: Side, baseline: Sequence[Attempt]) -> Values:
     calls = (call for attempt in baseline for call in attempt.calls if call.exit_code == 0)
-    outputs = {" ".join(call.argv): call.stdout for call in calls}
+    outputs = {" ".join(call.argv): call.stdout for call in calls if not helps.describes(call.argv)}
     return Values(base.files(snapshots.name(lab.fixture)), outputs)
 
 

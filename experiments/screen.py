@@ -1,4 +1,4 @@
-"""The free rungs of an experiment: the gate, the replay, and the design of its pairs."""
+"""The way of a candidate up to its first attempt: the gate, the replay, and the design of its pairs."""
 
 from tooltrial.candidates import gate
 from tooltrial.candidates.repository import Conflict

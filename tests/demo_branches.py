@@ -20,7 +20,8 @@ BRANCHES = {
         before(
             "desk/store.py",
             "    for known in sorted(",
-            'hits = sorted({t["customer"] for t in tickets if t["customer"].lower().startswith(name.lower())})',
+            'names = sorted({ticket["customer"] for ticket in tickets})',
+            "hits = [known for known in names if known.lower().startswith(name.lower())]",
             "if len(hits) > 1 and name not in hits:",
             """    options = ", ".join(f"--customer '{hit}'" for hit in hits)""",
             '    fail(f"{name!r} is ambiguous. Use one of: {options}")',

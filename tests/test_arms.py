@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from proposers import assert_holds_no_exam, offering, prompts, proposing, section
-from studies import branch, git, study_of, write
+from studies import branch, edit, git, scripted, study_of, write
 
 from tooltrial import Study, TooltrialError
 from tooltrial.experiments.lab import Lab
@@ -14,7 +14,7 @@ from tooltrial.model.errors import Stopped
 from tooltrial.model.proposal import Draft, Edit
 from tooltrial.operations.arms import prepared_drafts
 from tooltrial.standins import scripted_proposer
-from tooltrial.standins.scripted_model import Reply
+from tooltrial.standins.scripted_model import Reply, ScriptedModel
 
 TOOL = """case "$1" in
   count) echo 3 ;;
@@ -80,6 +80,41 @@ def test_bad_edits_are_measured_for_free_and_repaired(demo):
     assert result.candidates[0].reason in section(second, "repair")
     assert re.search("breaks-stdout.*rejected.*\n.*edits-exam.*invalid", section(third, "earlier"))
     assert_holds_no_exam(demo, server.requests)
+
+
+def test_an_objection_and_a_foregone_result_go_back_for_repair_at_no_cost(small):
+    chatter = draft("chatter", ("t", 'case "$1"', 'echo hello >&2\ncase "$1"'))
+    flood = draft("flood", ("t", "  count) echo 3", "  count|tally) seq 5000 >&2; echo 3"))
+    with proposing(small, replies(chatter, flood, ALIAS)) as server:
+        result = small.run_arms("E")
+    assert [(c.branch.split("/")[-1], c.verdict, c.attempts > 0) for c in result.candidates] == [
+        ("chatter", "rejected", False),
+        ("alias", "confirmed", True),
+    ]
+    _, second, third = prompts(server)
+    assert re.search("Pairs could show nothing.*now: stderr.*hello", section(second, "repair"), re.S)
+    assert "`t tally` prints 23,893 bytes on stderr" in section(third, "repair")
+    assert "The idea of flood. Not tested" in section(third, "earlier")
+
+
+def test_a_real_agent_proposes_and_inherits_no_verdict_of_the_simulated_one(small):
+    branch(small.folder, "alias", {"t": TOOL.replace("  count)", "  count|tally)")})
+    assert small.compare("alias", "A").verdict == "confirmed"
+    propose = replies(ALIAS)
+
+    def script(request):
+        if "<evidence>" in request.text:
+            return propose(request)
+        return "ANSWER: 3" if request.step else Reply(command="t tally")
+
+    with ScriptedModel(script) as server:
+        edit(small.folder / "tooltrial.toml", "kind = 'simulated'", scripted(server))
+        small.baseline()
+        result = small.run_arms("E", max_attempts=2)
+    assert [(c.branch, c.attempts) for c in result.candidates] == [("tooltrial/E/alias", 2)]
+    assert not result.arms[0].scripted and "already confirmed" not in str(result.arms[0].findings)
+    (asked,) = (request for request in prompts(server) if "<evidence>" in request.text)
+    assert "Verdict of the simulated agent: confirmed" in section(asked, "earlier")
 
 
 def test_an_example_runs_offline_and_says_that_it_was_scripted(demo, cli):

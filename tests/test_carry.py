@@ -5,7 +5,7 @@ from studies import branch, edit, git, study_of
 
 from tooltrial import TooltrialError
 
-TOOL = """case "$1" in
+TOOL = """case "${@: -1}" in
   count) echo 3 ;;
   size) echo 5 ;;
   unused) echo 7 ;;

@@ -110,8 +110,8 @@ kind = "simulated"
 repeats = 1
 """
 BANK = """
-- {id: top, question: How many items are on the top shelf?, expect: 14, starts: [pantry find --shelf top | wc -l]}
-- {id: all, question: How many items are there?, reference: pantry find --max 99 | wc -l, starts: [pantry total]}
+- {id: top, question: How many are on the top shelf?, expect: 14, starts: [pantry find --shelf top | wc -l]}
+- {id: all, question: How many are there?, reference: pantry find --max 99 | wc -l, starts: [pantry total]}
 """
 TOOL, PRINT = "pantry.py", "    for sku, shelf in rows"
 WARN = 'print(f"{len(rows) - args.max} more items; pass --max {len(rows)}", file=sys.stderr)'
@@ -170,7 +170,7 @@ def test_another_tools_good_changes_pass(pantry, name, kind):
 )
 def test_a_write_that_no_attempt_made_is_held_to_the_contract(pantry, name, command):
     found = pantry(name)
-    assert f"files of a call that worked: `pantry {command} P0" in found.rejection
+    assert f"files of a call that worked: `pantry {command} " in found.rejection
     (change,) = found.behaviour
     assert change.attempt == 0 and "pantry.db/items" in change.now and "P00" in change.was + change.now
 

@@ -81,8 +81,8 @@ def replay(baseline: Sequence[Attempt], sides: Sides, terms: Terms) -> Replay:
     cases = _cases(changed, outcomes, sides, terms)
     changes = tuple(cases[made.context].change(sides, *made[1:]) for made in changed)
     new_pages = [call for call in pages if outcome(call).parts]
-    described = [*(call.argv for call in new_pages), *(c.argv for c in changes if c.kind == "help")]
-    guidance = ("skill",) * terms.skill_changed + tuple(map(shlex.join, dict.fromkeys(described)))
+    every_case = [*(_page_case(outcome(call)) for call in new_pages), *cases.values()]
+    guidance = ("skill",) * terms.skill_changed + _new_help(every_case)
     touched = {made.attempt for made in recorded if outcome(made.call).parts or not outcome(made.call).whole}
 
     rejection = next(_rejections(list(cases.values()), sides, terms), None)
@@ -94,7 +94,6 @@ def replay(baseline: Sequence[Attempt], sides: Sides, terms: Terms) -> Replay:
             foregone = _unmoved(recorded, outcomes, changes, terms.target)
     if foregone and not terms.run_anyway:
         rejection = f"{foregone} {RUN_ANYWAY}"
-    guarded = [*cases.values(), *(_page_case(outcome(call)) for call in new_pages)]
     return Replay(
         calls=len(calls),
         compared=sum(outcome(call).whole for call in calls),
@@ -103,7 +102,9 @@ def replay(baseline: Sequence[Attempt], sides: Sides, terms: Terms) -> Replay:
         reach=tuple(attempt.id for attempt in baseline if guidance or attempt.id in touched),
         rejection=rejection,
         foregone=bool(foregone and rejection),
-        objections=() if rejection and not foregone else _objections(guarded, calls, outcomes, sides, terms),
+        objections=()
+        if rejection and not foregone
+        else _objections(every_case, calls, outcomes, sides, terms),
         warnings=tuple(terms.bank_changes) if terms.declared else (),
     )
 
@@ -135,6 +136,14 @@ def _cases(
 def _page_case(outcome: Outcome) -> Case:
     assert outcome.base and outcome.candidate
     return Case(outcome.base, outcome.candidate, "", outcome.parts, kind="help")
+
+
+def _new_help(cases: Sequence[Case]) -> tuple[str, ...]:
+    """The arguments of each page that changed. A line that other calls now print too is no part of it."""
+    elsewhere = {line for case in cases if case.kind != "help" for line in case.changed_messages}
+    pages = (case for case in cases if case.kind == "help")
+    changed = (page for page in pages if page.parts != ("stderr",) or not page.changed_messages <= elsewhere)
+    return tuple(dict.fromkeys(shlex.join(page.old.argv) for page in changed))
 
 
 def _rejections(cases: Sequence[Case], sides: Sides, terms: Terms) -> Iterator[str]:

@@ -31,6 +31,11 @@ class Case:
     def helped(self) -> bool:
         return self.recheck is not None and self.recheck.outcome != "misleads"
 
+    @property
+    def changed_messages(self) -> set[str]:
+        """The lines of stderr that only one side prints."""
+        return set(self.new.stderr.splitlines()) ^ set(self.old.stderr.splitlines())
+
     def change(self, sides: Sides, attempt: int = 0, question: str = "", call: int = 0) -> Change:
         old, new, files = self.old, self.new, "state" in self.parts
         states = (sides.base.state(old), sides.candidate.state(new)) if files else ({}, {})

@@ -88,6 +88,7 @@ def with_other_values(
         for case in helped
         for place in variants.places(case.old)
         if case.old.argv[place.at] not in commands
+        if place.at or not case.old.exit_code  # the first word of a refused call may be a missing command
     }
 
     def rechecked(case: Case, place: variants.Place) -> list[Case]:

@@ -34,7 +34,7 @@ class Values:
     def beside(self, value: str) -> list[str]:
         """Other values of the same column, or else words of the same shape. The commonest come first."""
         found = sum((column for column in self._columns.values() if value in column), Counter[str]())
-        if len(found) < 2:
+        if len(found) < 2 and value in self._words:
             found = Counter({word: n for word, n in self._words.items() if _shape(word) == _shape(value)})
         return [other for other, _ in found.most_common() if other != value]
 
