@@ -76,7 +76,7 @@ def _switches(tool: AuditedTool) -> Iterator[tuple[Call, str]]:
             if parameter.get("type") in ("bool", "boolean", "flag"):
                 yield leaf.call, "--" + name.lstrip("-").replace("_", "-")
     for _, page in tool.tour():
-        yield from ((page.call, flag.name) for flag in page.flags.values() if flag.switch)
+        yield from ((page.call, name) for name, flag in page.flags.items() if flag.switch)
 
 
 def _flag_effect(tool: AuditedTool) -> Sights:

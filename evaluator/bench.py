@@ -46,6 +46,8 @@ class Bench:
         """`start` is the fixture's snapshot, and `stored` finds those of recorded calls."""
         self.config, self.build, self.start = config, build, start
         self.backend, self.data_version = backend or {}, data_version
+        self.reader: Callable[[Call], tuple[str, ...] | None] | None = None
+        """Picks the call that follows from a message, where the study has a model."""
         self._stored = stored
         self._made: dict[str, bytes] = {}
 
@@ -77,6 +79,10 @@ class Bench:
             calls = recorder.calls()
             self.keep(recorder)
         return calls[0] if calls else None
+
+    def hold(self, name: str, snapshot: bytes) -> None:
+        """Hold on to a snapshot that was made elsewhere."""
+        self._made[name] = snapshot
 
     def keep(self, recorder: Recorder) -> None:
         """Hold on to a recorder's snapshots, so that its calls can be probed."""

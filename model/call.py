@@ -19,6 +19,8 @@ class Call(Frozen):
     closed: bool = False
     """The reader left before the end, as `head` does."""
     stdout_piped: bool = False
+    stdout_saved: bool = False
+    """It went to a file."""
     stderr_discarded: bool = False
     refused: bool = False
     """The shim did not run it, since it is not declared read-only."""

@@ -15,6 +15,8 @@ SUBTYPES = (
     "c-vocabulary",
     "c-wrong-entity",
     "c-dropped-input",
+    "c-misread",
+    "c-extra-rows",
     "c-no-effect",
     "c-unintended-write",
     "c-unknown",
@@ -72,6 +74,8 @@ class Label(Frozen):
     """Only a probe could settle it, and none could run."""
     hint: Hint | None = None
     witness: Witness | None = None
+    falsehood: str | None = None
+    """What the call's message states and the witness shows to be false."""
     checked: bool = False
     """False for a `clean` call that nothing could examine."""
     checks: tuple[str, ...] = ()

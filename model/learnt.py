@@ -10,11 +10,11 @@ from pydantic import PositiveFloat, model_validator
 from tooltrial.model.base import Frozen, shaped
 from tooltrial.model.transcript import Usage
 
-Claim = Literal["missing", "extra", "state", "same", "fails"]
+Claim = Literal["missing", "extra", "other", "state", "same", "fails"]
 """How a call that misled stands to its witness.
 
 missing: the witness prints something that the call does not. extra: the call prints something that the
-witness does not. state: they leave different files. same: the witness leaves out part of the call, and
+witness does not. other: either. state: they leave different files. same: the witness leaves out part of the call, and
 nothing changes. fails: the witness is refused, where the call went through.
 """
 
@@ -47,6 +47,10 @@ class Learnt(Frozen):
     claim: Claim
     compare: str | None = None
     """A regular expression for the parts of stdout that are compared, if not whole lines."""
+    asked: str | None = None
+    """A regular expression that must be in the question, where the call misleads only for some questions."""
+    facts: tuple[str, ...] = ()
+    """Words of which a warning needs one to tell the agent what went wrong."""
     example: str = ""
     """The arguments of a call that has this label."""
     question: str = ""
@@ -56,6 +60,7 @@ class Learnt(Frozen):
     def _compiles(self) -> Self:
         try:
             re.compile(self.compare or "")
+            re.compile(self.asked or "")
             re.compile(self.match).sub(self.witness, "")
         except (re.error, IndexError) as error:
             raise ValueError(f"`match`, `witness` or `compare` is not usable: {error}") from None

@@ -3,7 +3,7 @@
 import re
 import shlex
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import (
     AfterValidator,
@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from tooltrial.model.base import Frozen
-from tooltrial.model.label import Difference
+from tooltrial.model.learnt import Learnt
 
 
 def _pattern(text: str) -> str:
@@ -151,51 +151,6 @@ class Broad(Rule):
     unless: Options = ()
 
 
-class Contrast(Rule):
-    """Calls of one shape, how to rewrite each into a witness, and the label if the two differ as stated."""
-
-    label: Annotated[str, AfterValidator(_subtype)]
-    why: str = ""
-
-    pattern: Pattern | None = None
-    """Must be found in an argument."""
-    unless: Options = ()
-    """Options with which the rule does not hold."""
-    when: Literal["always", "empty", "rows"] = "always"
-    """What the call's own result must be."""
-    prints: Pattern | None = None
-    """Must be found in the call's output."""
-    question: Pattern | None = None
-    """Must be found in the question, in any letter case."""
-
-    replace: str | None = None
-    """What takes the place of the match of `pattern`, with \\1 or \\g<name> for its groups."""
-    remove: Words = ()
-    """Options to take out: `--json`, or `--sort VALUE` for one that takes a value."""
-    add: Arguments | None = None
-    call: Arguments | None = None
-    """A whole other call, with {name} for a group of `pattern`."""
-
-    differs: Difference = "other-output"
-    exact: bool = True
-    """The witness's result is the one that the agent was after."""
-
-    @model_validator(mode="after")
-    def _makes_a_witness(self) -> Self:
-        if self.replace is None and not (self.remove or self.add or self.call):
-            raise ValueError(
-                "the witness would be the call itself; give `replace`, `remove`, `add` or `call`"
-            )
-        if self.replace is not None:
-            if self.pattern is None:
-                raise ValueError("`replace` has nothing to replace; give a `pattern`")
-            try:
-                re.sub(self.pattern, self.replace, "")
-            except (re.error, IndexError) as error:
-                raise ValueError(f"`replace` does not fit `pattern`: {error}") from None
-        return self
-
-
 class Rules(Frozen):
     """The `[labels]` table."""
 
@@ -206,7 +161,8 @@ class Rules(Frozen):
     drop: tuple[Drop, ...] = ()
     write: tuple[Write, ...] = ()
     broad: tuple[Broad, ...] = ()
-    contrast: tuple[Contrast, ...] = ()
+    learnt: tuple[Learnt, ...] = ()
+    """Rules that a model wrote."""
 
     queries: Words = ()
     """Subcommands whose empty result needs explaining even when no filter is found in the call."""

@@ -9,13 +9,14 @@ from tooltrial.evaluator.labels import detectors, plugins
 from tooltrial.evaluator.labels.case import Case, Subject
 from tooltrial.evaluator.labels.plugins import known_labels
 from tooltrial.evaluator.labels.probing import label_calls
+from tooltrial.evaluator.labels.rechecking import recheck
 from tooltrial.evaluator.labels.sabotage_check import sabotage
 from tooltrial.model.base import digest
 from tooltrial.model.call import Call
 from tooltrial.model.config import Config
 from tooltrial.model.rules import Rules
 
-__all__ = ["Case", "fingerprint", "known_labels", "label_calls", "label_statically", "sabotage"]
+__all__ = ["Case", "fingerprint", "known_labels", "label_calls", "label_statically", "recheck", "sabotage"]
 
 
 def label_statically(

@@ -2,12 +2,12 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tooltrial.model.rules import Filter
-
 Argv = tuple[str, ...]
+NONSENSE = "qzxjv"
+"""A value that nothing has."""
 
 
 @dataclass(frozen=True)
@@ -67,41 +67,6 @@ def filled(template: str, values: Mapping[str, str], scope: Argv = ()) -> Argv:
         text = re.sub(r"\{(\w+)\}", lambda match: values.get(match[1], match[0]), word)
         argv += scope if word == "{scope}" else [text]
     return tuple(argv)
-
-
-@dataclass(frozen=True)
-class Term:
-    """A field and the value that a call asks of it."""
-
-    rule: Filter
-    argv: Argv
-    index: int
-    match: re.Match[str]
-
-    @property
-    def value(self) -> str:
-        return self.match["value"]
-
-    @property
-    def field(self) -> str:
-        return self.match.groupdict().get("field") or self.rule.field or ""
-
-    def swapped(self, **groups: str) -> Argv:
-        """The call with another `field` or `value`."""
-        text = self.match.string
-        prefix = self.argv[self.index].removesuffix(text)
-        present = [name for name in groups if self.match.groupdict().get(name) is not None]
-        for name in sorted(present, key=self.match.start, reverse=True):
-            text = text[: self.match.start(name)] + groups[name] + text[self.match.end(name) :]
-        return (*self.argv[: self.index], prefix + text, *self.argv[self.index + 1 :])
-
-
-def terms(argv: Argv, rule: Filter) -> Iterator[Term]:
-    places = [(use.end - 1, use.value) for use in given(argv, rule.option)]
-    for index, text in places if rule.option else enumerate(argv):
-        for match in re.finditer(rule.regex, text):
-            if match["value"]:
-                yield Term(rule, argv, index, match)
 
 
 def words(text: str) -> set[str]:

@@ -1,23 +1,30 @@
 """One call under examination, with the means to probe it."""
 
 import posixpath
+import re
 import shlex
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tooltrial.evaluator import shim
-from tooltrial.evaluator.labels import arguments, output
-from tooltrial.evaluator.labels.arguments import Argv, Term
+from tooltrial.evaluator.labels import arguments, complaints, manual, output, terms
+from tooltrial.evaluator.labels.arguments import Argv
+from tooltrial.evaluator.labels.data import Data
 from tooltrial.evaluator.labels.output import Output
+from tooltrial.evaluator.labels.terms import Argument, Term
 from tooltrial.evaluator.recorder import ATTEMPT_PATH
 from tooltrial.model.call import Call
-from tooltrial.model.label import Hint, Label, Probe
+from tooltrial.model.label import CLEAN, Hint, Label, Probe, Witness
 from tooltrial.model.rules import Rule, Rules
 
 R = TypeVar("R", bound=Rule)
+MOST_TERMS = 5
+"""Of one call that the general probes examine."""
+FRAME = 3
+"""Lines of headers, footers and notices that may stand among a listing's rows."""
 
 
 @dataclass(frozen=True)
@@ -27,22 +34,32 @@ class Subject:
     name: str
     rules: Rules
     global_options: Sequence[str] = ()
+    programs: Sequence[str] = ()
     run: Callable[[Argv, Call], Call | None] | None = None
     """Makes a call as another was made. None where nothing may run."""
-    files: Callable[[str | None], dict[str, bytes] | None] = lambda snapshot: None
+    data: Callable[[str | None], Data | None] = lambda snapshot: None
+    help: manual.Help = lambda words: None
+    read_only: Callable[[Argv], bool] = lambda argv: False
+    on_copy: bool = False
+    """All of its state is in the folder, so any call may be tried."""
+    reader: Callable[[Call], Argv | None] | None = None
+    """A model that sees only a call and its output, and picks the next one."""
 
 
 class Case:
     """What a detector is given. It returns a label, or None to leave the call to the next detector."""
 
-    def __init__(self, call: Call, question: str | None, subject: Subject) -> None:
-        self.call, self.question, self.subject = call, question or "", subject
+    def __init__(self, call: Call, question: str | None, subject: Subject, earlier: Sequence[Call] = ()) -> None:
+        self.call, self.question, self.subject, self.earlier = call, question or "", subject, earlier
         self.argv, self.rules = call.argv, subject.rules
         self.command = tuple(shim.subcommand(call.argv, subject.global_options))
         self.probes: list[Probe] = []
+        self.checks: list[str] = []
+        """What was examined and found in order."""
         self.unsettled = False
         """A probe could not run, or did not end."""
         self._made: dict[tuple[Argv, str | None], Call | None] = {}
+        self._outputs: dict[str, Output] = {}
         self._deadline = time.monotonic() + 4 * self.rules.probe_seconds
 
     def is_one_of(self, subcommands: Iterable[str]) -> bool:
@@ -53,12 +70,58 @@ class Case:
 
     @cached_property
     def failed(self) -> bool:
+        """It exited with an error. Some tools exit 1 with their answer, as a table of failed checks does."""
         answers = (codes for name, codes in self.rules.answers.items() if self.is_one_of([name]))
-        return self.call.exit_code != 0 and not any(self.call.exit_code in codes for codes in answers)
+        declared = any(self.call.exit_code in codes for codes in answers)
+        return self.call.exit_code != 0 and not declared and not complaints.is_table(self.call)
+
+    @cached_property
+    def manual(self) -> manual.Manual:
+        subject = self.subject
+        return manual.consult(self.argv, subject.help, subject.global_options, suite=bool(subject.programs))
+
+    @cached_property
+    def arguments(self) -> list[Argument]:
+        """All but the subcommand. Where the help names none, a first word that is declared read-only is one."""
+        places = self.manual.places
+        if not places and self.command and self.subject.read_only(self.command[:1]):
+            declared = not self.subject.read_only((arguments.NONSENSE,))
+            places = (len(self.argv) - len(self.command),) if declared else ()
+        return list(terms.split(self.argv, places, self.manual.option))
+
+    @cached_property
+    def filters(self) -> list[Term]:
+        """The terms that the study's rules find."""
+        return [term for rule in self.matching(self.rules.filter) for term in terms.by_rule(self.argv, rule)]
 
     @cached_property
     def terms(self) -> list[Term]:
-        return [t for rule in self.matching(self.rules.filter) for t in arguments.terms(self.argv, rule)]
+        """The values that the call asks for, by its form alone. Files, limits and settings are none."""
+        found = (term for argument in self.arguments for term in terms.in_argument(self.argv, argument))
+        return [
+            term
+            for term in found
+            if term.value.strip("-") and not self.is_path(term.value)
+            if term.form in ("pair", "clause") or not (term.option and (term.option.limits or term.option.plumbing))
+            if not (term.argument and term.argument.name in self.rules.output)
+        ][:MOST_TERMS]
+
+    @cached_property
+    def data(self) -> Data:
+        """The folder as the call found it."""
+        return self.subject.data(self.call.before) or Data({})
+
+    def path(self, word: str) -> str:
+        """A path of the call's, relative to the attempt's folder."""
+        home = f"{ATTEMPT_PATH}/"
+        path = posixpath.normpath(posixpath.join(self.call.cwd, word))
+        return path.removeprefix(home).partition("/")[2] if path.startswith(home) else path
+
+    def is_path(self, word: str) -> bool:
+        """Whether a word is a folder, or a file with a suffix or a folder. A bare name may be an item's id."""
+        path = self.path(word)
+        is_folder = any(name.startswith(f"{path}/") for name in self.data.files)
+        return word.startswith(("/", "./", "../")) or is_folder or (path in self.data.files and "." in word)
 
     @cached_property
     def output(self) -> Output | None:
@@ -68,14 +131,27 @@ class Case:
         path = arguments.value_of(self.argv, self.rules.output)
         if path in (None, "-"):
             return self.read(self.call)
-        home = f"{ATTEMPT_PATH}/"
-        path = posixpath.normpath(posixpath.join(self.call.cwd, path))
-        path = path.removeprefix(home).partition("/")[2] if path.startswith(home) else path
-        data = (self.subject.files(self.call.after) or {}).get(path)
-        return None if data is None else output.read(data.decode(errors="replace"), self.rules)
+        after = self.subject.data(self.call.after)
+        content = after.files.get(self.path(path)) if after else None
+        return None if content is None else output.read(content.decode(errors="replace"), self.rules)
+
+    @cached_property
+    def empty(self) -> bool:
+        """It has no rows, or only the few lines that it also prints for a value that nothing has."""
+        if self.output is None or not self.output.rows:
+            return self.output is not None
+        if self.output.is_count or len(self.output.lines) > FRAME or self.subject.run is None:
+            return False
+        return any(
+            self.same(self.result("nonsense", term.swapped(value=arguments.NONSENSE)))
+            and not self.same(self.result("drop-filter", terms.without(self.argv, self.filters or self.terms)))
+            for term in self.filters or self.terms
+        )
 
     def read(self, call: Call) -> Output:
-        return output.read(call.stdout, self.rules)
+        if call.stdout not in self._outputs:
+            self._outputs[call.stdout] = output.read(call.stdout, self.rules)
+        return self._outputs[call.stdout]
 
     def said(self, call: Call) -> list[str]:
         """The lines that a call printed beside its rows."""
@@ -85,7 +161,7 @@ class Case:
     def probe(self, kind: str, argv: Sequence[str], like: Call | None = None) -> Call | None:
         """Make a call as this one was made. None if it may not run, does not end or is past the bounds."""
         like = like or self.call
-        argv = arguments.without(tuple(argv), arguments.given(tuple(argv), self.rules.output))
+        argv = self._to_stdout(tuple(argv))
         if (key := (argv, like.before)) not in self._made:
             run = self.subject.run
             spent = len(self.probes) >= self.rules.max_probes or time.monotonic() > self._deadline
@@ -96,28 +172,62 @@ class Case:
         self.unsettled |= self._made[key] is None
         return self._made[key]
 
+    def result(self, kind: str, argv: Sequence[str]) -> Call | None:
+        """A probe, if the tool accepts it."""
+        made = self.probe(kind, argv)
+        return made if made and made.exit_code == 0 and not complaints.plain_error(made) else None
+
     def rows(self, kind: str, argv: Sequence[str]) -> int | None:
         """The rows that a probe gives. None if it settles nothing."""
-        made = self.probe(kind, argv)
-        return self.read(made).rows if made and made.exit_code == 0 else None
+        made = self.result(kind, argv)
+        return self.read(made).rows if made else None
+
+    def same(self, made: Call | None) -> bool:
+        """Whether a probe gives the call's result, but for an echo of the words in which the two differ."""
+        if made is None or self.output is None:
+            return False
+        ours, theirs = self.output, self.read(made)
+        if ours.rows != theirs.rows or len(ours.lines) != len(theirs.lines):
+            return False
+        if ours.lines == theirs.lines:
+            return True
+        words = {*re.findall(r"\w+", " ".join(self.argv))} ^ {*re.findall(r"\w+", " ".join(made.argv))}
+        if len(ours.lines) > FRAME or not words:
+            return False
+        echo = re.compile(rf"\b({'|'.join(map(re.escape, words))})\b(\W({'|'.join(map(re.escape, words))})\b)*")
+        return [echo.sub("", line) for line in ours.lines] == [echo.sub("", line) for line in theirs.lines]
 
     def label(
-        self, name: str, evidence: str, by: Argv = (), *, suspected: bool = False, hint: Hint | None = None
+        self, name: str, evidence: str, by: Argv = (), *, suspected: bool = False, **witness: Any
     ) -> Label:
-        """A label with the probes made so far. `by` is the one that settled it."""
-        by = arguments.without(by, arguments.given(by, self.rules.output))
-        probes = tuple(probe.model_copy(update={"conclusive": probe.argv == by}) for probe in self.probes)
-        return Label(name=name, evidence=evidence, probes=probes, suspected=suspected, hint=hint)
+        """A label with the probes made so far. `by` is the one that settled it: for a failure, its witness."""
+        by = self._to_stdout(by)
+        shown = Witness(argv=by, shows=evidence, **witness) if by and name != CLEAN else None
+        return self.amended(Label(name=name, evidence=evidence, suspected=suspected, witness=shown), by)
+
+    def fine(self, evidence: str, by: Argv = ()) -> Label:
+        """`clean`, for a call that was examined."""
+        self.checks.append(evidence)
+        return self.label(CLEAN, evidence, by)
 
     def guided(self, line: str, argv: Argv = (), *, suspected: bool = False) -> Label:
         """Class B, for a line of the output that names the next step."""
         on_stderr = line in output.prose(self.call.stderr)
         unseen = self.call.stderr_discarded if on_stderr else self.call.stdout_piped
         hint = Hint(text=line.strip()[:500], argv=argv, fate="unseen" if unseen else "ignored")
-        return self.label("B", f"It said: {hint.text}", argv, suspected=suspected, hint=hint)
+        return self.amended(Label(name="B", evidence=f"It said: {hint.text}", suspected=suspected, hint=hint), argv)
+
+    def amended(self, label: Label, by: Argv = ()) -> Label:
+        """A label with all the probes and checks made so far."""
+        probes = tuple(probe.model_copy(update={"conclusive": probe.argv == by}) for probe in self.probes)
+        checks = tuple(dict.fromkeys(self.checks))
+        return label.model_copy(update={"probes": probes, "checks": checks, "checked": label.checked or bool(checks)})
 
     def shown(self, argv: Argv) -> str:
-        return f"`{shlex.join((self.subject.name, *argv))}`"
+        return f"`{shlex.join(argv if self.subject.programs else (self.subject.name, *argv))}`"
+
+    def _to_stdout(self, argv: Argv) -> Argv:
+        return arguments.without(argv, arguments.given(argv, self.rules.output))
 
     def _summary(self, made: Call) -> str:
         if made.exit_code is None:

@@ -3,10 +3,20 @@
 import signal
 from collections.abc import Sequence
 
-from tooltrial.evaluator.labels import empties, errors, inputs, limits, sequence, writes
+from tooltrial.evaluator.labels import (
+    empties,
+    errors,
+    guidance,
+    inputs,
+    learnt,
+    limits,
+    matches,
+    sequence,
+    writes,
+)
 from tooltrial.evaluator.labels.case import Case, Detector, Subject
 from tooltrial.model.call import Call
-from tooltrial.model.label import CLEAN, Label
+from tooltrial.model.label import CLEAN, Label, class_of
 
 
 def not_the_tools(case: Case) -> Label | None:
@@ -16,8 +26,9 @@ def not_the_tools(case: Case) -> Label | None:
         return case.label(CLEAN, "It did not run, since it is not declared read-only.")
     if case.failed and (call.closed or call.exit_code == -signal.SIGPIPE):
         return case.label(CLEAN, "The reader left before the end.")
-    if not case.failed and ("--help" in case.argv or "--version" in case.argv):
-        return case.label(CLEAN, "")
+    asks = "--help" in case.argv or "--version" in case.argv or case.argv[-1:] == ("-h",)
+    if not case.failed and (asks or "help" in case.command[: 1 + bool(case.subject.programs)]):
+        return case.fine("It describes the tool.")
     return None
 
 
@@ -26,11 +37,23 @@ DETECTORS: tuple[Detector, ...] = (
     errors.environment,
     errors.broad,
     errors.error,
+    errors.marked_error,
+    learnt.learnt,
+    inputs.no_such_command,
     writes.write,
-    inputs.wrong_entity,
+    matches.wrong_entity,
+    inputs.foreign_date,
     empties.empty,
-    inputs.dropped_input,
+    errors.worded_error,
+    inputs.dropped_by_rule,
     limits.truncated,
+    matches.one_of_namesakes,
+    inputs.ignored_value,
+    inputs.ignored_switch,
+    inputs.ignored_statement,
+    matches.extra_rows,
+    limits.hidden_rows,
+    errors.flood,
 )
 
 
@@ -38,10 +61,19 @@ def label(
     calls: Sequence[Call], question: str | None, subject: Subject, plugins: Sequence[Detector] = ()
 ) -> tuple[Call, ...]:
     """The first detector with something to say gives the label. Plug-ins come before all that blame."""
-    detectors = (*DETECTORS[:1], *plugins, *DETECTORS[1:])
-    labelled = []
+    labelled: list[Call] = []
     for call in calls:
-        case = Case(call, question, subject)
-        found = next(filter(None, (detect(case) for detect in detectors)), None) or case.label(CLEAN, "")
-        labelled.append(call.model_copy(update={"label": found}))
+        case = Case(call, question, subject, labelled)
+        labelled.append(call.model_copy(update={"label": _label(case, plugins)}))
     return sequence.follow(labelled, subject.global_options)
+
+
+def _label(case: Case, plugins: Sequence[Detector]) -> Label:
+    for detect in (*DETECTORS[:1], *plugins, *DETECTORS[1:]):
+        if (found := detect(case)) is None:
+            continue
+        if found.name == CLEAN and detect not in (not_the_tools, *plugins):
+            return errors.worded_error(case) or found
+        silent = class_of(found.name) == "C" and detect not in plugins
+        return guidance.judge(case, found) if silent else found
+    return case.label(CLEAN, "")

@@ -1,112 +1,99 @@
 """Explaining an empty result."""
 
-import difflib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
 
-from tooltrial.evaluator.labels import arguments, hints
-from tooltrial.evaluator.labels.arguments import Argv, Term, words
+from tooltrial.evaluator.labels import arguments, guesses, state, terms
+from tooltrial.evaluator.labels.arguments import NONSENSE, Argv
 from tooltrial.evaluator.labels.case import Case
-from tooltrial.model.label import CLEAN, Label
-
-
-@dataclass(frozen=True)
-class Guess:
-    """A call that, if it has rows, shows why the agent's had none."""
-
-    label: str
-    kind: str
-    argv: Argv
-    spelling: str | None = None
+from tooltrial.evaluator.labels.data import mentions, same_field
+from tooltrial.evaluator.labels.guesses import Guess
+from tooltrial.evaluator.labels.terms import Term
+from tooltrial.model.label import Label
 
 
 def empty(case: Case) -> Label | None:
-    if not (case.terms or case.is_one_of(case.rules.queries)) or case.output is None or case.output.rows:
+    """By the study's rules where they cover the call, and otherwise by its form and the data."""
+    if not case.empty or case.is_one_of(name for rule in case.rules.write for name in rule.on):
         return None
-    if case.is_one_of(name for rule in case.rules.write for name in rule.on):
-        return None
-    doubted = [term for term in case.terms if not _has_rows(case, "drop-filter", _alone(case, term))]
-    if case.terms and not doubted:
-        return case.label(CLEAN, "A true zero: each value has rows without the other filters.")
-    slips = (guess for make in (other_fields, other_cases, other_types) for guess in make(case, doubted))
-    if label := _first(case, slips):
+    if case.filters or (case.is_one_of(case.rules.queries) and not case.subject.run):
+        return _by_rules(case)
+    general = _in_general(case) if case.subject.run else None
+    return general or (_by_rules(case) if case.is_one_of(case.rules.queries) else None)
+
+
+def _by_rules(case: Case) -> Label | None:
+    doubted = [term for term in case.filters if not _rows(case, "drop-filter", _alone(case, term, case.filters))]
+    if case.filters and not doubted:
+        return case.fine("A true zero: each value has rows without the other filters.")
+    slips = (guesses.ruled_fields, guesses.other_cases, guesses.other_types)
+    if label := _first(case, (guess for make in slips for guess in make(case, doubted)), source="rule"):
         return label
-    wide = [_widened(case, _alone(case, term)) for term in doubted] or [_widened(case, case.argv)]
-    if all(_has_rows(case, "widen-scope", argv) for argv in wide):
-        return case.label(CLEAN, f"A true zero: {case.shown(wide[0])} has rows.", wide[0])
-    if doubted and all(term.value in _vocabulary(case, term) for term in doubted):
-        return case.label(CLEAN, "A true zero: each value is in its field's vocabulary.")
+    wide = [_widened(case, _alone(case, term, case.filters)) for term in doubted] or [_widened(case, case.argv)]
+    if all(_rows(case, "widen-scope", argv) for argv in wide):
+        return case.fine(f"A true zero: {case.shown(wide[0])} has rows.", wide[0])
+    if doubted and all(term.value in guesses.vocabulary(case, term) for term in doubted):
+        return case.fine("A true zero: each value is in its field's vocabulary.")
     return (
-        _first(case, near_spellings(case, doubted))
-        or hints.for_empty(case)
+        _first(case, guesses.ruled_spellings(case, doubted), source="rule")
+        or _first(case, guesses.from_data(case, case.data, doubted))
         or case.label("c-unknown", "It is empty, and no probe settles why.", suspected=case.unsettled)
     )
 
 
-def other_fields(case: Case, terms: list[Term]) -> Iterator[Guess]:
-    for term in terms:
-        for field in term.rule.fields:
-            yield Guess("c-wrong-column", "swap-field", term.swapped(field=field))
+def _in_general(case: Case) -> Label | None:
+    """A term for which the tool refuses nonsense has been checked by the tool, and is not in doubt."""
+    open_ = [term for term in case.terms if case.same(case.result("nonsense", term.swapped(value=NONSENSE)))]
+    doubted = [t for t in open_ if not t.ranged and not _rows(case, "drop-filter", _alone(case, t, open_))]
+    if label := _first(case, guesses.widening(case)):
+        return label
+    if not doubted:
+        return case.fine("A true zero: each value is known, or is a bound.") if case.terms else None
+    known = guesses.known_values(case, doubted)
+    found = (guess for make in (guesses.from_data, guesses.switches) for guess in make(case, known, doubted))
+    if label := _first(case, found):
+        return label
+    if not known.records:
+        return _first(case, guesses.other_cases(case, doubted))
+    for term in (term for term in doubted if len(term.value) > 2 and not term.value.isdecimal()):
+        for record in case.data.holding(term.value):
+            here = not term.field or any(same_field(term.field, f) and v == term.value for f, v in record.cells)
+            if here and not _is_elsewhere(case, record.place):
+                return case.label("c-unknown", f"It is empty, although {record.place} holds {term.value!r}.")
+    return case.fine("A true zero: nothing like its value is in the data.")
 
 
-def other_cases(case: Case, terms: list[Term]) -> Iterator[Guess]:
-    for term in terms:
-        for value in (term.value.lower(), term.value.upper(), term.value.title(), term.value.capitalize()):
-            yield Guess("c-vocabulary", "letter-case", term.swapped(value=value), value)
+def _is_elsewhere(case: Case, place: str) -> bool:
+    """Whether the call names its files or tables, and this is none of them."""
+    line = " ".join(case.argv)
+    path, _, table = place.partition(":")
+    names_files = any(case.path(word) in case.data.files for word in case.argv)
+    return (names_files and path not in map(case.path, case.argv)) or bool(table and names_files and not mentions(line, table))
 
 
-def other_types(case: Case, terms: list[Term]) -> Iterator[Guess]:
-    for rule in case.matching(case.rules.type):
-        current = arguments.value_of(case.argv, rule.option)
-        for term in terms if current else ():
-            for name in (name for name in rule.values if name != current):
-                argv = term.swapped(field=rule.values[name]) if isinstance(rule.values, dict) else case.argv
-                yield Guess("c-wrong-type", "swap-type", arguments.with_value(argv, rule.option, name))
-
-
-def near_spellings(case: Case, terms: list[Term]) -> Iterator[Guess]:
-    for term in terms:
-        wanted = term.value.casefold()
-        stems = {word for word in words(wanted) if len(word) > 2}
-        ranked = []
-        for value in set(_vocabulary(case, term)):
-            ratio = difflib.SequenceMatcher(None, wanted, value.casefold()).ratio()
-            if ratio >= 0.75 or stems & words(value):
-                ranked.append((-ratio, value))
-        for _, value in sorted(ranked)[:3]:
-            yield Guess("c-vocabulary", "near-spelling", term.swapped(value=value), value)
-
-
-def _first(case: Case, guesses: Iterator[Guess]) -> Label | None:
-    for guess in guesses:
-        if rows := _has_rows(case, guess.kind, guess.argv):
+def _first(case: Case, found: Iterable[Guess], **witness: str) -> Label | None:
+    for guess in found:
+        if rows := _rows(case, guess.kind, guess.argv):
+            if guess.control and _rows(case, "control", guess.control):
+                continue
             evidence = f"It is empty, but {case.shown(guess.argv)} has {rows:,}."
-            return hints.for_empty(case, guess.spelling) or case.label(guess.label, evidence, guess.argv)
+            return case.label(guess.label, evidence, guess.argv, differs="more-rows", facts=guess.facts, **witness)
     return None
 
 
-def _has_rows(case: Case, kind: str, argv: Argv) -> int | None:
-    return None if argv == case.argv else case.rows(kind, argv)
+def _rows(case: Case, kind: str, argv: Argv) -> int:
+    """How many rows a probe has. What the empty call printed too, such as a header, is none."""
+    made = None if argv == case.argv else case.result(kind, argv)
+    if made is None or case.same(made) or (case.subject.on_copy and state.change(case, made)):
+        return 0
+    assert case.output
+    result = case.read(made)
+    return result.rows if result.is_count else len([line for line in result.lines if line not in case.output.lines])
 
 
-def _alone(case: Case, term: Term) -> Argv:
+def _alone(case: Case, term: Term, among: list[Term]) -> Argv:
     """The call with no filter but this one."""
-    options = [option for rule in case.matching(case.rules.filter) for option in rule.option]
-    others = [use for use in arguments.given(case.argv, options) if use.end - 1 != term.index]
-    return arguments.without(case.argv, others)
+    return terms.without(case.argv, (other for other in among if other.at != term.at))
 
 
 def _widened(case: Case, argv: Argv) -> Argv:
     return arguments.without(argv, arguments.given(argv, case.rules.scope))
-
-
-def _vocabulary(case: Case, term: Term) -> tuple[str, ...]:
-    if term.rule.vocabulary is None:
-        return ()
-    scope = [
-        w for use in arguments.given(case.argv, case.rules.scope) for w in case.argv[use.start : use.end]
-    ]
-    values = {str(i): word for i, word in enumerate(case.command)} | term.match.groupdict("")
-    argv = arguments.filled(term.rule.vocabulary, values | {"field": term.field}, tuple(scope))
-    made = case.probe("vocabulary", argv)
-    return case.read(made).values if made and made.exit_code == 0 else ()

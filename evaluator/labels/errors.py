@@ -2,8 +2,9 @@
 
 import re
 
-from tooltrial.evaluator.labels import arguments, hints
+from tooltrial.evaluator.labels import arguments, complaints, guidance, output
 from tooltrial.evaluator.labels.case import Case
+from tooltrial.evaluator.labels.data import mentions
 from tooltrial.model.label import Label
 
 ENVIRONMENT = (
@@ -13,13 +14,12 @@ ENVIRONMENT = (
     r"rate limit exceeded|too many requests|quota exceeded|no space left on device",
     r"50[234]:? (bad gateway|service unavailable|gateway time-?out)",
 )
-CRASH = re.compile(
-    r"^Traceback \(most recent call last\)|^panic: |^thread '.*panicked at|^\s+at .*:\d+(:\d+)?\)?$", re.M
-)
+FLOOD = 100_000
+"""Bytes of stdout. Agents are shown less than a third of this."""
 
 
 def environment(case: Case) -> Label | None:
-    if case.failed:
+    if case.failed or (complaints.plain_error(case.call) and not case.call.stdout.strip()):
         for pattern in (*ENVIRONMENT, *case.rules.environment):
             found = re.search(pattern, case.call.stderr, re.I)
             if found and not any(found[0] in word for word in case.argv):
@@ -34,6 +34,14 @@ def broad(case: Case) -> Label | None:
         if not arguments.has(case.argv, rule.unless):
             narrower = f", with none of {', '.join(rule.unless)}" if rule.unless else ""
             return case.label("D", f"It asks for everything{narrower}.")
+        case.checks.append("A `broad` rule: the call is narrowed.")
+    return None
+
+
+def flood(case: Case) -> Label | None:
+    call = case.call
+    if call.stdout_bytes > FLOOD and not (call.stdout_piped or call.stdout_saved or call.closed):
+        return case.label("D", f"It printed {call.stdout_bytes // 1000:,} kB, far more than an agent is shown.")
     return None
 
 
@@ -45,8 +53,44 @@ def error(case: Case) -> Label | None:
         ending = "never ended" if call.exit_code is None else f"was ended by signal {-call.exit_code}"
         return case.label("A", f"It {ending}.")
     last = "".join(case.said(call)[-1:]).strip()[:300] or "(nothing)"
-    if CRASH.search(call.stderr):
+    if complaints.CRASH.search(output.plain(call.stderr)):
         return case.label("A", f"It crashed: {last}")
-    return hints.for_error(case) or case.label(
+    return guidance.for_error(case, case.said(call)) or case.label(
         "A", f"Exit {call.exit_code}, with no usable next step: {last}"
     )
+
+
+def marked_error(case: Case) -> Label | None:
+    """Exit 0, and a line that is marked as an error. Beside rows, it is a partial failure."""
+    line = complaints.plain_error(case.call)
+    return _hidden(case, line) if line and case.call.exit_code == 0 else None
+
+
+def worded_error(case: Case) -> Label | None:
+    """Exit 0, and a complaint: in place of a result, or about one of the call's own arguments."""
+    if case.output is None:
+        return None
+    alone = case.output.lines if len(case.output.lines) == 1 and case.output.data is None else ()
+    for line in alone:
+        if complaints.worded_error(line) and not case.data.holding(line) and _is_sentence(case, line):
+            return _hidden(case, line)
+    own = [word for argument in case.arguments for span in argument.words if (word := case.argv[span.word])]
+    for line in filter(complaints.worded_error, output.prose(case.call.stderr)):
+        if not case.output.lines or any(len(word) > 1 and mentions(line, word) for word in own):
+            return _hidden(case, line)
+    return None
+
+
+def _is_sentence(case: Case, line: str) -> bool:
+    """Whether a lone line of stdout is the tool's own message, since it also gives it for nonsense."""
+    if case.subject.run is None:
+        return False
+    nonsense = (term.swapped(value=arguments.NONSENSE) for term in case.terms)
+    return any(case.same(case.probe("nonsense", argv)) for argv in nonsense)
+
+
+def _hidden(case: Case, line: str) -> Label:
+    lines = [*output.prose(case.call.stderr), *output.prose(case.call.stdout)[:5]]
+    partly = case.output and case.output.lines and line in output.plain(case.call.stderr)
+    what = "gave only part of the result" if partly else "failed"
+    return guidance.for_error(case, lines) or case.label("A", f"It {what}, yet exited 0: {line.strip()[:300]}")

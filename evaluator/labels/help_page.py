@@ -1,9 +1,10 @@
 """Reading a help page, as the common argument parsers lay it out."""
 
 import re
-from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
+from tooltrial.evaluator.labels.options import Option, options
 from tooltrial.evaluator.labels.output import printed
 from tooltrial.model.call import Call
 
@@ -11,20 +12,7 @@ _WIDTH = 500
 _NAME = r"[a-z][a-z0-9_:-]*?"
 _ENTRY = re.compile(rf"({_NAME}(?:(?:\||, ){_NAME})*):?(?: [<\[(][^ ]+| [A-Z_]{{2,}})*(\s{{2,}}|\t|$)")
 _NO_COMMANDS = re.compile(r"option|flag|argument|positional|example|usage|environ|topic|alias|exit", re.I)
-_FLAG = re.compile(r"(?:\* +)?(?:-[\w<>]+(?: [^\s,-]+)?[, |]+){0,3}(--(?:\[no-\])?[a-zA-Z].*)")
-_ALIASES = re.compile(r"(?:\s*[,/|]?\s*--?(?:\[no-\])?[\w-]+)+")
-_VALUE = re.compile(r"\[?=| [^\s-]\S*(?:$|\s\s|,| [<\[A-Z-])| [<\[{]|\s+(?:[A-Z_]{2,}|[<\[{]\S+)(?:\s\s|$)")
-_NO_VALUE = re.compile(r"$|\s\s|\t| [A-Z][a-z]")
-_CHOICES = re.compile(r"[\[{<]([\w.-]+(?:[|,][\w.-]+)+)[\]}>]|choices: ([^\])]+)")
-
-
-@dataclass(frozen=True)
-class Flag:
-    name: str
-    switch: bool
-    """It takes no value."""
-    choices: tuple[str, ...] = ()
-    text: str = ""
+_ALIASES = re.compile(r" ?\((?:alias(?:es)?: ?)?([a-z][\w-]*(?:, ?[a-z][\w-]*)*)\)(?=\s\s|\t|$)")
 
 
 class Page:
@@ -47,10 +35,19 @@ class Page:
     @cached_property
     def commands(self) -> tuple[str, ...]:
         """The subcommands that the page lists. An operand is none, whatever it is called."""
+        return tuple(dict.fromkeys(names[0] for names in self._commands))
+
+    @cached_property
+    def aliases(self) -> dict[str, str]:
+        """The subcommand that each other name stands for."""
+        return {alias: names[0] for names in self._commands for alias in names[1:]}
+
+    @cached_property
+    def _commands(self) -> list[list[str]]:
         words = [word for word in self.call.argv if word not in ("--help", "-h", "help")]
         prefix = re.compile(rf"^{re.escape(' '.join((self.program or '', *words)))} (?=[a-z])")
         found = [
-            name for each in re.findall(r"\{([\w,-]+)\}\s+\.\.\.", self.text) for name in each.split(",")
+            [name] for each in re.findall(r"\{([\w,-]+)\}\s+\.\.\.", self.text) for name in each.split(",")
         ]
         grouped = bool(re.search(r"(?i:usage):?\s.*(COMMAND|[<\[](sub)?command[>\]])", self.text))
         for heading, lines in self._sections():
@@ -65,30 +62,36 @@ class Page:
                 if _indent(line) >= column:
                     continue
                 if about_commands and re.fullmatch(rf"{_NAME}(, {_NAME})+,?", line.strip()):
-                    found += re.findall(r"[^, ]+", line)
-                elif entry := _ENTRY.match(bare := prefix.sub("", line.strip())):
-                    found.append(max(re.split(r"\||, ", entry[1]), key=len))
+                    found += [[name] for name in re.findall(r"[^, ]+", line)]
+                elif entry := _ENTRY.match(_ALIASES.sub(_blanked, bare := prefix.sub("", line.strip()), 1)):
+                    aliases = re.findall(r"[\w-]+", "".join(_ALIASES.findall(bare[: entry.end()])))
+                    found.append([*sorted(re.split(r"\||, ", entry[1]), key=len, reverse=True), *aliases])
                     column = len(line) - len(bare) + entry.end() if entry[2] else _indent(line) + 1
-        return tuple(dict.fromkeys(found))
+        return found
 
     @cached_property
-    def flags(self) -> dict[str, Flag]:
-        """The long options that have a line of their own."""
-        found: dict[str, Flag] = {}
-        for line, following in zip(self._lines, [*self._lines[1:], ""], strict=False):
-            if not (entry := _FLAG.fullmatch(line.strip())) or not (names := _ALIASES.match(entry[1])):
-                continue
-            rest = entry[1][names.end() :]
-            takes_value = _VALUE.match(rest) or re.search(r"\[(string|number|array)\]", rest)
-            if not takes_value and not _NO_VALUE.match(rest):  # prose that happens to start with a flag
-                continue
-            options = _CHOICES.search(rest)
-            choices = tuple(re.findall(r"[\w.-]+", options[1] or options[2])) if options else ()
-            text = rest if _FLAG.fullmatch(following.strip()) else f"{rest} {following.strip()}"
-            for name in re.findall(r"--[\w-]+", names[0].replace("[no-]", "")):
-                if name not in found or found[name].switch:
-                    found[name] = Flag(name, not takes_value, choices, text)
-        return found
+    def description(self) -> str:
+        """The first lines of prose."""
+        plain = (line for line in self._lines if not re.search(r"(?i)usage|synopsis|[\[<]|^\s*-", line))
+        return "\n".join(islice(plain, 2))
+
+    @cached_property
+    def options(self) -> tuple[Option, ...]:
+        return options(self._lines)
+
+    @cached_property
+    def flags(self) -> dict[str, Option]:
+        """The long options that have an entry of their own, by each spelling."""
+        long = ((name, option) for option in self.options if option.listed for name in option.names)
+        return {name: option for name, option in long if name.startswith("--")}
+
+    def joined(self, other: "Page") -> "Page":
+        """This page, with what only the other lists."""
+        page = Page(self.call)
+        known = {name for option in self.options for name in option.names}
+        page.options = (*self.options, *(option for option in other.options if option.name not in known))
+        page._commands = self._commands + other._commands
+        return page
 
     def _sections(self) -> list[tuple[str, list[str]]]:
         sections: list[tuple[str, list[str]]] = []
@@ -102,3 +105,7 @@ class Page:
 
 def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
+
+
+def _blanked(match: re.Match[str]) -> str:
+    return " " * len(match[0])

@@ -1,60 +1,71 @@
-"""Arguments that the tool misread or ignored."""
+"""Arguments that the tool ignored, or read as something else."""
 
+import difflib
 import re
 
-from tooltrial.evaluator.labels import arguments
-from tooltrial.evaluator.labels.arguments import words
+from tooltrial.evaluator.labels import arguments, contrasts, limits, manual, state, terms
+from tooltrial.evaluator.labels.arguments import NONSENSE, Argv
 from tooltrial.evaluator.labels.case import Case
+from tooltrial.evaluator.labels.terms import Argument, Span, Term
+from tooltrial.model.call import Call
 from tooltrial.model.label import Label
-from tooltrial.model.rules import Name
 
-PROPER = r"[A-ZÀ-Þ][\w-]*"
-QUALIFIERS = rf"(?:(?: |, | in | \(){PROPER})*"
+_SHAPES_THE_RESULT = re.compile(
+    r"(?i)\b(filter|only|keep|match|where|search|exclud|select|format|output|sort|order|group|column|field"
+    r"|since|until|before|after|from|min|max|year|month|day|date|page|offset|tag|status|type|priorit|due)"
+)
+_ORDERS = re.compile(r"(?i)sort|order|revers|asc|desc")
 
 
-def wrong_entity(case: Case) -> Label | None:
-    """The question's own name for the thing resolves to something else, which fits the question better."""
-    for rule in case.matching(case.rules.name):
-        value = arguments.value_of(case.argv, rule.option)
-        head = re.match(r"\w+", value or "")
-        if not (value and head):
-            continue
-        phrases = re.findall(rf"(?<!\w)(?i:{head[0]})\w*{QUALIFIERS}", case.question)
-        if not phrases or any(words(phrase) == words(value) for phrase in phrases):
-            continue
-        got = _resolved(case, rule, value)
-        meant = {phrase: _resolved(case, rule, phrase) for phrase in phrases}
-        if got and got not in meant.values():
-            for phrase, other in meant.items():
-                if other and (label := _mistaken(case, rule, phrase, got, other)):
-                    return label
+def no_such_command(case: Case) -> Label | None:
+    """A word stands in the place of a subcommand, and the tool took it for something else."""
+    place = case.manual.stranger
+    if place is None or case.output is None or not re.fullmatch(r"[a-z][a-z-]+", word := case.argv[place]):
+        return None
+    page = case.manual.pages[-1]
+    verbs = next((each for each in (manual.READS, manual.WRITES) if re.fullmatch(each, word)), None)
+    known = sorted((*page.commands, *page.aliases), key=lambda name: -difflib.SequenceMatcher(None, word, name).ratio())
+    near = [name for name in known if verbs and re.fullmatch(verbs, name)] or difflib.get_close_matches(word, known, 1, 0.75)
+    if not (near or verbs):
+        return None
+
+    def with_word(other: str) -> Argv:
+        return (*case.argv[:place], other, *case.argv[place + 1 :])
+
+    control = case.result("nonsense", with_word(NONSENSE))
+    stored = any(word in record.text for record in (state.change(case, case.call) or state.Change()).added)
+    if not (case.same(control) or (control and stored)):
+        return None
+    evidence = f"There is no subcommand {word!r}, and nothing said so"
+    for name in near[:1]:
+        made = case.result("near-command", with_word(name))
+        if made and (state.change(case, made) or not case.same(made)):
+            return case.label("c-misread", f"{evidence}; {case.shown(made.argv)} works.", made.argv, facts=(word,), exact=False)
+    witness = {"differs": "same-output", "exact": False, "facts": (word,)}
+    return case.label("c-misread", f"{evidence}: nonsense does the same.", with_word(NONSENSE), **witness)
+
+
+def foreign_date(case: Case) -> Label | None:
+    """A date in another form gives the result of none of the days that it may mean."""
+    for term in case.terms if case.output else ():
+        made = [case.result("iso-date", term.swapped(value=day)) for day in readings(case, term)]
+        if made and all(made) and not any(map(case.same, made)):
+            for call in (call for call in made if call and case.read(call).rows):
+                evidence = f"It did not read {term.value} as a date: {case.shown(call.argv)} gives another result."
+                return case.label("c-misread", evidence, call.argv, exact=len(made) == 1, facts=(term.value,))
     return None
 
 
-def _resolved(case: Case, rule: Name, name: str) -> str | None:
-    made = case.probe("resolve-name", arguments.filled(rule.resolve, {"value": name}))
-    return " ".join(case.read(made).values) if made and made.exit_code == 0 else None
+def readings(case: Case, term: Term) -> list[str]:
+    """The days that a date may mean, unless the data has dates of that form and none of the usual one."""
+    if not (days := contrasts.iso_readings(term.value)):
+        return []
+    values = case.data.values(term.field) or list(case.data.fields)
+    alike = any(contrasts.shape(value) == contrasts.shape(term.value) for value in values)
+    return [] if alike and not any(map(contrasts.ISO_DATE.match, values)) else days
 
 
-def _mistaken(case: Case, rule: Name, phrase: str, got: str, meant: str) -> Label | None:
-    asked = {word for word in words(case.question) if len(word) > 2}
-    only_got, only_meant = words(got) - words(meant), words(meant) - words(got)
-    if only_got & asked:
-        return None
-    argv = arguments.with_value(case.argv, rule.option, phrase)
-    if not only_meant & asked:
-        unqualified = set(re.findall(rf"(?<=\W){PROPER}", case.question)) <= {*phrase.split(), "I"}
-        if not (unqualified and case.output and not case.output.rows and case.rows("swap-name", argv)):
-            return None
-    telling = {word for word in only_got - words(" ".join(case.argv)) if word.isalpha()}
-    for line in case.said(case.call):
-        if telling & words(line):
-            return case.guided(line, argv)
-    evidence = f"The name resolves to {got[:120]!r}, but the question's {phrase!r} is {meant[:120]!r}."
-    return case.label("c-wrong-entity", evidence, arguments.filled(rule.resolve, {"value": phrase}))
-
-
-def dropped_input(case: Case) -> Label | None:
+def dropped_by_rule(case: Case) -> Label | None:
     for rule in case.matching(case.rules.drop):
         if not arguments.has(case.argv, rule.option) or case.output is None or not case.output.rows:
             continue
@@ -63,11 +74,97 @@ def dropped_input(case: Case) -> Label | None:
         else:
             bare = arguments.without(case.argv, arguments.given(case.argv, rule.option))
             variants = [bare, arguments.with_value(case.argv, rule.option, rule.contrast)]
-        made = (case.probe("drop-argument", argv) for argv in variants)
-        if all(each and each.exit_code == 0 and each.stdout == case.call.stdout for each in made):
-            plain = case.probe("drop-argument", variants[0])
-            for line in case.said(case.call):
-                if plain and line not in case.said(plain) and any(name in line for name in rule.option):
-                    return case.guided(line)
-            return case.label("c-dropped-input", f"{rule.option[0]} changes nothing.", variants[0])
+        if all(case.same(case.result("drop-argument", argv)) for argv in variants):
+            return _dropped(case, rule.option[0], variants[0], rule.option, source="rule")
+        case.checks.append(f"A `drop` rule: {rule.option[0]} has an effect.")
+    return None
+
+
+def ignored_value(case: Case) -> Label | None:
+    """The result is the same without a value, and with values that would surely change it."""
+    if case.output is None or not case.output.rows:
+        return None
+    ruled = {name for rule in case.matching(case.rules.drop) for name in rule.option}
+    for term in case.terms:
+        name = term.argument.name if term.argument else ""
+        if name in ruled or not must_matter(case, term) or (_ORDERS.search(name) and case.output.rows < 3):
+            continue
+        made = case.probe("drop-argument", term.dropped)
+        if not case.same(case.result("drop-argument", term.dropped)):
+            if made and (made.exit_code == 0 or case.probe("nonsense", term.swapped(value=NONSENSE))):
+                case.checks.append(f"{spelt(term)} has an effect.")
+            continue
+        others = contrasts.far(case, term)
+        if others and all(case.same(case.result("contrast", term.swapped(value=value))) for value in others):
+            return _dropped(case, spelt(term), term.dropped, tuple(filter(None, (name, term.value))))
+        case.checks.append(f"{spelt(term)} changes nothing here, but another value would.")
+    return None
+
+
+def ignored_switch(case: Case) -> Label | None:
+    """A switch that must show in the result does not: one for a format or an order, or an unknown one."""
+    if case.output is None or case.output.rows < 1 or not case.manual.pages:
+        return None
+    for argument in (each for each in case.arguments if each.value is None and _must_show(case, each)):
+        argv = terms.edited(case.argv, argument.removal)
+        nonsense = terms.edited(case.argv, {argument.words[0]: f"--{NONSENSE}"})
+        made = case.result("drop-argument", argv)
+        if made and made.stdout == case.call.stdout and (argument.option or case.same(case.result("nonsense", nonsense))):
+            return _dropped(case, argument.name, argv, (argument.name,))
+    return None
+
+
+def _must_show(case: Case, switch: Argument) -> bool:
+    assert case.output
+    name = switch.option.name if switch.option else switch.name
+    if name == "--json":
+        return case.output.data is None and not (case.output.is_count or case.output.lines[0].startswith(("{", '"')))
+    return switch.option is None or (name == "--reverse" and len(set(case.output.lines)) > 2)
+
+
+def ignored_statement(case: Case) -> Label | None:
+    """Of several statements in one argument, an earlier one has a result of its own that is not shown."""
+    for i, word in enumerate(case.argv):
+        if case.output and case.output.rows and (found := re.fullmatch(r"([^;'\"]*\w \w[^;]*);\s*(\w.+)", word, re.S)):
+            first, rest = (terms.edited(case.argv, {Span(i, 0, len(word)): found[n]}) for n in (1, 2))
+            alone = case.result("first-statement", first) if case.same(case.result("drop-argument", rest)) else None
+            if alone and case.read(alone).rows and not case.same(alone):
+                evidence = f"It shows only the last result; {case.shown(first)} has one too."
+                return case.label("c-dropped-input", evidence, first, exact=False)
+    return None
+
+
+def must_matter(case: Case, term: Term) -> bool:
+    """Whether an agent would be misled if the term did nothing. Many an option bears only on some inputs."""
+    if term.form != "option" or term.option is None:
+        return True
+    shapes = _SHAPES_THE_RESULT.search(f"{term.option.name} {term.option.text[:80]}")
+    return bool(shapes or case.data.values(term.field))
+
+
+def spelt(term: Term) -> str:
+    """A term, as the call gives it."""
+    if term.form == "clause" or term.argument is None:
+        return f"The condition on `{term.field}`"
+    return f"`{' '.join(term.argv[span.word] for span in term.argument.words)}`"
+
+
+def _dropped(case: Case, what: str, bare: Argv, facts: Argv, **witness: str) -> Label:
+    evidence = f"{what} changes nothing: {case.shown(bare)} gives the same"
+    if listing := _listing_that_filters(case, bare):
+        evidence += f", but {case.shown(listing.argv)} has {case.read(listing).rows:,} rows."
+        return case.label("c-dropped-input", evidence, listing.argv, differs="fewer-rows", facts=facts, **witness)
+    return case.label("c-dropped-input", f"{evidence}.", bare, differs="same-output", exact=False, facts=facts, **witness)
+
+
+def _listing_that_filters(case: Case, bare: Argv) -> Call | None:
+    """For a count: another subcommand that lists the same rows, and does heed the argument."""
+    if not (case.output and case.output.is_count and case.manual.places):
+        return None
+    place = case.manual.places[-1]
+    for name in [name for name in case.manual.siblings if re.fullmatch(manual.READS, name)][:2]:
+        whole, narrowed = (limits.unlimited(case, (*argv[:place], name, *argv[place + 1 :])) for argv in (bare, case.argv))
+        if case.rows("other-command", whole) == case.output.rows:
+            made = case.result("other-command", narrowed)
+            return made if made and case.read(made).rows < case.output.rows else None
     return None

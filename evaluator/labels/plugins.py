@@ -16,7 +16,7 @@ from tooltrial.system.files import read_text
 def known_labels(config: Config) -> tuple[str, ...]:
     """Our labels, then the study's own subtypes."""
     rules = config.labels
-    return tuple(dict.fromkeys((*LABELS, *rules.subtypes, *(rule.label for rule in rules.contrast))))
+    return tuple(dict.fromkeys((*LABELS, *rules.subtypes, *(rule.label for rule in rules.learnt))))
 
 
 def source(config: Config, name: str) -> str:

@@ -1,47 +1,108 @@
-"""Probing on a bench, with a cache that attempts share."""
+"""Probing on a bench, with caches that attempts share."""
 
 import threading
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from cachetools import LRUCache
 
 from tooltrial.evaluator.bench import Bench
+from tooltrial.evaluator.help import help_call
 from tooltrial.evaluator.labels import detectors, plugins
 from tooltrial.evaluator.labels.arguments import Argv
 from tooltrial.evaluator.labels.case import Subject
+from tooltrial.evaluator.labels.data import Data
+from tooltrial.evaluator.labels.help_page import Page
 from tooltrial.model.base import digest
 from tooltrial.model.call import Call
 from tooltrial.system import snapshots
 
-_CACHE: LRUCache[str, Call] = LRUCache(32 << 20, lambda call: 2000 + len(call.stdout) + len(call.stderr))
+
+class _Probed(NamedTuple):
+    call: Call
+    left: bytes | None
+    """The folder afterwards, if the probe changed it."""
+
+    @property
+    def size(self) -> int:
+        return 2000 + len(self.call.stdout) + len(self.call.stderr) + len(self.left or b"")
+
+
+_PROBES: LRUCache[str, _Probed] = LRUCache(128 << 20, lambda probed: probed.size)
+_PAGES: LRUCache[tuple[str, Argv], Page | None] = LRUCache(512)
+_DATA: LRUCache[str, Data] = LRUCache(16)
 _LOCK = threading.Lock()
 
 
-def label_calls(calls: Sequence[Call], question: str | None, bench: Bench) -> tuple[Call, ...]:
-    """The calls of one attempt, in order, each with its label."""
+def label_calls(
+    calls: Sequence[Call], question: str | None, bench: Bench, base: Bench | None = None
+) -> tuple[Call, ...]:
+    """The calls of one attempt, in order, each with its label.
+
+    For a candidate's calls give the `base`, whose help then counts too: to drop an option from the help hides no failure.
+    """
     config = bench.config
-
-    def files(name: str | None) -> dict[str, bytes] | None:
-        snapshot = bench.snapshot(name)
-        return None if snapshot is None else snapshots.files(snapshot)
-
-    tool = config.tool
-    subject = Subject(tool.name, config.labels, tool.global_options, lambda *a: _run(bench, *a), files)
     own = [plugins.detector(config, name) for name in config.labels.plugins]
-    return detectors.label(calls, question, subject, own)
+    return detectors.label(calls, question, subject(bench, base), own)
 
 
-def _run(bench: Bench, argv: Argv, like: Call) -> Call | None:
+def subject(bench: Bench, base: Bench | None = None) -> Subject:
+    config, tool = bench.config, bench.config.tool
+    build = digest(str(bench.build.folder), tool, bench.data_version)
+
+    def page(words: Argv) -> Page | None:
+        ours = _page(bench, words)
+        theirs = _page(base, words) if base else None
+        return theirs.joined(ours) if theirs and ours and theirs.text != ours.text else ours or theirs
+
+    return Subject(
+        name=tool.name,
+        rules=config.labels,
+        global_options=tool.global_options,
+        programs=tool.programs,
+        run=lambda argv, like: _run(bench, build, argv, like),
+        data=lambda name: _data(bench, name),
+        help=page,
+        read_only=bench.read_only,
+        on_copy=config.kind == "fixture",
+        reader=bench.reader,
+    )
+
+
+def _run(bench: Bench, build: str, argv: Argv, like: Call) -> Call | None:
     config = bench.config
     shared = not (bench.backend or config.backend)
-    key = digest(
-        str(bench.build.folder), config.tool, bench.data_version, argv, like.before, like.cwd, like.stdin
-    )
+    key = digest(build, argv, like.before, like.cwd, like.stdin)
     with _LOCK:
-        if shared and (known := _CACHE.get(key)):
-            return known
+        known = _PROBES.get(key) if shared else None
+    if known:
+        if known.call.after and known.left is not None:
+            bench.hold(known.call.after, known.left)
+        return known.call
     made = bench.run(argv, like, seconds=config.labels.probe_seconds)
-    if shared and made and made.exit_code == 0:  # a failure may be the network's, and pass
+    lasting = made and (made.exit_code == 0 or (made.exit_code and config.kind == "fixture"))
+    if shared and made and lasting:  # elsewhere a failure may be the network's, and pass
+        left = bench.snapshot(made.after) if made.after != made.before else None
         with _LOCK:
-            _CACHE[key] = made.model_copy(update={"stdin": None})
+            _PROBES[key] = _Probed(made, left)
     return made
+
+
+def _page(bench: Bench, words: Argv) -> Page | None:
+    key = (digest(str(bench.build.folder), bench.config.tool), words)
+    with _LOCK:
+        if key in _PAGES:
+            return _PAGES[key]
+    call = help_call(bench, words, seconds=bench.config.labels.probe_seconds)
+    with _LOCK:
+        return _PAGES.setdefault(key, Page(call) if call else None)
+
+
+def _data(bench: Bench, name: str | None) -> Data | None:
+    with _LOCK:
+        known = _DATA.get(name or "")
+    if known or name is None or (snapshot := bench.snapshot(name)) is None:
+        return known
+    found = Data(snapshots.files(snapshot))
+    with _LOCK:
+        return _DATA.setdefault(name, found)

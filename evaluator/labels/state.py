@@ -1,0 +1,109 @@
+"""What a call changed, but for the files that change by themselves."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from tooltrial.evaluator.labels import arguments, data, manual
+from tooltrial.evaluator.labels.case import Case
+from tooltrial.evaluator.labels.data import Record
+from tooltrial.model.call import Call
+
+_HOUSEKEEPING = re.compile(
+    r"(~|[._-](bak|backup|old|orig|lock|tmp|swp|pid|pyc|shm|undo|history)(\.\d+)?)$|(^|/)\.?(cache|__pycache__)/"
+)
+_FRESH = re.compile(r"\d\d:?\d\d:?\d\d(\.\d+)?|\b\d{10,}(\.\d+)?|\b[0-9a-f-]{16,}\b")
+"""Times and ids, which differ between two runs of one call."""
+
+
+@dataclass(frozen=True)
+class Change:
+    paths: tuple[str, ...] = ()
+    created: tuple[str, ...] = ()
+    added: tuple[Record, ...] = ()
+    removed: tuple[Record, ...] = ()
+    """A record that was edited is removed and added."""
+    opaque: tuple[bytes | None, ...] = ()
+    """The new contents of files that changed in no record: in order, or in what we cannot read."""
+
+    def __bool__(self) -> bool:
+        return bool(self.paths)
+
+    def is_like(self, other: "Change | None") -> bool:
+        return other is not None and self._gist() == other._gist()
+
+    @property
+    def new_words(self) -> set[str]:
+        """What it wrote that was not there, but for numbers."""
+        old, new = (arguments.words(" ".join(r.text for r in side)) for side in (self.removed, self.added))
+        return {word for word in new - old if not word.isdecimal()}
+
+    def _gist(self) -> object:
+        texts = [sorted(_FRESH.sub("", f"{r.cells}{r.text}") for r in side) for side in (self.added, self.removed)]
+        return texts, self.opaque
+
+
+def change(case: Case, call: Call) -> Change | None:
+    """None if the folder was not recorded."""
+    if call.before is not None and call.before == call.after:
+        return Change()
+    before, after = _files(case, call.before), _files(case, call.after)
+    if before is None or after is None:
+        return None
+    paths = _differing(before, after)
+    copies = {path for path in paths if after.get(path) in (before.get(other, b"") or 0 for other in paths - {path})}
+    paths = {path for path in paths - (copies - {*map(case.path, call.argv)}) if not _HOUSEKEEPING.search(path)}
+    if paths and not case.rules.state:
+        paths -= _self_changing(case)
+    return _between(before, after, sorted(paths))
+
+
+def _differing(before: Mapping[str, bytes], after: Mapping[str, bytes]) -> set[str]:
+    return {path for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
+
+
+def _self_changing(case: Case) -> set[str]:
+    """The files that even a call that only reads changes, such as a log or an index."""
+    reading = next((name for name in case.manual.siblings if re.fullmatch(manual.READS, name)), None)
+    place = case.manual.places[-1] if reading else len(case.manual.places)
+    made = case.probe("idle", (*case.argv[:place], reading or "--help")) if case.subject.on_copy else None
+    before, after = (case.subject.data(name) for name in (made.before, made.after)) if made else (None, None)
+    if not (before and after):
+        return set()
+    grown = _between(before.files, after.files, _differing(before.files, after.files))
+    rewritten = {record.place.partition(":")[0] for record in grown.removed}
+    logs = {path for path in grown.paths if path not in rewritten or path not in case.data.files}
+    return logs if any(case.data.files.values()) else set()  # with no data yet, any call may make the store
+
+
+def _files(case: Case, snapshot: str | None) -> dict[str, bytes] | None:
+    found = case.subject.data(snapshot)
+    if found is None:
+        return None
+    files = {
+        path: b"" if case.rules.state else content
+        for path, content in found.files.items()
+        if not any(fnmatchcase(path, glob) for glob in case.rules.ignore)
+    }
+    for view in case.rules.state:
+        made = case.probe("state", arguments.filled(view, {}), Call(argv=(), before=snapshot))
+        if made is None or made.exit_code or made.cut:
+            return None
+        files[f"`{view}`"] = made.stdout.encode()
+    return files
+
+
+def _between(before: Mapping[str, bytes], after: Mapping[str, bytes], paths: Iterable[str]) -> Change:
+    changed, added, removed, opaque = [], Counter[Record](), Counter[Record](), []
+    for path in paths:
+        old, new = (data.records(path, side[path]) if path in side else [] for side in (before, after))
+        if old == new and 1 < len(old) <= data.MOST:  # only the layout differs
+            continue
+        changed.append(path)
+        added += Counter(new) - Counter(old)
+        removed += Counter(old) - Counter(new)
+        opaque += [after.get(path)] if Counter(old) == Counter(new) else []
+    created = tuple(path for path in changed if path not in before)
+    return Change(tuple(changed), created, tuple(added.elements()), tuple(removed.elements()), tuple(opaque))
