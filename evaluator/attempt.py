@@ -87,7 +87,7 @@ def attempt(
             ):
                 keep(record)
             snapshots |= record.snapshots
-            calls = labels.label_calls(paid.calls, request.question.question, tried)
+            calls = labels.label_calls(paid.calls, request.question.question, tried, base)
             mark = grade.grade(paid, request.question, referenced, base)
             judged = _judged(paid, request, calls=calls, grade=mark.grade, grade_evidence=mark.evidence)
             record = Record(attempt=judged, snapshots=record.snapshots, charge=mark.cost)
@@ -104,7 +104,7 @@ def regrade(request: AttemptRequest, old: Attempt, stored: Callable[[str], bytes
     with hooks.backend(request.config) as backend:
         tried, base = (request.bench(export, stored, backend) for export in (request.export, request.base))
         known = _known(old, tried)
-        calls = labels.label_calls(old.calls[:known], question.question, tried) + old.calls[known:]
+        calls = labels.label_calls(old.calls[:known], question.question, tried, base) + old.calls[known:]
         same_key = old.answer_key == question.key
         compared = question.expect is not None or question.pattern or old.referenced
         if (same_key and not compared) or (request.config.backend and question.check):

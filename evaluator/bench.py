@@ -78,7 +78,8 @@ class Bench:
             space.run(command, seconds=seconds, cwd=space.folder / like.cwd, stdin=recorder.local(like.stdin))
             calls = recorder.calls()
             self.keep(recorder)
-        return calls[0] if calls else None
+        streams = like.model_dump(include={"stdout_piped", "stdout_saved", "stderr_discarded"})
+        return calls[0].model_copy(update=streams) if calls else None
 
     def hold(self, name: str, snapshot: bytes) -> None:
         """Hold on to a snapshot that was made elsewhere."""

@@ -320,6 +320,7 @@ def main(settings: "dict[str, Any]", argv: list[str]) -> int:
         "before": before,
         "refused": refused,
         "stdout_piped": stat.S_ISFIFO(os.fstat(1).st_mode) and os.fstat(1)[1:3] != os.fstat(2)[1:3],
+        "stdout_saved": not stat.S_ISFIFO(os.fstat(1).st_mode) and os.fstat(1)[1:3] != os.fstat(2)[1:3],
         "stderr_discarded": _is_null(2),
     }
     notes.write("begin", _as_json(beginning).encode())

@@ -1,7 +1,15 @@
 """One invocation of the tool."""
 
+import shlex
+from collections.abc import Iterable
+
 from tooltrial.model.base import Frozen
 from tooltrial.model.label import Label
+
+
+def typed(words: Iterable[str]) -> str:
+    """Words as one would type them in a shell. A query that holds single quotes gets double ones."""
+    return " ".join(f'"{w}"' if "'" in w and not set(w) & set('"$`\\!') else shlex.quote(w) for w in words)
 
 
 class Call(Frozen):

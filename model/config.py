@@ -9,6 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from tooltrial.model.arm_settings import ArmSettings
 from tooltrial.model.base import Frozen, shaped
+from tooltrial.model.call import typed
 from tooltrial.model.principle import Principle
 from tooltrial.model.rules import Rules, Weights
 from tooltrial.model.transcript import Usage
@@ -86,7 +87,7 @@ class Tool(Frozen):
 
     def line(self, argv: Sequence[str]) -> str:
         """A call, as one would type it."""
-        return shlex.join(argv if self.programs else (self.name, *argv))
+        return typed(argv if self.programs else (self.name, *argv))
 
     def argv(self, words: Sequence[str]) -> tuple[str, ...] | None:
         """The arguments of the call that a typed command makes. None if it starts another program."""

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import shlex
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from tooltrial.evaluator.labels.data import Data
 from tooltrial.evaluator.labels.output import Output
 from tooltrial.evaluator.labels.terms import Argument, Term
 from tooltrial.evaluator.recorder import ATTEMPT_PATH
-from tooltrial.model.call import Call
+from tooltrial.model.call import Call, typed
 from tooltrial.model.label import CLEAN, Hint, Label, Probe, Witness
 from tooltrial.model.rules import Rule, Rules
 
@@ -224,7 +223,7 @@ class Case:
         return label.model_copy(update={"probes": probes, "checks": checks, "checked": label.checked or bool(checks)})
 
     def shown(self, argv: Argv) -> str:
-        return f"`{shlex.join(argv if self.subject.programs else (self.subject.name, *argv))}`"
+        return f"`{typed(argv if self.subject.programs else (self.subject.name, *argv))}`"
 
     def _to_stdout(self, argv: Argv) -> Argv:
         return arguments.without(argv, arguments.given(argv, self.rules.output))

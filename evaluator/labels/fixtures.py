@@ -1,9 +1,13 @@
-"""Known-bad and known-good calls for every label, on a made-up tool that is a table of replies."""
+"""Known-bad and known-good calls for every label, on two made-up tools: one with rules, and one with none."""
 
 import shlex
+from collections.abc import Callable
+from typing import NamedTuple
 
+from tooltrial.evaluator.labels import toy
 from tooltrial.evaluator.labels.arguments import Argv
 from tooltrial.evaluator.labels.case import Subject
+from tooltrial.evaluator.labels.data import Data
 from tooltrial.model.call import Call
 from tooltrial.model.rules import Rules
 
@@ -18,6 +22,9 @@ RULES = Rules.model_validate(
         "drop": [{"option": "--age", "contrast": "999"}],
         "write": [{"on": "sell", "target": r"p\d"}],
         "broad": [{"on": "dump", "unless": "--shop"}],
+        "learnt": [
+            {"id": "stale", "label": "c-misread", "why": "", "match": "^age.*", "witness": "total", "claim": "other"}
+        ],
     }
 )
 STATES = {"start": b"p1 here\np2 here", "one": b"p1 sold\np2 here", "both": b"p1 sold\np2 sold"}
@@ -27,6 +34,7 @@ REPLIES: dict[str, dict[str, object]] = {
     "list -n 3": {"stdout": "a\nb\nc"},
     "list -n 9": {"stdout": "a\nb\nc"},
     "told": {"stdout": "a\nb", "stderr": "Showing 2 of 3; use -n 3"},
+    "told -n 3": {"stdout": "a\nb\nc"},
     "told -n 9": {"stdout": "a\nb\nc"},
     "wolf": {"stdout": "a\nb", "stderr": "may be truncated"},
     "wolf -n 9": {"stdout": "a\nb\nc", "stderr": "may be truncated"},
@@ -62,9 +70,9 @@ EXPECTED = {
     "clean": [
         *("list -n 1", "list -n 3", "count -w kind=cat", "count -w kind=cat --shop north", "log", "buy"),
         *("count -t toy -w kind=ball", "count --owner 'Ann L'", "total --age 0", "sell p1", "tail"),
-        *("dump --shop north", "cont; count", "count -w kind=cat -w hue=red"),
+        *("dump --shop north", "cont ; count", "count -w kind=cat -w hue=red"),
     ],
-    "A": ["crash", "oops", "lost", "oops; oops"],
+    "A": ["crash", "oops", "lost", "oops ; oops"],
     "B": ["cont", "told", "count -w hue=cat"],
     "c-truncated": ["list", "wolf"],
     "c-wrong-column": ["count -w kind=red", "count -w hue=parrot"],
@@ -72,19 +80,50 @@ EXPECTED = {
     "c-vocabulary": ["count -w kind=Cat", "count -w hue=RED", "count -w kind=parot"],
     "c-wrong-entity": ["count --owner Ann"],
     "c-dropped-input": ["count --age 3"],
+    "c-misread": ["age"],
     "c-no-effect": ["sell p3"],
     "c-unintended-write": ["sell p2"],
     "c-unknown": ["count -w kind=yeti"],
     "D": ["dump"],
     "E": ["sync"],
-    "F": ["cont; cont"],
+    "F": ["cont ; cont"],
 }
 """By label, the attempts whose last call has it."""
+EXPECTED_WITH_NO_RULES = {
+    "clean": [
+        *("list --all", "list --hue red", "list --hue red --kind catfish", "list --kind yeti", "top-up --limit 9"),
+        *("count --kind parrot", "sell p1", "sell p5", "sell p1 p5", "sell p1 ; sell p1", "paint p2 blue"),
+        *("count --owner 'Ann Lee'", "add dog 2024-01-31", "sql 'count pets'"),
+    ],
+    "A": ["paint p9 red", "sql 'count pests'"],
+    "c-truncated": ["top-up", "list", "list --hue green"],
+    "c-wrong-column": ["list --kind red"],
+    "c-vocabulary": ["list --hue Red", "count --kind parrots"],
+    "c-wrong-entity": ["count --owner Ann"],
+    "c-dropped-input": ["count --since 2022-01-01", "list --all --json", "sql 'count shops; count pets'"],
+    "c-misread": ["list --hue NA", "ls", "list --all --since 31/12/2022", "add dog --born 2024-01-31", "add dog 31/01/2024"],
+    "c-extra-rows": ["list --all --kind cat"],
+    "c-no-effect": ["sell p3", "sell p1 p3"],
+    "c-unintended-write": ["paint p3 grey"],
+    "D": ["dump"],
+}
 
 
 def reply(argv: Argv, like: Call | None = None) -> Call:
     fields = REPLIES.get(shlex.join(argv), {"stdout": "0"})
-    return Call.model_validate({"argv": argv, "before": "start", "after": "start", **fields})
+    before = like.before if like else "start"
+    return Call.model_validate({"argv": argv, "before": before, "after": before, **fields})
 
 
-SUBJECT = Subject("pets", RULES, run=reply, files=lambda name: {"pets": STATES[name or ""]})
+class Fixture(NamedTuple):
+    subject: Subject
+    call: Callable[[Argv, Call | None], Call]
+    expected: dict[str, list[str]]
+
+
+TOOLS = (
+    Fixture(Subject("pets", RULES, run=reply, data=lambda name: Data({"pets": STATES[name or ""]})), reply, EXPECTED),
+    Fixture(
+        Subject("pets", Rules(), run=toy.run, data=toy.data, help=toy.page, on_copy=True), toy.run, EXPECTED_WITH_NO_RULES
+    ),
+)

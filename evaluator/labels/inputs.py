@@ -46,11 +46,13 @@ def no_such_command(case: Case) -> Label | None:
 
 
 def foreign_date(case: Case) -> Label | None:
-    """A date in another form gives the result of none of the days that it may mean."""
+    """A date in another form gives the result of no day that it may mean, or the same in any year."""
     for term in case.terms if case.output else ():
         made = [case.result("iso-date", term.swapped(value=day)) for day in readings(case, term)]
-        if made and all(made) and not any(map(case.same, made)):
-            for call in (call for call in made if call and case.read(call).rows):
+        years = (term.swapped(value=re.sub(r"\d{4}", year, term.value)) for year in ("1970", "2999"))
+        others = [call for call in made if call and not case.same(call) and case.read(call).rows]
+        if others and (others == made or all(case.same(case.result("contrast", argv)) for argv in years)):
+            for call in others:
                 evidence = f"It did not read {term.value} as a date: {case.shown(call.argv)} gives another result."
                 return case.label("c-misread", evidence, call.argv, exact=len(made) == 1, facts=(term.value,))
     return None

@@ -87,8 +87,8 @@ def prose(text: str) -> list[str]:
     text = plain(text)
     if found := _document(text):
         return [*found[1], *_fields(found[0])]
-    lines = [line for line in text.splitlines() if line.strip()]
-    return [each for line in lines for each in (_fields(one[0]) if (one := _document(line)) else [line])]
+    lines = ((line, _document(line)) for line in text.splitlines() if line.strip())
+    return [each for line, found in lines for each in (_fields(found[0]) if found else [line])]
 
 
 def _document(text: str) -> tuple[Any, list[str]] | None:

@@ -167,7 +167,7 @@ def _culprits(case: Case, message: str) -> list[str]:
 def _words(case: Case, line: str, rest: str, culprits: Sequence[str]) -> Iterator[Step]:
     """Words to put in place of a culprit: those that are quoted, listed or alone on a line, or much like it."""
     rest = OPTION.sub(" ", rest)
-    offered = ["".join(groups) for groups in QUOTED.findall(rest)]
+    offered = ["".join(groups).strip() for groups in QUOTED.findall(rest)]
     offered += [word for listing in _LIST.findall(rest) for word in re.split(r"[,|] ?| \w{1,4} | ", listing)]
     offered += re.findall(r"^\s+[*-]?\s*([\w.-]+)\s*$", rest)
     for culprit in [each for each in culprits[:2] if not each.startswith("-")]:

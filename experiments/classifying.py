@@ -1,0 +1,54 @@
+"""Labelling calls that no agent made, and scoring the labels where the right ones are known."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from tooltrial.evaluator.labels import known
+from tooltrial.experiments.lab import Lab
+from tooltrial.model.call import Call
+from tooltrial.model.classified import Known, Scored, ScoredCall
+from tooltrial.model.errors import TooltrialError
+from tooltrial.model.label import CLEAN, UNCHECKED
+
+
+def label(lab: Lab, calls: Sequence[Known]) -> list[Call]:
+    """Run calls on the base, and label them."""
+    tool = lab.config.tool
+    if tool.programs and not all(each.argv[:1] and each.argv[0] in tool.programs for each in calls):
+        raise TooltrialError(f"Start each call with one of the suite's programs: {', '.join(tool.programs)}.")
+    with lab.bench(lab.base) as bench:
+        made = known.labelled(calls, bench)
+    for each in (each for each, call in zip(calls, made, strict=True) if call is None):
+        raise TooltrialError(
+            f"`{tool.line(each.argv)}` was not run, since it is not declared read-only. If it changes "
+            "nothing, add its subcommand to tool.read_only."
+        )
+    return [call for call in made if call]
+
+
+def score(lines: Mapping[int, Known], calls: Sequence[Call]) -> Scored:
+    rows = [_scored(*line, call) for line, call in zip(lines.items(), calls, strict=True)]
+    count = Counter(row.outcome for row in rows)
+    return Scored(
+        misleading=count["caught"] + count["missed"],
+        caught=count["caught"],
+        missed=count["missed"],
+        misnamed=sum(row.outcome == "caught" and not row.exact for row in rows),
+        good=count["fine"] + count["blamed"],
+        blamed=count["blamed"],
+        unchecked=sum(row.label == UNCHECKED for row in rows),
+        calls=tuple(rows),
+    )
+
+
+def _scored(line: int, right: Known, call: Call) -> ScoredCall:
+    label = call.label
+    exact = right.accepts(label.name)
+    if CLEAN in right.accept:
+        outcome = "fine" if exact else "blamed"
+    else:
+        outcome = "missed" if label.name == CLEAN else "caught"
+    return ScoredCall.model_validate(
+        {"line": line, "argv": right.argv, "accept": right.accept, "label": label.shown, "outcome": outcome}
+        | {"exact": exact, "evidence": label.evidence, "probes": len(label.probes)}
+    )
