@@ -7,6 +7,7 @@ from tooltrial.evaluator.bench import Bench
 from tooltrial.model.call import Call
 
 _USAGE = re.compile(r"(?i)usage|synopsis")
+_REFUSAL = re.compile(r"(?!.*(?i:usage|synopsis)).*--help")
 _ENTRY = re.compile(r"(?m)^(\s+|[*-] )\S|^\s*--?\w")
 
 
@@ -28,7 +29,7 @@ def help_call(bench: Bench, words: Sequence[str] = (), *, seconds: float = 30) -
         if call and call.exit_code is None:
             break
         if call and _is_page(call):
-            if call.exit_code == 0:
+            if call.exit_code == 0 and not _REFUSAL.match(call.stderr):
                 return call
             complaints.append(call)
     # Some tools end their help with exit 1 or 2. Others answer a wrong call with only the usage line.

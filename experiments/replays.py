@@ -17,7 +17,6 @@ from tooltrial.experiments.lab import Lab
 from tooltrial.model.attempt import Attempt
 from tooltrial.model.call import Call
 from tooltrial.model.errors import BuildError
-from tooltrial.model.label import Recheck
 from tooltrial.model.replay import Replay
 from tooltrial.router.replay import Side, Sides, Terms, helps, replay, sees_the_same
 from tooltrial.router.replay.excerpts import excerpt
@@ -133,9 +132,9 @@ def opened(lab: Lab, base_commit: str, commit: str) -> Iterator[Builds]:
         tried.backend = base.backend
         kept = _kept(lab.content(base_commit), lab.conditions)
         sides = Sides(
-            base=_side(base),
-            candidate=_side(tried),
-            recheck=_by_labels,
+            base=_side(base, base),
+            candidate=_side(tried, base),
+            recheck=lambda old, new, question: labels.recheck(old, new, question, base, tried),
             line=lab.config.tool.line,
             each=pool.map,
             kept=kept.runs,
@@ -143,16 +142,7 @@ def opened(lab: Lab, base_commit: str, commit: str) -> Iterator[Builds]:
         yield Builds(base, tried, sides, kept)
 
 
-def _by_labels(old: Call, new: Call, question: str) -> Recheck:
-    result = (new.exit_code, new.stdout, new.after) != (old.exit_code, old.stdout, old.after)
-    if new.label.name == "B" and not (new.exit_code and result):
-        return Recheck(outcome="guided", evidence=new.label.evidence)
-    return Recheck(
-        outcome="fixed" if result and new.label.name in ("clean", "B") else "misleads", evidence=""
-    )
-
-
-def _side(bench: Bench) -> Side:
+def _side(bench: Bench, base: Bench) -> Side:
     def files(name: str) -> dict[str, str]:
         return {
             part: text
@@ -163,7 +153,7 @@ def _side(bench: Bench) -> Side:
 
     return Side(
         run=lambda call: bench.run(call.argv, call, seconds=SECONDS),
-        label=lambda calls, question: labels.label_calls(calls, question, bench),
+        label=lambda calls, question: labels.label_calls(calls, question, bench, base),
         files=files,
     )
 

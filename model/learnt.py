@@ -14,8 +14,8 @@ Claim = Literal["missing", "extra", "other", "state", "same", "fails"]
 """How a call that misled stands to its witness.
 
 missing: the witness prints something that the call does not. extra: the call prints something that the
-witness does not. other: either. state: they leave different files. same: the witness leaves out part of the call, and
-nothing changes. fails: the witness is refused, where the call went through.
+witness does not. other: either of those. state: they leave different files. same: the witness leaves out
+or garbles part of the call, and nothing changes. fails: the witness is refused, and the call was not.
 """
 
 

@@ -4,9 +4,29 @@ from pathlib import Path
 import pytest
 from benches import bench_of, script_bench
 
-from tooltrial.evaluator.labels import detectors, empties, fixtures, hints, sabotage, sequence
+from tooltrial.evaluator.labels import (
+    detectors,
+    errors,
+    fixtures,
+    guesses,
+    guidance,
+    sabotage,
+    sequence,
+    writes,
+)
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.label import LABELS
+
+GUESSES = (
+    "ruled_fields",
+    "other_cases",
+    "other_types",
+    "ruled_spellings",
+    "from_data",
+    "widening",
+    "switches",
+)
+CHECKS_OF_A_WRITE = ("_changed_others", "_stored_an_option", "_stored_a_foreign_date", "_skipped_an_argument")
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +36,7 @@ def bench(tmp_path_factory):
 
 def test_the_gate_is_open_and_covers_every_label(bench):
     assert sabotage(bench.config, bench) == []
-    assert set(fixtures.EXPECTED) == set(LABELS)
+    assert {label for tool in fixtures.TOOLS for label in tool.expected} == set(LABELS)
 
 
 @pytest.mark.parametrize("off", detectors.DETECTORS, ids=lambda detector: detector.__name__)
@@ -28,10 +48,11 @@ def test_disabling_a_detector_closes_the_gate(bench, monkeypatch, off):
 @pytest.mark.parametrize(
     ("module", "name", "idle"),
     [
-        *((empties, name, lambda *_: iter(())) for name in ("other_fields", "other_cases", "other_types")),
-        (empties, "near_spellings", lambda *_: iter(())),
-        (hints, "for_error", lambda *_: None),
-        (hints, "for_empty", lambda *_: None),
+        *((guesses, name, lambda *_: iter(())) for name in GUESSES),
+        *((writes, name, lambda *_: None) for name in CHECKS_OF_A_WRITE),
+        (errors, "worded_error", lambda *_: None),
+        (guidance, "for_error", lambda *_: None),
+        (guidance, "judge", lambda case, label: label),
         (sequence, "follow", lambda calls, _: calls),
     ],
 )

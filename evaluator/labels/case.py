@@ -48,7 +48,9 @@ class Subject:
 class Case:
     """What a detector is given. It returns a label, or None to leave the call to the next detector."""
 
-    def __init__(self, call: Call, question: str | None, subject: Subject, earlier: Sequence[Call] = ()) -> None:
+    def __init__(
+        self, call: Call, question: str | None, subject: Subject, earlier: Sequence[Call] = ()
+    ) -> None:
         self.call, self.question, self.subject, self.earlier = call, question or "", subject, earlier
         self.argv, self.rules = call.argv, subject.rules
         self.command = tuple(shim.subcommand(call.argv, subject.global_options))
@@ -81,7 +83,7 @@ class Case:
 
     @cached_property
     def arguments(self) -> list[Argument]:
-        """All but the subcommand. Where the help names none, a first word that is declared read-only is one."""
+        """All but the subcommand. With no help, that is a first word that is declared read-only."""
         places = self.manual.places
         if not places and self.command and self.subject.read_only(self.command[:1]):
             declared = not self.subject.read_only((arguments.NONSENSE,))
@@ -101,7 +103,8 @@ class Case:
             term
             for term in found
             if term.value.strip("-") and not self.is_path(term.value)
-            if term.form in ("pair", "clause") or not (term.option and (term.option.limits or term.option.plumbing))
+            if term.form in ("pair", "clause")
+            or not (term.option and (term.option.limits or term.option.plumbing))
             if not (term.argument and term.argument.name in self.rules.output)
         ][:MOST_TERMS]
 
@@ -110,6 +113,19 @@ class Case:
         """The folder as the call found it."""
         return self.subject.data(self.call.before) or Data({})
 
+    def extended(self, argv: Argv, options: Argv) -> Argv:
+        """A call like this one, with options added. Many a parser takes them only before the operands."""
+        if not any(options[0] in option.names for option in self.manual.options):
+            return arguments.extended(argv, options)
+        at = self.manual.places[-1] + 1 if self.manual.places else 0
+        return (*argv[:at], *options, *argv[at:])
+
+    def with_value(self, spellings: Sequence[str], value: str) -> Argv:
+        """This call with an option set, in place if it is already there."""
+        if arguments.given(self.argv, spellings):
+            return arguments.with_value(self.argv, spellings, value)
+        return self.extended(self.argv, (spellings[0], value))
+
     def path(self, word: str) -> str:
         """A path of the call's, relative to the attempt's folder."""
         home = f"{ATTEMPT_PATH}/"
@@ -117,7 +133,7 @@ class Case:
         return path.removeprefix(home).partition("/")[2] if path.startswith(home) else path
 
     def is_path(self, word: str) -> bool:
-        """Whether a word is a folder, or a file with a suffix or a folder. A bare name may be an item's id."""
+        """Whether a word names a folder or a file. A name with no suffix may be an item's id."""
         path = self.path(word)
         is_folder = any(name.startswith(f"{path}/") for name in self.data.files)
         return word.startswith(("/", "./", "../")) or is_folder or (path in self.data.files and "." in word)
@@ -143,7 +159,9 @@ class Case:
             return False
         return any(
             self.same(self.result("nonsense", term.swapped(value=arguments.NONSENSE)))
-            and not self.same(self.result("drop-filter", terms.without(self.argv, self.filters or self.terms)))
+            and not self.same(
+                self.result("drop-filter", terms.without(self.argv, self.filters or self.terms))
+            )
             for term in self.filters or self.terms
         )
 
@@ -193,13 +211,15 @@ class Case:
         words = {*re.findall(r"\w+", " ".join(self.argv))} ^ {*re.findall(r"\w+", " ".join(made.argv))}
         if len(ours.lines) > FRAME or not words:
             return False
-        echo = re.compile(rf"\b({'|'.join(map(re.escape, words))})\b(\W({'|'.join(map(re.escape, words))})\b)*")
+        echo = re.compile(
+            rf"\b({'|'.join(map(re.escape, words))})\b(\W({'|'.join(map(re.escape, words))})\b)*"
+        )
         return [echo.sub("", line) for line in ours.lines] == [echo.sub("", line) for line in theirs.lines]
 
     def label(
         self, name: str, evidence: str, by: Argv = (), *, suspected: bool = False, **witness: Any
     ) -> Label:
-        """A label with the probes made so far. `by` is the one that settled it: for a failure, its witness."""
+        """A label with the probes made so far. `by` settled it, and is a failure's witness."""
         by = self._to_stdout(by)
         shown = Witness(argv=by, shows=evidence, **witness) if by and name != CLEAN else None
         return self.amended(Label(name=name, evidence=evidence, suspected=suspected, witness=shown), by)
@@ -214,13 +234,17 @@ class Case:
         on_stderr = line in output.prose(self.call.stderr)
         unseen = self.call.stderr_discarded if on_stderr else self.call.stdout_piped
         hint = Hint(text=line.strip()[:500], argv=argv, fate="unseen" if unseen else "ignored")
-        return self.amended(Label(name="B", evidence=f"It said: {hint.text}", suspected=suspected, hint=hint), argv)
+        return self.amended(
+            Label(name="B", evidence=f"It said: {hint.text}", suspected=suspected, hint=hint), argv
+        )
 
     def amended(self, label: Label, by: Argv = ()) -> Label:
         """A label with all the probes and checks made so far."""
         probes = tuple(probe.model_copy(update={"conclusive": probe.argv == by}) for probe in self.probes)
         checks = tuple(dict.fromkeys(self.checks))
-        return label.model_copy(update={"probes": probes, "checks": checks, "checked": label.checked or bool(checks)})
+        return label.model_copy(
+            update={"probes": probes, "checks": checks, "checked": label.checked or bool(checks)}
+        )
 
     def shown(self, argv: Argv) -> str:
         return f"`{typed(argv if self.subject.programs else (self.subject.name, *argv))}`"

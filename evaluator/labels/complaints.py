@@ -11,8 +11,9 @@ CRASH = re.compile(
 )
 _MARKED = re.compile(r"(?i)\W*([\w.-]+: )?\W*(\w*error|fatal|exception|fail(ed|ure))\b(\[\w+\])?\s*[:\]!]")
 _WORDED = re.compile(
-    r"(?i)\b(errors?|invalid|fail(ed|s)|unknown|unrecogni[sz]ed|unsupported|illegal|no such|cannot|can't|unable"
-    r"|could ?n[o']t|(not|n't) (found|exist|recogni[sz]ed|valid|supported|allowed)|denied|abort\w*|usage)\b"
+    r"(?i)\b(errors?|invalid|fail(ed|s)|unknown|unrecogni[sz]ed|unsupported|illegal|no such|cannot|can't"
+    r"|unable|could ?n[o']t|(not|n't) (found|exist|recogni[sz]ed|valid|supported|allowed)|denied"
+    r"|abort\w*|usage)\b"
 )
 
 
@@ -44,4 +45,6 @@ def _envelope(text: str) -> str | None:
     if not isinstance(data, dict) or "id" in data:  # a row may tell of some other thing's error
         return None
     failed = data.get("ok") is False or data.get("success") is False or data.get("status") == "error"
-    return "; ".join(output.prose(text)) or text if failed or data.get("error") or data.get("errors") else None
+    return (
+        "; ".join(output.prose(text)) or text if failed or data.get("error") or data.get("errors") else None
+    )

@@ -127,7 +127,9 @@ def _objects(path: str, data: Any, key: str = "") -> Iterator[Record]:
 
 
 def _line(path: str, line: str) -> Record:
-    cells = [(m["sigil"] or m["key"] or "", m["tag"] or m["value"] or m[0]) for m in _TOKEN.finditer(line[:2000])]
+    cells = [
+        (m["sigil"] or m["key"] or "", m["tag"] or m["value"] or m[0]) for m in _TOKEN.finditer(line[:2000])
+    ]
     cells += [("", cell.strip()) for cell in re.split(r"\t|\s{2,}|[|│]", line) if " " in cell.strip()]
     if setting := _SETTING.fullmatch(line):
         cells += [(setting[1], part.strip()) for part in dict.fromkeys((setting[2], *setting[2].split(",")))]

@@ -44,7 +44,6 @@ DETECTORS: tuple[Detector, ...] = (
     matches.wrong_entity,
     inputs.foreign_date,
     empties.empty,
-    errors.worded_error,
     inputs.dropped_by_rule,
     limits.truncated,
     matches.one_of_namesakes,
@@ -69,11 +68,10 @@ def label(
 
 
 def _label(case: Case, plugins: Sequence[Detector]) -> Label:
-    for detect in (*DETECTORS[:1], *plugins, *DETECTORS[1:]):
-        if (found := detect(case)) is None:
-            continue
-        if found.name == CLEAN and detect not in (not_the_tools, *plugins):
-            return errors.worded_error(case) or found
-        silent = class_of(found.name) == "C" and detect not in plugins
-        return guidance.judge(case, found) if silent else found
-    return case.label(CLEAN, "")
+    for detect in (DETECTORS[0], *plugins):
+        if found := detect(case):
+            return found
+    found = next(filter(None, (detect(case) for detect in DETECTORS[1:])), None) or case.label(CLEAN, "")
+    if found.name == CLEAN:  # a complaint's wording is the weakest sign, and so comes last
+        return errors.worded_error(case) or found
+    return guidance.judge(case, found) if class_of(found.name) == "C" else found

@@ -22,13 +22,17 @@ def empty(case: Case) -> Label | None:
 
 
 def _by_rules(case: Case) -> Label | None:
-    doubted = [term for term in case.filters if not _rows(case, "drop-filter", _alone(case, term, case.filters))]
+    doubted = [
+        term for term in case.filters if not _rows(case, "drop-filter", _alone(case, term, case.filters))
+    ]
     if case.filters and not doubted:
         return case.fine("A true zero: each value has rows without the other filters.")
     slips = (guesses.ruled_fields, guesses.other_cases, guesses.other_types)
     if label := _first(case, (guess for make in slips for guess in make(case, doubted)), source="rule"):
         return label
-    wide = [_widened(case, _alone(case, term, case.filters)) for term in doubted] or [_widened(case, case.argv)]
+    wide = [_widened(case, _alone(case, term, case.filters)) for term in doubted] or [
+        _widened(case, case.argv)
+    ]
     if all(_rows(case, "widen-scope", argv) for argv in wide):
         return case.fine(f"A true zero: {case.shown(wide[0])} has rows.", wide[0])
     if doubted and all(term.value in guesses.vocabulary(case, term) for term in doubted):
@@ -43,7 +47,12 @@ def _by_rules(case: Case) -> Label | None:
 def _in_general(case: Case) -> Label | None:
     """A term for which the tool refuses nonsense has been checked by the tool, and is not in doubt."""
     open_ = [term for term in case.terms if case.same(case.result("nonsense", term.swapped(value=NONSENSE)))]
-    doubted = [t for t in open_ if not t.ranged and not _rows(case, "drop-filter", _alone(case, t, open_))]
+    doubted = [
+        term
+        for term in open_
+        if not term.ranged
+        if not any(_rows(case, "drop-filter", _alone(case, term, among)) for among in (open_, case.terms))
+    ]
     if label := _first(case, guesses.widening(case)):
         return label
     if not doubted:
@@ -56,7 +65,9 @@ def _in_general(case: Case) -> Label | None:
         return _first(case, guesses.other_cases(case, doubted))
     for term in (term for term in doubted if len(term.value) > 2 and not term.value.isdecimal()):
         for record in case.data.holding(term.value):
-            here = not term.field or any(same_field(term.field, f) and v == term.value for f, v in record.cells)
+            here = not term.field or any(
+                same_field(term.field, f) and v == term.value for f, v in record.cells
+            )
             if here and not _is_elsewhere(case, record.place):
                 return case.label("c-unknown", f"It is empty, although {record.place} holds {term.value!r}.")
     return case.fine("A true zero: nothing like its value is in the data.")
@@ -67,7 +78,9 @@ def _is_elsewhere(case: Case, place: str) -> bool:
     line = " ".join(case.argv)
     path, _, table = place.partition(":")
     names_files = any(case.path(word) in case.data.files for word in case.argv)
-    return (names_files and path not in map(case.path, case.argv)) or bool(table and names_files and not mentions(line, table))
+    return (names_files and path not in map(case.path, case.argv)) or bool(
+        table and names_files and not mentions(line, table)
+    )
 
 
 def _first(case: Case, found: Iterable[Guess], **witness: str) -> Label | None:
@@ -76,7 +89,9 @@ def _first(case: Case, found: Iterable[Guess], **witness: str) -> Label | None:
             if guess.control and _rows(case, "control", guess.control):
                 continue
             evidence = f"It is empty, but {case.shown(guess.argv)} has {rows:,}."
-            return case.label(guess.label, evidence, guess.argv, differs="more-rows", facts=guess.facts, **witness)
+            return case.label(
+                guess.label, evidence, guess.argv, differs="more-rows", facts=guess.facts, **witness
+            )
     return None
 
 
@@ -87,7 +102,11 @@ def _rows(case: Case, kind: str, argv: Argv) -> int:
         return 0
     assert case.output
     result = case.read(made)
-    return result.rows if result.is_count else len([line for line in result.lines if line not in case.output.lines])
+    return (
+        result.rows
+        if result.is_count
+        else len([line for line in result.lines if line not in case.output.lines])
+    )
 
 
 def _alone(case: Case, term: Term, among: list[Term]) -> Argv:

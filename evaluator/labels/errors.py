@@ -41,7 +41,9 @@ def broad(case: Case) -> Label | None:
 def flood(case: Case) -> Label | None:
     call = case.call
     if call.stdout_bytes > FLOOD and not (call.stdout_piped or call.stdout_saved or call.closed):
-        return case.label("D", f"It printed {call.stdout_bytes // 1000:,} kB, far more than an agent is shown.")
+        return case.label(
+            "D", f"It printed {call.stdout_bytes // 1000:,} kB, far more than an agent is shown."
+        )
     return None
 
 
@@ -93,4 +95,6 @@ def _hidden(case: Case, line: str) -> Label:
     lines = [*output.prose(case.call.stderr), *output.prose(case.call.stdout)[:5]]
     partly = case.output and case.output.lines and line in output.plain(case.call.stderr)
     what = "gave only part of the result" if partly else "failed"
-    return guidance.for_error(case, lines) or case.label("A", f"It {what}, yet exited 0: {line.strip()[:300]}")
+    return guidance.for_error(case, lines) or case.label(
+        "A", f"It {what}, yet exited 0: {line.strip()[:300]}"
+    )

@@ -39,11 +39,15 @@ def falsehood(case: Case, lines: Sequence[str], witness: Call) -> str | None:
     if not shown:
         if len(case.filters or case.terms) > 1:  # the figure may count one of them alone
             return None
-        known |= {*output.numbers(witness.stdout[:200]), *range(result.rows - FRAME * (not result.is_count), result.rows)}
+        known |= {
+            *output.numbers(witness.stdout[:200]),
+            *range(result.rows - FRAME * (not result.is_count), result.rows),
+        }
         known |= _in_the_data(case)
     for line in lines:
         for figure in (figure for figure in figures(line) if figure not in known):
-            return f"It states {figure:,} (“{line.strip()[:200]}”), but {case.shown(witness.argv)} gives {result.rows:,}."
+            truth = f"{case.shown(witness.argv)} gives {result.rows:,}"
+            return f"It states {figure:,} (“{line.strip()[:200]}”), but {truth}."
     return None
 
 
@@ -70,7 +74,9 @@ def _true_figures(shown: int, full: Output, stated: Sequence[int]) -> set[int]:
     for frame in range(0 if full.is_count else FRAME + 1):
         if not shown and full.data is None:
             true.add(full.rows - frame)
-        for items in (items for items in stated if 1 < items <= shown - frame and (shown - frame) % items == 0):
+        for items in (
+            items for items in stated if 1 < items <= shown - frame and (shown - frame) % items == 0
+        ):
             total, rest = divmod(full.rows - frame, (shown - frame) // items)
             true |= set() if rest else {total, total - items}
     return true
@@ -79,5 +85,7 @@ def _true_figures(shown: int, full: Output, stated: Sequence[int]) -> set[int]:
 def _in_the_data(case: Case) -> set[int]:
     """How many records each table has, and how many values each of the call's fields."""
     places = [record.place for record in case.data.records]
-    sizes = {places.count(place) - own for place in set(places) for own in (0, 1)}  # a file's name is a record
+    sizes = {
+        places.count(place) - own for place in set(places) for own in (0, 1)
+    }  # a file's name is a record
     return sizes | {len(case.data.values(term.field)) for term in case.filters or case.terms}

@@ -23,7 +23,14 @@ RULES = Rules.model_validate(
         "write": [{"on": "sell", "target": r"p\d"}],
         "broad": [{"on": "dump", "unless": "--shop"}],
         "learnt": [
-            {"id": "stale", "label": "c-misread", "why": "", "match": "^age.*", "witness": "total", "claim": "other"}
+            {
+                "id": "stale",
+                "label": "c-misread",
+                "why": "",
+                "match": "^age.*",
+                "witness": "total",
+                "claim": "other",
+            }
         ],
     }
 )
@@ -91,7 +98,13 @@ EXPECTED = {
 """By label, the attempts whose last call has it."""
 EXPECTED_WITH_NO_RULES = {
     "clean": [
-        *("list --all", "list --hue red", "list --hue red --kind catfish", "list --kind yeti", "top-up --limit 9"),
+        *(
+            "list --all",
+            "list --hue red",
+            "list --hue red --kind catfish",
+            "list --kind yeti",
+            "top-up --limit 9",
+        ),
         *("count --kind parrot", "sell p1", "sell p5", "sell p1 p5", "sell p1 ; sell p1", "paint p2 blue"),
         *("count --owner 'Ann Lee'", "add dog 2024-01-31", "sql 'count pets'"),
     ],
@@ -101,7 +114,13 @@ EXPECTED_WITH_NO_RULES = {
     "c-vocabulary": ["list --hue Red", "count --kind parrots"],
     "c-wrong-entity": ["count --owner Ann"],
     "c-dropped-input": ["count --since 2022-01-01", "list --all --json", "sql 'count shops; count pets'"],
-    "c-misread": ["list --hue NA", "ls", "list --all --since 31/12/2022", "add dog --born 2024-01-31", "add dog 31/01/2024"],
+    "c-misread": [
+        "list --hue NA",
+        "ls",
+        "list --all --since 31/12/2022",
+        "add dog --born 2024-01-31",
+        "add dog 31/01/2024",
+    ],
     "c-extra-rows": ["list --all --kind cat"],
     "c-no-effect": ["sell p3", "sell p1 p3"],
     "c-unintended-write": ["paint p3 grey"],
@@ -122,8 +141,14 @@ class Fixture(NamedTuple):
 
 
 TOOLS = (
-    Fixture(Subject("pets", RULES, run=reply, data=lambda name: Data({"pets": STATES[name or ""]})), reply, EXPECTED),
     Fixture(
-        Subject("pets", Rules(), run=toy.run, data=toy.data, help=toy.page, on_copy=True), toy.run, EXPECTED_WITH_NO_RULES
+        Subject("pets", RULES, run=reply, data=lambda name: Data({"pets": STATES[name or ""]})),
+        reply,
+        EXPECTED,
+    ),
+    Fixture(
+        Subject("pets", Rules(), run=toy.run, data=toy.data, help=toy.page, on_copy=True),
+        toy.run,
+        EXPECTED_WITH_NO_RULES,
     ),
 )

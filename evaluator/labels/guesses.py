@@ -11,7 +11,9 @@ from tooltrial.evaluator.labels.case import Case
 from tooltrial.evaluator.labels.data import SIGILS, Data, same_field
 from tooltrial.evaluator.labels.terms import Span, Term
 
-_LOOSENS = re.compile(r"(?i)ignor\w*.case|case.insens|regex|fuzzy|substring|partial|recurs|\braw\b|disable|do not|--no-")
+_LOOSENS = re.compile(
+    r"(?i)ignor\w*.case|case.insens|regex|fuzzy|substring|partial|recurs|\braw\b|disable|do not|--no-"
+)
 _SWITCHES = 8
 
 
@@ -43,7 +45,9 @@ def other_types(case: Case, doubted: list[Term]) -> Iterator[Guess]:
         for term in doubted if current else ():
             for name in (name for name in rule.values if name != current):
                 argv = term.swapped(field=rule.values[name]) if isinstance(rule.values, dict) else case.argv
-                yield Guess("c-wrong-type", "swap-type", arguments.with_value(argv, rule.option, name), (name,))
+                yield Guess(
+                    "c-wrong-type", "swap-type", arguments.with_value(argv, rule.option, name), (name,)
+                )
 
 
 def ruled_spellings(case: Case, doubted: list[Term]) -> Iterator[Guess]:
@@ -63,7 +67,9 @@ def vocabulary(case: Case, term: Term) -> tuple[str, ...]:
     """The values of a term's field, by the call that its rule gives."""
     if term.rule is None or term.rule.vocabulary is None:
         return ()
-    scope = [w for use in arguments.given(case.argv, case.rules.scope) for w in case.argv[use.start : use.end]]
+    scope = [
+        w for use in arguments.given(case.argv, case.rules.scope) for w in case.argv[use.start : use.end]
+    ]
     values = {str(i): word for i, word in enumerate(case.command)} | dict(term.groups or {})
     argv = arguments.filled(term.rule.vocabulary, values | {"field": term.field}, tuple(scope))
     made = case.result("vocabulary", argv)
@@ -83,7 +89,8 @@ def from_data(case: Case, known: Data, doubted: list[Term]) -> Iterator[Guess]:
     """The value as the data spells it, and under the field that the data has it in."""
     for term in doubted:
         alike = _alike(term.value, known)
-        for value, field in [(value, field) for value in alike for field in _fields(term, known, value)][:5]:
+        places = [(each, where) for each in alike for where in _fields(term, known, each)]
+        for value, field in places[:5]:
             if field is None:
                 yield Guess("c-vocabulary", "near-spelling", term.swapped(value=value))
             else:
@@ -115,8 +122,16 @@ def _alike(wanted: str, known: Data) -> list[str]:
             matcher.set_seq1(other)
             short, long = sorted((key, other), key=len)
             inflected = len(short) > 2 and long in (f"{short}s", f"{short}es", f"{short[:-1]}ies")
-            part = len(short) > 3 and known.fields[value] != {""} and (long.startswith(short) or words(value) > parts or words(value) < parts)
-            if inflected or part or (len(short) > 4 and matcher.quick_ratio() > 0.8 and matcher.ratio() > 0.8):
+            part = (
+                len(short) > 3
+                and known.fields[value] != {""}
+                and (long.startswith(short) or words(value) > parts or words(value) < parts)
+            )
+            if (
+                inflected
+                or part
+                or (len(short) > 4 and matcher.quick_ratio() > 0.8 and matcher.ratio() > 0.8)
+            ):
                 ranked.append((1.02 - matcher.ratio(), value))
     return [value for _, value in sorted(ranked)[:4]]
 
@@ -125,33 +140,56 @@ def _moved(case: Case, term: Term, value: str, field: str) -> Iterator[Guess]:
     """The value under another field, written as the call's own form allows."""
     if term.form == "option":
         given = {argument.option for argument in case.arguments}
-        free = [o for o in case.manual.options if not (o.switch or o.limits or o.risky or o.plumbing or o in given)]
+        free = [
+            o
+            for o in case.manual.options
+            if not (o.switch or o.limits or o.risky or o.plumbing or o in given)
+        ]
         for option in [o for o in free if not field or same_field(o.name, field)][:2]:
             argv, control = (term.swapped(field=option.name, value=each) for each in (value, NONSENSE))
             yield Guess("c-wrong-column", "swap-field", argv, control=control)
     elif field and term.field_at and field in SIGILS and term.form != "clause":
         mark = Span(term.at.word, term.field_at.start, term.at.start)
-        yield Guess("c-wrong-column", "swap-field", terms.edited(case.argv, {mark: field, term.at: value}), (field + value,))
+        yield Guess(
+            "c-wrong-column",
+            "swap-field",
+            terms.edited(case.argv, {mark: field, term.at: value}),
+            (field + value,),
+        )
     elif field and field not in SIGILS and term.form in ("pair", "clause") and " " not in field:
         yield Guess("c-wrong-column", "swap-field", term.swapped(field=field, value=value))
 
 
 def widening(case: Case) -> Iterator[Guess]:
     """Switches that show hidden rows."""
-    for option in [option for option in case.manual.options if option.widens and not arguments.has(case.argv, option.names)][:2]:
-        nonsense = [arguments.extended(term.swapped(value=NONSENSE), (option.name,)) for term in case.terms[:1]]
-        argv = arguments.extended(case.argv, (option.name,))
+    for option in [
+        option
+        for option in case.manual.options
+        if option.widens and not arguments.has(case.argv, option.names)
+    ][:2]:
+        nonsense = [case.extended(term.swapped(value=NONSENSE), (option.name,)) for term in case.terms[:1]]
+        argv = case.extended(case.argv, (option.name,))
         yield Guess("c-truncated", "widen", argv, option.names, next(iter(nonsense), ()))
 
 
 def switches(case: Case, known: Data, doubted: list[Term]) -> Iterator[Guess]:
     """Where the data has the value as it stands: switches that change how the tool reads or matches it."""
-    present = [t for t in doubted if any(t.value.casefold() in record.text.casefold() for record in known.records)]
+    present = [
+        t for t in doubted if any(t.value.casefold() in record.text.casefold() for record in known.records)
+    ]
     if not present or not case.subject.on_copy:
         return
     term = present[0]
-    free = [o for o in case.manual.options if o.switch and not (o.risky or o.plumbing or arguments.has(case.argv, o.names))]
+    free = [
+        o
+        for o in case.manual.options
+        if o.switch and not (o.risky or o.plumbing or arguments.has(case.argv, o.names))
+    ]
     named = [option for option in free if term.value.casefold() in words(option.text)]
-    for option in list(dict.fromkeys([*named, *(o for o in free if _LOOSENS.search(f"{o.name} {o.text}"))]))[:_SWITCHES]:
-        argv, control = (arguments.extended(each, (option.name,)) for each in (case.argv, term.swapped(value=NONSENSE)))
+    for option in list(dict.fromkeys([*named, *(o for o in free if _LOOSENS.search(f"{o.name} {o.text}"))]))[
+        :_SWITCHES
+    ]:
+        argv, control = (
+            case.extended(each, (option.name,)) for each in (case.argv, term.swapped(value=NONSENSE))
+        )
         yield Guess("c-misread", "switch", argv, option.names, control)

@@ -1,4 +1,4 @@
-"""Whether a message is guidance: it leads to the witness, and says nothing that the witness shows to be false."""
+"""Whether a message is guidance: it leads to the witness, which shows none of it to be false."""
 
 import difflib
 import re
@@ -49,7 +49,7 @@ def judge(case: Case, label: Label, seen: Call | None = None) -> Label:
 
 
 def _with_no_witness(case: Case, label: Label) -> Label | None:
-    """Nothing shows what the agent was after, so a step counts if it gives something and is no stock advice."""
+    """With nothing to lead to, a step counts if it gives something and is no stock advice."""
     lines = case.said(case.call)
     if label.name == "c-truncated" and case.subject.run is None and case.output:
         more = (line for line in lines if any(n > case.output.rows for n in figures.figures(line)))
@@ -90,7 +90,9 @@ class _Reading:
         if step := next((step for step in offered if step.argv and self.leads(step.argv)), None):
             return self._guided(step.line, step.argv or ())
         if broken := next(filter(self._misleads_too, offered), None):
-            return self._amended(silent, evidence=f"{silent.evidence} Its advice, `{broken.text}`, does not help.")
+            return self._amended(
+                silent, evidence=f"{silent.evidence} Its advice, `{broken.text}`, does not help."
+            )
         if line := self._telling_line():
             return self._guided(line, self.witness.argv if self.witness.exact else ())
         if self.new and case.subject.reader and (argv := case.subject.reader(case.call)) and self.leads(argv):
@@ -106,7 +108,9 @@ class _Reading:
             ours = state.change(case, made)
             if witness.exact:
                 return ours is not None and ours.is_like(state.change(case, self.seen))
-            return bool(ours and not ours.is_like(state.change(case, case.call)) and _keeps_the_values(case, argv))
+            return bool(
+                ours and not ours.is_like(state.change(case, case.call)) and _keeps_the_values(case, argv)
+            )
         if witness.exact and same_result(case, made, self.seen, more=witness.differs == "more-rows"):
             return case.read(made).lines == case.read(self.seen).lines or _keeps_the_values(case, argv)
         if case.empty and not case.failed:
@@ -132,26 +136,32 @@ class _Reading:
         return " ".join(sorted(word for word in arguments.words(line) - echoed if word.isalpha()))
 
     def _claims(self) -> list[str]:
-        """The new lines, unless an old one gives the true figure. A JSON result's own fields are its data."""
+        """The new lines, unless any gives the true figure. A JSON result's own fields are data."""
         case = self.case
         if figures.telling(case, self.lines, self.seen):
             return []
-        return self.new if case.read(case.call).data is None else [
-            line for line in self.new if line in output.prose(case.call.stderr)
-        ]
+        return (
+            self.new
+            if case.read(case.call).data is None
+            else [line for line in self.new if line in output.prose(case.call.stderr)]
+        )
 
     def _misleads_too(self, step: Step) -> bool:
         """Whether a step that did not lead asks the call's own question again."""
         if step.form not in ("command", "option") or step.argv is None or not self.witness.exact:
             return False
         values = [term.value for term in self.case.filters or self.case.terms]
-        again = all(value in " ".join(step.argv) for value in values) and (values or step.argv[:1] == self.case.argv[:1])
+        again = all(value in " ".join(step.argv) for value in values) and (
+            values or step.argv[:1] == self.case.argv[:1]
+        )
         return bool(again) and self.case.probe("hint", step.argv) is not None
 
     def _telling_words(self) -> set[str]:
         """What the witness has in its arguments and the call has not. A number that we chose tells nothing."""
         token = r"--?[a-zA-Z][\w-]*|\w[\w.-]*\w|\w"
-        ours, theirs = (set(re.findall(token, " ".join(argv))) for argv in (self.case.argv, self.witness.argv))
+        ours, theirs = (
+            set(re.findall(token, " ".join(argv))) for argv in (self.case.argv, self.witness.argv)
+        )
         return {word for word in theirs - ours if not word.isdecimal() and NONSENSE not in word}
 
     def _telling_line(self) -> str | None:
@@ -176,12 +186,18 @@ class _Reading:
     def _holds(self, line: str, word: str) -> bool:
         """Where the letter case is the very difference, it must be right."""
         only_case = word.casefold() in " ".join(self.case.argv).casefold()
-        return mentions(line, word) if only_case else mentions(line.casefold(), word.casefold().removeprefix("--"))
+        return (
+            mentions(line, word)
+            if only_case
+            else mentions(line.casefold(), word.casefold().removeprefix("--"))
+        )
 
     def _said_of_anything(self, line: str | None, words: set[str]) -> bool:
-        """A list of all values holds the right spelling. A list of all fields does not tell which is meant."""
+        """A list of all values holds the right spelling, but one of all fields points at none."""
         case = self.case
-        kept = [t for t in case.filters or case.terms if t.value in " ".join(self.witness.argv) and case.empty]
+        kept = [
+            t for t in case.filters or case.terms if t.value in " ".join(self.witness.argv) and case.empty
+        ]
         if not kept or any(word in case.data.fields and case.data.fields[word] != {""} for word in words):
             return False
         made = case.probe("control", kept[0].swapped(value=NONSENSE))
@@ -195,7 +211,7 @@ class _Reading:
 
 
 def same_result(case: Case, made: Call, witness: Call, *, more: bool = False) -> bool:
-    """Whether a call gives a witness's rows, in any order or format, or their number. `more` allows for more."""
+    """Whether a call gives a witness's rows, in any order or format, or their number; or else `more`."""
     ours, theirs = case.read(made), case.read(witness)
     if ours.is_count or theirs.is_count or (ours.data is None) != (theirs.data is None):
         return ours.rows == theirs.rows

@@ -24,8 +24,12 @@ def no_such_command(case: Case) -> Label | None:
         return None
     page = case.manual.pages[-1]
     verbs = next((each for each in (manual.READS, manual.WRITES) if re.fullmatch(each, word)), None)
-    known = sorted((*page.commands, *page.aliases), key=lambda name: -difflib.SequenceMatcher(None, word, name).ratio())
-    near = [name for name in known if verbs and re.fullmatch(verbs, name)] or difflib.get_close_matches(word, known, 1, 0.75)
+    known = sorted(
+        (*page.commands, *page.aliases), key=lambda name: -difflib.SequenceMatcher(None, word, name).ratio()
+    )
+    near = [name for name in known if verbs and re.fullmatch(verbs, name)] or difflib.get_close_matches(
+        word, known, 1, 0.75
+    )
     if not (near or verbs):
         return None
 
@@ -40,7 +44,13 @@ def no_such_command(case: Case) -> Label | None:
     for name in near[:1]:
         made = case.result("near-command", with_word(name))
         if made and (state.change(case, made) or not case.same(made)):
-            return case.label("c-misread", f"{evidence}; {case.shown(made.argv)} works.", made.argv, facts=(word,), exact=False)
+            return case.label(
+                "c-misread",
+                f"{evidence}; {case.shown(made.argv)} works.",
+                made.argv,
+                facts=(word,),
+                exact=False,
+            )
     witness = {"differs": "same-output", "exact": False, "facts": (word,)}
     return case.label("c-misread", f"{evidence}: nonsense does the same.", with_word(NONSENSE), **witness)
 
@@ -53,7 +63,9 @@ def foreign_date(case: Case) -> Label | None:
         others = [call for call in made if call and not case.same(call) and case.read(call).rows]
         if others and (others == made or all(case.same(case.result("contrast", argv)) for argv in years)):
             for call in others:
-                evidence = f"It did not read {term.value} as a date: {case.shown(call.argv)} gives another result."
+                evidence = (
+                    f"It did not read {term.value} as a date: {case.shown(call.argv)} gives another result."
+                )
                 return case.label("c-misread", evidence, call.argv, exact=len(made) == 1, facts=(term.value,))
     return None
 
@@ -111,7 +123,11 @@ def ignored_switch(case: Case) -> Label | None:
         argv = terms.edited(case.argv, argument.removal)
         nonsense = terms.edited(case.argv, {argument.words[0]: f"--{NONSENSE}"})
         made = case.result("drop-argument", argv)
-        if made and made.stdout == case.call.stdout and (argument.option or case.same(case.result("nonsense", nonsense))):
+        if (
+            made
+            and made.stdout == case.call.stdout
+            and (argument.option or case.same(case.result("nonsense", nonsense)))
+        ):
             return _dropped(case, argument.name, argv, (argument.name,))
     return None
 
@@ -120,16 +136,26 @@ def _must_show(case: Case, switch: Argument) -> bool:
     assert case.output
     name = switch.option.name if switch.option else switch.name
     if name == "--json":
-        return case.output.data is None and not (case.output.is_count or case.output.lines[0].startswith(("{", '"')))
+        return case.output.data is None and not (
+            case.output.is_count or case.output.lines[0].startswith(("{", '"'))
+        )
     return switch.option is None or (name == "--reverse" and len(set(case.output.lines)) > 2)
 
 
 def ignored_statement(case: Case) -> Label | None:
     """Of several statements in one argument, an earlier one has a result of its own that is not shown."""
     for i, word in enumerate(case.argv):
-        if case.output and case.output.rows and (found := re.fullmatch(r"([^;'\"]*\w \w[^;]*);\s*(\w.+)", word, re.S)):
+        if (
+            case.output
+            and case.output.rows
+            and (found := re.fullmatch(r"([^;'\"]*\w \w[^;]*);\s*(\w.+)", word, re.S))
+        ):
             first, rest = (terms.edited(case.argv, {Span(i, 0, len(word)): found[n]}) for n in (1, 2))
-            alone = case.result("first-statement", first) if case.same(case.result("drop-argument", rest)) else None
+            alone = (
+                case.result("first-statement", first)
+                if case.same(case.result("drop-argument", rest))
+                else None
+            )
             if alone and case.read(alone).rows and not case.same(alone):
                 evidence = f"It shows only the last result; {case.shown(first)} has one too."
                 return case.label("c-dropped-input", evidence, first, exact=False)
@@ -138,6 +164,8 @@ def ignored_statement(case: Case) -> Label | None:
 
 def must_matter(case: Case, term: Term) -> bool:
     """Whether an agent would be misled if the term did nothing. Many an option bears only on some inputs."""
+    if term.form == "operand" and term.at.word == 0 and not case.manual.pages:
+        return False  # with no help to tell, it may be the subcommand
     if term.form != "option" or term.option is None:
         return True
     shapes = _SHAPES_THE_RESULT.search(f"{term.option.name} {term.option.text[:80]}")
@@ -155,8 +183,12 @@ def _dropped(case: Case, what: str, bare: Argv, facts: Argv, **witness: str) -> 
     evidence = f"{what} changes nothing: {case.shown(bare)} gives the same"
     if listing := _listing_that_filters(case, bare):
         evidence += f", but {case.shown(listing.argv)} has {case.read(listing).rows:,} rows."
-        return case.label("c-dropped-input", evidence, listing.argv, differs="fewer-rows", facts=facts, **witness)
-    return case.label("c-dropped-input", f"{evidence}.", bare, differs="same-output", exact=False, facts=facts, **witness)
+        return case.label(
+            "c-dropped-input", evidence, listing.argv, differs="fewer-rows", facts=facts, **witness
+        )
+    return case.label(
+        "c-dropped-input", f"{evidence}.", bare, differs="same-output", exact=False, facts=facts, **witness
+    )
 
 
 def _listing_that_filters(case: Case, bare: Argv) -> Call | None:
@@ -165,7 +197,9 @@ def _listing_that_filters(case: Case, bare: Argv) -> Call | None:
         return None
     place = case.manual.places[-1]
     for name in [name for name in case.manual.siblings if re.fullmatch(manual.READS, name)][:2]:
-        whole, narrowed = (limits.unlimited(case, (*argv[:place], name, *argv[place + 1 :])) for argv in (bare, case.argv))
+        whole, narrowed = (
+            limits.unlimited(case, (*argv[:place], name, *argv[place + 1 :])) for argv in (bare, case.argv)
+        )
         if case.rows("other-command", whole) == case.output.rows:
             made = case.result("other-command", narrowed)
             return made if made and case.read(made).rows < case.output.rows else None

@@ -27,7 +27,9 @@ def learnt(case: Case) -> Label | None:
             evidence = f"{rule.why.strip()} {shows} (Rule `{rule.id}`, a model's judgement.)"
             exact = rule.claim not in ("same", "fails")
             differs = "other-output" if rule.compare and exact else _DIFFERENCES[rule.claim]
-            return case.label(rule.label, evidence, argv, source="model", differs=differs, exact=exact, facts=rule.facts)
+            return case.label(
+                rule.label, evidence, argv, source="model", differs=differs, exact=exact, facts=rule.facts
+            )
         if not case.unsettled:
             case.checks.append(f"Rule `{rule.id}`: {case.shown(argv)} shows nothing amiss.")
     return None

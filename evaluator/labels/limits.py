@@ -53,18 +53,24 @@ def unlimited(case: Case, argv: Argv) -> Argv:
     """Another call of the tool, with the limit raised if its subcommand has one."""
     other = Case(case.call.model_copy(update={"argv": argv}), None, case.subject)
     for rule in other.matching(case.rules.limit) or _in_the_help(other.manual):
-        return arguments.with_value(argv, rule.option, str(rule.most))
+        return other.with_value(rule.option, str(rule.most))
     return argv
 
 
 def _limit_ignored(case: Case, rule: Limit, limit: int) -> Label | None:
     assert case.output
     bare = arguments.without(case.argv, arguments.given(case.argv, rule.option))
-    smallest = arguments.with_value(case.argv, rule.option, "2" if limit == 1 else "1")
+    smallest = case.with_value(rule.option, "2" if limit == 1 else "1")
     listed = not case.output.is_count and case.output.rows > limit + 3
-    if listed and case.same(case.result("drop-argument", bare)) and case.same(case.result("contrast", smallest)):
+    if (
+        listed
+        and case.same(case.result("drop-argument", bare))
+        and case.same(case.result("contrast", smallest))
+    ):
         evidence = f"{rule.option[0]} changes nothing: it gave {case.output.rows:,} rows."
-        return case.label("c-dropped-input", evidence, bare, differs="same-output", exact=False, facts=rule.option)
+        return case.label(
+            "c-dropped-input", evidence, bare, differs="same-output", exact=False, facts=rule.option
+        )
     return None
 
 
@@ -75,14 +81,20 @@ def _cut(case: Case, rule: Limit, limit: int | None, *, given: bool, source: str
     if given and limit and rows < limit and rows % _ROUND:
         case.checks.append("It gave fewer rows than its limit.")
         return None
-    argv = arguments.with_value(case.argv, rule.option, str(max(rule.most, 2 * (limit or 0))))
+    argv = case.with_value(rule.option, str(max(rule.most, 2 * (limit or 0))))
     if (full := case.result("raise-limit", argv)) is None:
         exactly = rows == limit
-        return case.label("c-truncated", f"It gave {rows:,} rows, exactly its limit.", suspected=True) if exactly else None
+        return (
+            case.label("c-truncated", f"It gave {rows:,} rows, exactly its limit.", suspected=True)
+            if exactly
+            else None
+        )
     if full.cut or _has_more(case.read(full), case.output):
         more = "more" if full.cut else f"{case.read(full).rows:,}"
         evidence = f"It gave {rows:,} rows; {case.shown(argv)} gives {more}."
-        return case.label("c-truncated", evidence, argv, differs="more-rows", facts=rule.option, source=source)
+        return case.label(
+            "c-truncated", evidence, argv, differs="more-rows", facts=rule.option, source=source
+        )
     if rows % _ROUND == 0 and (label := _capped(case, rule, argv)):
         return label
     case.checks.append("A higher limit gives no more rows.")
@@ -92,7 +104,9 @@ def _cut(case: Case, rule: Limit, limit: int | None, *, given: bool, source: str
 def _has_more(wider: Output, given: Output) -> bool:
     """With a notice among them, as many lines may be fewer rows."""
     swapped_a_notice = wider.rows == given.rows > 2 and len(set(given.lines) - set(wider.lines)) == 1
-    return wider.rows > given.rows or (swapped_a_notice and _shape(wider.lines[-1]) != _shape(given.lines[-1]))
+    return wider.rows > given.rows or (
+        swapped_a_notice and _shape(wider.lines[-1]) != _shape(given.lines[-1])
+    )
 
 
 def _shape(line: str) -> str:
@@ -103,18 +117,21 @@ def _capped(case: Case, rule: Limit, raised: Argv) -> Label | None:
     """A round number of rows, whatever the limit. The next page or another subcommand may show more."""
     assert case.output
     rows, shown = case.output.rows, case.output.lines
-    pages = [(o.name, "2" if o.name == "--page" else str(rows)) for o in case.manual.options if o.name in _PAGING]
+    stops = f"It stops at {rows:,} rows whatever the limit"
+    pages = [
+        (o.name, "2" if o.name == "--page" else str(rows)) for o in case.manual.options if o.name in _PAGING
+    ]
     for page in pages[:1]:
-        made = case.result("next-page", arguments.extended(raised, page))
+        made = case.result("next-page", case.extended(raised, page))
         if made and set(case.read(made).lines) - set(shown):
-            evidence = f"It stops at {rows:,} rows whatever the limit; {case.shown(made.argv)} gives more."
+            evidence = f"{stops}; {case.shown(made.argv)} gives more."
             return case.label("c-truncated", evidence, made.argv, exact=False, facts=(page[0], str(rows)))
         return None
     place = case.manual.places[-1] if case.manual.places else 0
     for name in [name for name in case.manual.siblings if re.fullmatch(manual.READS, name)][:2]:
         made = case.result("other-command", (*raised[:place], name, *raised[place + 1 :]))
         if made and case.read(made).rows > rows and case.read(made).lines[:rows] == shown:
-            evidence = f"It stops at {rows:,} rows whatever the limit; {case.shown(made.argv)} gives {case.read(made).rows:,}."
+            evidence = f"{stops}; {case.shown(made.argv)} gives {case.read(made).rows:,}."
             return case.label("c-truncated", evidence, made.argv, differs="more-rows")
     return None
 
@@ -128,9 +145,11 @@ def hidden_rows(case: Case) -> Label | None:
     if isinstance(case.output.data, dict) and case.output.rows == 1 and not case.output.is_count:
         return None  # a lookup, and no listing
     for option in [option for option in case.manual.options if option.widens][:2]:
-        made = case.result("widen", arguments.extended(case.argv, (option.name,)))
+        made = case.result("widen", case.extended(case.argv, (option.name,)))
         if made and not state.change(case, made) and _adds_rows(case, made):
-            evidence = f"It gave {case.output.rows:,} rows; {case.shown(made.argv)} gives {case.read(made).rows:,}."
+            evidence = (
+                f"It gave {case.output.rows:,} rows; {case.shown(made.argv)} gives {case.read(made).rows:,}."
+            )
             return case.label("c-truncated", evidence, made.argv, differs="more-rows", facts=option.names)
         if made:
             case.checks.append(f"{option.name} shows no more rows.")

@@ -12,7 +12,9 @@ Help = Callable[[Argv], Page | None]
 """The page of the tool, or of a subcommand."""
 
 _DEEPEST = 3
-READS = "list|ls|search|find|count|query|grep|rows|show|get|view|cat|print|display|describe|inspect|info|status"
+READS = (
+    "list|ls|search|find|count|query|grep|rows|show|get|view|cat|print|display|describe|inspect|info|status"
+)
 CHANGES = "add|append|delete|edit|import|in-?place|insert|remove|rename|set|update|write"
 """Options that ask for a write."""
 WRITES = (
@@ -59,7 +61,7 @@ class Manual:
 
 
 def consult(argv: Argv, help_: Help, global_options: Sequence[str] = (), *, suite: bool = False) -> Manual:
-    """Follow a call's words down the pages. In a suite the first word is the program, and has the top page."""
+    """Follow a call's words down the pages. In a suite, the first is the program."""
     command, places = (argv[:1], [0]) if suite and argv else ((), [])
     if (page := help_(command)) is None:
         return Manual(command, tuple(places))

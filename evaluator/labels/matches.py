@@ -62,7 +62,9 @@ def one_of_namesakes(case: Case) -> Label | None:
         return None
     for term in (term for term in case.terms if len(term.value) > 2 and not term.ranged):
         names = _namesakes(case, term)
-        if not 1 < len(names) <= _NAMESAKES or (case.question and not any(_named(case, name) for name in names)):
+        if not 1 < len(names) <= _NAMESAKES or (
+            case.question and not any(_named(case, name) for name in names)
+        ):
             continue
         made = {name: case.result("namesake", term.swapped(value=name)) for name in names}
         taken = [name for name in names if case.same(made[name])]
@@ -100,7 +102,9 @@ def extra_rows(case: Case) -> Label | None:
         return None
     for term in case.terms:
         for longer in longer_values(case, term):
-            only_longer = [row for row in case.output.lines if not mentions(row.replace(longer, ""), term.value)]
+            only_longer = [
+                row for row in case.output.lines if not mentions(row.replace(longer, ""), term.value)
+            ]
             if not any(mentions(row, longer) for row in only_longer) or _named(case, longer):
                 continue
             made = case.result("longer", term.swapped(value=longer))

@@ -19,10 +19,16 @@ _LIMITS = re.compile(r"--?(limit|top|head|tail|first|last|max(-\w+)?|per[-_]page
 _LIMITING = re.compile(
     rf"(?i)\b(most|max(imum)?|limit|number of|how many|first|last|top)\b(\W+\w+){{0,3}}?\W+({_ROWS})\b"
 )
-_NO_LIMIT = re.compile(r"(?i)\b(skip\w*|offset|context|width|length|depth|size in|bytes|sniff\w*|chunk|batch)\b")
+_NO_LIMIT = re.compile(
+    r"(?i)\b(skip\w*|offset|context|width|length|depth|size in|bytes|sniff\w*|chunk|batch)\b"
+)
 _WIDENS = re.compile(r"--(all|no-limit|unlimited|hidden|archived|(all|include|with|show)-[\w-]+)")
-_WIDENING = re.compile(r"(?i)^\W*(also )?(show|list|display|print|includ|search)\w* (\w+ )?(all|hidden|even)\b")
-_COLUMNS = re.compile(r"(?i)\b(columns?|fields?|details?|propert\w+|attributes?|headers?|help|options|ids?)\b")
+_WIDENING = re.compile(
+    r"(?i)^\W*(also )?(show|list|display|print|includ|search)\w* (\w+ )?(all|hidden|even)\b"
+)
+_COLUMNS = re.compile(
+    r"(?i)\b(columns?|fields?|details?|propert\w+|attributes?|headers?|help|options|ids?)\b"
+)
 _RISKY = re.compile(
     r"(?i)\b(delet|remov|purg|prun|drop|overwrit|writ|sav|insert|creat|updat|edit|forc|yes|push|send|upload"
     r"|sync|install|exec|run|open|web|browser|watch|follow|wait|interactive|serve|fix|in-?place)(e|es|s|ing)?\b"
@@ -64,7 +70,9 @@ class Option:
         """It caps the rows."""
         if self.switch or _NO_LIMIT.search(self._summary):
             return False
-        named = _LIMITS.fullmatch(self.name) and not re.match(r"--max-(?!count|results|items|rows)", self.name)
+        named = _LIMITS.fullmatch(self.name) and not re.match(
+            r"--max-(?!count|results|items|rows)", self.name
+        )
         return bool(named or _LIMITING.search(self._summary))
 
     @property
@@ -106,7 +114,11 @@ def options(lines: Sequence[str]) -> tuple[Option, ...]:
 
 
 def _entries(lines: Sequence[str]) -> Iterator[tuple[list[str], bool, str]]:
-    heads = [(i, head) for i, line in enumerate(lines) if (head := _head(line.strip().removeprefix("* ").strip()))]
+    heads = [
+        (i, head)
+        for i, line in enumerate(lines)
+        if (head := _head(re.sub(r"^\s*(\* +|-<\w+>, )?", "", line)))
+    ]
     for (i, (names, valued, rest)), end in zip(heads, [*(i for i, _ in heads[1:]), len(lines)], strict=False):
         more = [line.strip() for line in lines[i + 1 : end][:12]]
         indented = next((n for n, line in enumerate(lines[i + 1 : end]) if not line[0].isspace()), None)

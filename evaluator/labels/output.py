@@ -129,7 +129,9 @@ def _json(data: dict[str, Any] | list[Any], notices: list[str], rules: Rules) ->
 
 def _lone_count(data: Any) -> list[int]:
     """The number of an object that holds nothing else, as in `{"n": 0}`."""
-    return [each for each in data.values() if type(each) is int] if type(data) is dict and len(data) == 1 else []
+    return (
+        [each for each in data.values() if type(each) is int] if type(data) is dict and len(data) == 1 else []
+    )
 
 
 def _at(data: Any, path: str) -> list[Any]:
@@ -142,7 +144,7 @@ def _at(data: Any, path: str) -> list[Any]:
 
 
 def _leaves(data: Any, key: str = "", *, join: bool = False) -> Iterator[tuple[str, str]]:
-    """Each value that is set, with its key. With `join`, a list of texts is one value, quoted as in a shell."""
+    """Each value that is set, with its key. With `join`, a list of texts is one, as in a shell."""
     if isinstance(data, dict):
         for name, value in data.items():
             yield from _leaves(value, name, join=join)

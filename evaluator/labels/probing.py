@@ -39,7 +39,8 @@ def label_calls(
 ) -> tuple[Call, ...]:
     """The calls of one attempt, in order, each with its label.
 
-    For a candidate's calls give the `base`, whose help then counts too: to drop an option from the help hides no failure.
+    For a candidate's calls give the `base`. Its help then counts too, so that to drop an option from the
+    help hides no failure.
     """
     config = bench.config
     own = [plugins.detector(config, name) for name in config.labels.plugins]

@@ -1,4 +1,4 @@
-"""What became of a failing call on a candidate. The base's witness decides, so no candidate can move the goal."""
+"""What became of a failing call on a candidate. The base's witness decides."""
 
 from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.labels import guidance, probing, state
@@ -9,7 +9,10 @@ from tooltrial.model.label import CLEAN, Label, Recheck, Witness, class_of
 
 def recheck(old: Call, new: Call, question: str | None, base: Bench, tried: Bench) -> Recheck:
     """`old` is a call on the base and `new` the same call on the candidate, each with its label."""
-    before, after = Case(old, question, probing.subject(base)), Case(new, question, probing.subject(tried, base))
+    before, after = (
+        Case(old, question, probing.subject(base)),
+        Case(new, question, probing.subject(tried, base)),
+    )
     witness = old.label.witness
     seen = before.probe("witness", witness.argv) if witness else None
     if seen and seen.after and (left := base.snapshot(seen.after)) is not None:
@@ -41,7 +44,9 @@ def _gives_the_result(before: Case, after: Case, witness: Witness, seen: Call) -
         return False
     if not witness.exact:
         label = after.call.label
-        return label.name == CLEAN and label.checked and bool(state.change(after, after.call) or not after.empty)
+        return (
+            label.name == CLEAN and label.checked and bool(state.change(after, after.call) or not after.empty)
+        )
     if witness.differs.endswith("state"):
         change = state.change(after, after.call)
         return change is not None and change.is_like(state.change(before, seen))
@@ -64,10 +69,16 @@ def _by_labels(before: Case, after: Case) -> Recheck:
     """With no witness, as for an error, only today's probes on the candidate can tell."""
     label = after.call.label
     if label.name == "B":
-        return Recheck(outcome="fixed" if after.failed and not before.failed else "guided", evidence=label.evidence)
+        return Recheck(
+            outcome="fixed" if after.failed and not before.failed else "guided", evidence=label.evidence
+        )
     worked = bool(state.change(after, after.call) or not after.empty or label.checked)
     changed = before.failed or not _does_the_same(before, after)
-    silenced = class_of(before.call.label.name) != "C" and not after.call.stdout.strip() and not state.change(after, after.call)
+    silenced = (
+        class_of(before.call.label.name) != "C"
+        and not after.call.stdout.strip()
+        and not state.change(after, after.call)
+    )
     if label.name == CLEAN and not after.failed and worked and changed and not silenced:
         return Recheck(outcome="fixed", evidence="It now works, and no probe finds fault with it.")
     return Recheck(outcome="misleads", evidence=label.evidence or before.call.label.evidence)

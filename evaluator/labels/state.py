@@ -41,7 +41,9 @@ class Change:
         return {word for word in new - old if not word.isdecimal()}
 
     def _gist(self) -> object:
-        texts = [sorted(_FRESH.sub("", f"{r.cells}{r.text}") for r in side) for side in (self.added, self.removed)]
+        texts = [
+            sorted(_FRESH.sub("", f"{r.cells}{r.text}") for r in side) for side in (self.added, self.removed)
+        ]
         return texts, self.opaque
 
 
@@ -53,8 +55,12 @@ def change(case: Case, call: Call) -> Change | None:
     if before is None or after is None:
         return None
     paths = _differing(before, after)
-    copies = {path for path in paths if after.get(path) in (before.get(other, b"") or 0 for other in paths - {path})}
-    paths = {path for path in paths - (copies - {*map(case.path, call.argv)}) if not _HOUSEKEEPING.search(path)}
+    copies = {
+        path for path in paths if after.get(path) in (before.get(other, b"") or 0 for other in paths - {path})
+    }
+    paths = {
+        path for path in paths - (copies - {*map(case.path, call.argv)}) if not _HOUSEKEEPING.search(path)
+    }
     if paths and not case.rules.state:
         paths -= _self_changing(case)
     return _between(before, after, sorted(paths))

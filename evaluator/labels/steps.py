@@ -53,7 +53,9 @@ def _without_usage(lines: list[str]) -> list[str]:
     """A synopsis, with the lines that it runs on to, lists everything and so points at nothing."""
     kept, inside = [], False
     for line in lines:
-        inside = bool(re.match(r"(?i)\s*(usage|synopsis|or):", line) or (inside and re.match(r"\s+[\[<{(-]", line)))
+        inside = bool(
+            re.match(r"(?i)\s*(usage|synopsis|or):", line) or (inside and re.match(r"\s+[\[<{(-]", line))
+        )
         kept += [] if inside else [line]
     return kept
 
@@ -139,7 +141,9 @@ def _with_options(case: Case, words: Argv, culprits: Sequence[str]) -> Argv:
         new = arguments.words(arguments.value_of(words, [name]) or "")
         related = [use for use in uses if arguments.words(use.value) & new]
         argv = arguments.without(argv, related or uses[-1:] if new else [])
-    for blamed in [each for each in culprits[:1] if each.startswith("-") and each in argv and each not in words]:
+    for blamed in [
+        each for each in culprits[:1] if each.startswith("-") and each in argv and each not in words
+    ]:
         valued = arguments.given(argv, [blamed])[:1]
         if valued and words[1:] and valued[0].value in " ".join(words):
             argv = arguments.without(argv, valued)
@@ -147,7 +151,7 @@ def _with_options(case: Case, words: Argv, culprits: Sequence[str]) -> Argv:
             return tuple(words[0] if word == blamed else word for word in argv)
         else:
             argv = tuple(word for word in argv if word != blamed)
-    return arguments.extended(argv, words)
+    return case.extended(argv, words)
 
 
 def _culprits(case: Case, message: str) -> list[str]:
@@ -165,15 +169,19 @@ def _culprits(case: Case, message: str) -> list[str]:
 
 
 def _words(case: Case, line: str, rest: str, culprits: Sequence[str]) -> Iterator[Step]:
-    """Words to put in place of a culprit: those that are quoted, listed or alone on a line, or much like it."""
+    """Words to put in place of a culprit: quoted, listed, alone on a line, or much like it."""
     rest = OPTION.sub(" ", rest)
     offered = ["".join(groups).strip() for groups in QUOTED.findall(rest)]
     offered += [word for listing in _LIST.findall(rest) for word in re.split(r"[,|] ?| \w{1,4} | ", listing)]
     offered += re.findall(r"^\s+[*-]?\s*([\w.-]+)\s*$", rest)
     for culprit in [each for each in culprits[:2] if not each.startswith("-")]:
         near = difflib.get_close_matches(culprit, re.findall(r"\w[\w.-]*\w", rest), 3, 0.7)
-        own = {*case.argv, *culprits, case.subject.name, ""}
-        fitting = [word for word in dict.fromkeys((*offered, *near)) if word not in own and word not in _HELP]
+        own = {*case.argv, *culprits, case.subject.name, *_HELP}
+        fitting = [
+            word
+            for word in dict.fromkeys((*offered, *near))
+            if word not in own and re.match(r"[^-\s]*\w", word)
+        ]
         for word in difflib.get_close_matches(culprit, fitting, 3, 0):
             yield Step(line, word, _replaced(case.argv, culprit, word), "word")
 

@@ -96,7 +96,9 @@ class Term:
 
 
 def without(argv: Argv, terms: Iterable[Term], also: Edits | None = None) -> Argv:
-    return edited(argv, {span: text for term in terms for span, text in term.removal.items()} | dict(also or {}))
+    return edited(
+        argv, {span: text for term in terms for span, text in term.removal.items()} | dict(also or {})
+    )
 
 
 def split(argv: Argv, skipped: Iterable[int], option: Callable[[str], Option | None]) -> Iterator[Argument]:

@@ -25,7 +25,8 @@ _FILTERS = """
   --since DATE   Only those born since a day
   --json         Print JSON"""
 _PAGES = {
-    "": "COMMAND\nCommands:\n" + "".join(f"  {n}  Pets\n" for n in "list count top-up sell paint add sql dump".split()),
+    "": "COMMAND\nCommands:\n"
+    + "".join(f"  {n}  Pets\n" for n in ["list", "count", "top-up", "sell", "paint", "add", "sql", "dump"]),
     "list": f"list{_FILTERS}\n  --all          Show all pets\n  --raw          Do not convert NA",
     "count": f"count{_FILTERS}",
     "top-up": "top-up\n  --limit N      The most rows (default: 2)",
@@ -49,11 +50,15 @@ def run(argv: Argv, like: Call | None = None) -> Call:
 
 
 def _lines(argv: Argv, pets: list[dict[str, str]]) -> Iterator[str]:
-    command, *rest = argv
+    command, *rest = argv or ("",)
     options = dict(zip(rest, rest[1:], strict=False))
     by_id = {pet["id"]: pet for pet in pets}
     if command == "list":
-        found = [pet for pet in _filtered(pets, options, "--raw" in rest) if "--all" in rest or pet["state"] != "sold"]
+        found = [
+            pet
+            for pet in _filtered(pets, options, "--raw" in rest)
+            if "--all" in rest or pet["state"] != "sold"
+        ]
         yield from ("id,kind", *(f"{pet['id']},{pet['kind']}" for pet in found))
     elif command == "count":
         count = len(_filtered(pets, options | {"--since": ""}, True))
@@ -67,7 +72,7 @@ def _lines(argv: Argv, pets: list[dict[str, str]]) -> Iterator[str]:
         for pet in (pet for pet in pets if pet["kind"] == by_id[rest[0]]["kind"]):
             pet["hue"] = rest[1]
     elif command == "paint":
-        yield "Error: no such pet"
+        yield json.dumps({"ok": False})
     elif command == "add" and rest:
         pets.append(pets[0] | {"id": f"p{len(pets) + 1}", "kind": " ".join(rest[:-1]), "born": rest[-1]})
     elif command == "sql" and rest:
@@ -77,7 +82,9 @@ def _lines(argv: Argv, pets: list[dict[str, str]]) -> Iterator[str]:
 
 
 def _filtered(pets: list[dict[str, str]], options: dict[str, str], raw: bool) -> list[dict[str, str]]:
-    owner = next((pet["owner"] for pet in pets if pet["owner"].startswith(options.get("--owner", "\0"))), None)
+    owner = next(
+        (pet["owner"] for pet in pets if pet["owner"].startswith(options.get("--owner", "\0"))), None
+    )
     return [
         pet
         for pet in pets

@@ -31,10 +31,18 @@ def write(case: Case) -> Label | None:
         return None
     if not change:
         return _changed_nothing(case, by_rule=bool(rule))
-    checks = (_changed_others, _made_a_namesake, _stored_an_option, _stored_a_foreign_date, _skipped_an_argument)
+    checks = (
+        _changed_others,
+        _made_a_namesake,
+        _stored_an_option,
+        _stored_a_foreign_date,
+        _skipped_an_argument,
+    )
     found = (check(case, change) for check in checks)
-    return (rule and _broke_the_rule(case, rule, change)) or next(filter(None, found), None) or case.fine(
-        f"It changed {', '.join(change.paths[:3])}, and no probe found fault with the change."
+    return (
+        (rule and _broke_the_rule(case, rule, change))
+        or next(filter(None, found), None)
+        or case.fine(f"It changed {', '.join(change.paths[:3])}, and no probe found fault with the change.")
     )
 
 
@@ -50,7 +58,10 @@ def _changed_nothing(case: Case, *, by_rule: bool) -> Label | None:
     reads = case.manual.command and re.fullmatch(manual.READS, case.manual.command[-1])
     if not named and (reads or case.call.stdout.strip() or not case.manual.command):
         return None
-    if any(call.argv == case.argv and call.label.name == CLEAN and call.before != call.after for call in case.earlier):
+    if any(
+        call.argv == case.argv and call.label.name == CLEAN and call.before != call.after
+        for call in case.earlier
+    ):
         return case.fine("It repeats a write that is already in effect.")
     if any(map(_NEEDLESS.search, output.printed(case.call).splitlines())) and brief:
         return case.fine("It said that there was nothing to do.")
@@ -59,13 +70,15 @@ def _changed_nothing(case: Case, *, by_rule: bool) -> Label | None:
         if _in_effect(case, term, change) or _undoes(case, made):
             return case.fine("The write is already in effect.", made.argv)
     for option in (option for name in _CONSENT if (option := case.manual.option(name)) and option.switch):
-        made = case.result("consent", arguments.extended(case.argv, (option.name,)))
+        made = case.result("consent", case.extended(case.argv, (option.name,)))
         if made and state.change(case, made):
             evidence = f"It succeeded and changed nothing, but {case.shown(made.argv)} makes the change."
             return case.label("c-no-effect", evidence, made.argv, differs="other-state")
     for term, made, _ in siblings[:1]:
         evidence = f"It succeeded and changed nothing, although {case.shown(made.argv)} does."
-        about = [word for record in case.data.holding(term.value)[:1] for _, word in record.cells if len(word) > 3]
+        about = [
+            word for record in case.data.holding(term.value)[:1] for _, word in record.cells if len(word) > 3
+        ]
         facts = (*(each.value for each in case.terms), *about[:20])
         return case.label("c-no-effect", evidence, made.argv, differs="other-state", exact=False, facts=facts)
     if by_rule or (named and brief and case.terms and any(case.data.files.values())):
@@ -77,7 +90,9 @@ def _asks_for_a_write(case: Case) -> bool:
     """In a tool with no subcommands, an option or a statement does."""
     options = [argument.name.lstrip("-") for argument in case.arguments if argument.name.startswith("--")]
     switches = [a.name.lstrip("-") for a in case.arguments if a.value is None]
-    by_option = any(re.fullmatch(manual.CHANGES, name) for name in options if name in switches or not case.manual.command)
+    by_option = any(
+        re.fullmatch(manual.CHANGES, name) for name in options if name in switches or not case.manual.command
+    )
     return by_option or any(map(_STATEMENT.match, case.argv))
 
 
@@ -104,7 +119,7 @@ def _in_effect(case: Case, term: Term, elsewhere: Change) -> bool:
 
 
 def _undoes(case: Case, sibling: Call) -> bool:
-    """Whether the call, made after its sibling, puts everything back. Then its value was the one in effect."""
+    """Whether the call, made after its sibling, puts everything back. Then it was in effect."""
     again = case.probe("round-trip", case.argv, case.call.model_copy(update={"before": sibling.after}))
     whole_way = again and state.change(case, again.model_copy(update={"before": case.call.before}))
     return whole_way is not None and not whole_way
@@ -133,10 +148,14 @@ def _changed_others(case: Case, change: Change) -> Label | None:
     others = [r for r in change.removed if r not in named and r.place in {each.place for each in named}]
     for term in case.terms:
         for longer in matches.longer_values(case, term):
-            made = any(mentions(r.text, longer) for r in others) and case.result("longer", term.swapped(value=longer))
+            made = any(mentions(r.text, longer) for r in others) and case.result(
+                "longer", term.swapped(value=longer)
+            )
             if made:
                 evidence = f"It also changed what has {longer!r}, as {case.shown(made.argv)} does."
-                return case.label("c-unintended-write", evidence, made.argv, differs="other-state", exact=False)
+                return case.label(
+                    "c-unintended-write", evidence, made.argv, differs="other-state", exact=False
+                )
         if contrasts.shape(term.value) not in ("a", "0") and len(case.data.holding(term.value)) == 1:
             ids = [_id_like(record, term.value) for record in others]
             if ids and all(ids):
@@ -167,7 +186,9 @@ def _stored_an_option(case: Case, change: Change) -> Label | None:
         if not was_there and any(mentions(record.text, argument.name) for record in change.added):
             argv = terms.edited(case.argv, {argument.words[0]: f"--{NONSENSE}"})
             if case.result("nonsense", argv):
-                evidence = f"It has no option {argument.name}, and stored it as text, as {case.shown(argv)} does."
+                evidence = (
+                    f"It has no option {argument.name}, and stored it as text, as {case.shown(argv)} does."
+                )
                 facts = (argument.name,)
                 return case.label("c-misread", evidence, argv, differs="same-state", exact=False, facts=facts)
     return None
@@ -178,7 +199,7 @@ def _stored_a_foreign_date(case: Case, change: Change) -> Label | None:
         stored = any(term.value in record.text for record in change.added)
         for day in inputs.readings(case, term)[: int(stored)]:
             if made := case.result("iso-date", term.swapped(value=day)):
-                evidence = f"It stored {term.value} as it stands, among dates such as {case.shown(made.argv)} stores."
+                evidence = f"It stored {term.value} as text, where {case.shown(made.argv)} stores a date."
                 return case.label("c-misread", evidence, made.argv, differs="other-state")
     return None
 
@@ -192,7 +213,11 @@ def _skipped_an_argument(case: Case, change: Change) -> Label | None:
         if not (made and change.is_like(state.change(case, made))):
             continue
         witness = {"differs": "same-state", "exact": False, "facts": (term.value,)}
-        kin = [t for t in case.terms if t.form == "operand" and contrasts.shape(t.value) == contrasts.shape(term.value)]
+        kin = [
+            t
+            for t in case.terms
+            if t.form == "operand" and contrasts.shape(t.value) == contrasts.shape(term.value)
+        ]
         if term in kin and kin[1:] and contrasts.shape(term.value) != "a":
             if change.removed and _in_effect(case, term, change):
                 continue
