@@ -1,6 +1,7 @@
 """Explaining an empty result."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from tooltrial.evaluator.labels import arguments, guesses, state, terms
 from tooltrial.evaluator.labels.arguments import NONSENSE, Argv
@@ -83,7 +84,7 @@ def _is_elsewhere(case: Case, place: str) -> bool:
     )
 
 
-def _first(case: Case, found: Iterable[Guess], **witness: str) -> Label | None:
+def _first(case: Case, found: Iterable[Guess], **witness: Any) -> Label | None:
     for guess in found:
         if rows := _rows(case, guess.kind, guess.argv):
             if guess.control and _rows(case, "control", guess.control):

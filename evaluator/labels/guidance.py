@@ -157,7 +157,7 @@ class _Reading:
         return bool(again) and self.case.probe("hint", step.argv) is not None
 
     def _telling_words(self) -> set[str]:
-        """What the witness has in its arguments and the call has not. A number that we chose tells nothing."""
+        """What only the witness has in its arguments. A number that we chose tells nothing."""
         token = r"--?[a-zA-Z][\w-]*|\w[\w.-]*\w|\w"
         ours, theirs = (
             set(re.findall(token, " ".join(argv))) for argv in (self.case.argv, self.witness.argv)

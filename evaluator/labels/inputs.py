@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from typing import Any
 
 from tooltrial.evaluator.labels import arguments, contrasts, limits, manual, state, terms
 from tooltrial.evaluator.labels.arguments import NONSENSE, Argv
@@ -51,7 +52,7 @@ def no_such_command(case: Case) -> Label | None:
                 facts=(word,),
                 exact=False,
             )
-    witness = {"differs": "same-output", "exact": False, "facts": (word,)}
+    witness: dict[str, Any] = {"differs": "same-output", "exact": False, "facts": (word,)}
     return case.label("c-misread", f"{evidence}: nonsense does the same.", with_word(NONSENSE), **witness)
 
 
@@ -179,7 +180,7 @@ def spelt(term: Term) -> str:
     return f"`{' '.join(term.argv[span.word] for span in term.argument.words)}`"
 
 
-def _dropped(case: Case, what: str, bare: Argv, facts: Argv, **witness: str) -> Label:
+def _dropped(case: Case, what: str, bare: Argv, facts: Argv, **witness: Any) -> Label:
     evidence = f"{what} changes nothing: {case.shown(bare)} gives the same"
     if listing := _listing_that_filters(case, bare):
         evidence += f", but {case.shown(listing.argv)} has {case.read(listing).rows:,} rows."

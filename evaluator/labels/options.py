@@ -127,7 +127,7 @@ def _entries(lines: Sequence[str]) -> Iterator[tuple[list[str], bool, str]]:
 
 def _head(line: str) -> tuple[list[str], bool, str] | None:
     """The spellings that start a line, whether they take a value, and the rest of the line."""
-    names, values, at = [], [], 0
+    names, values, at = list[str](), list[str](), 0
     while found := _SPELLING.match(line, at):
         names.append(found[1].replace("[no-]", ""))
         values += filter(None, [found[2]])

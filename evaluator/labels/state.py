@@ -55,12 +55,10 @@ def change(case: Case, call: Call) -> Change | None:
     if before is None or after is None:
         return None
     paths = _differing(before, after)
-    copies = {
-        path for path in paths if after.get(path) in (before.get(other, b"") or 0 for other in paths - {path})
-    }
-    paths = {
-        path for path in paths - (copies - {*map(case.path, call.argv)}) if not _HOUSEKEEPING.search(path)
-    }
+    named = set(map(case.path, call.argv))
+    replaced = {before[path] for path in paths if before.get(path) and path in after}
+    backups = {path for path in paths - named if after.get(path) in replaced}
+    paths = {path for path in paths - backups if not _HOUSEKEEPING.search(path)}
     if paths and not case.rules.state:
         paths -= _self_changing(case)
     return _between(before, after, sorted(paths))

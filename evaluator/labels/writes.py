@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from typing import Any
 
 from tooltrial.evaluator.labels import arguments, contrasts, inputs, manual, matches, output, state, terms
 from tooltrial.evaluator.labels.arguments import NONSENSE
@@ -70,10 +71,10 @@ def _changed_nothing(case: Case, *, by_rule: bool) -> Label | None:
         if _in_effect(case, term, change) or _undoes(case, made):
             return case.fine("The write is already in effect.", made.argv)
     for option in (option for name in _CONSENT if (option := case.manual.option(name)) and option.switch):
-        made = case.result("consent", case.extended(case.argv, (option.name,)))
-        if made and state.change(case, made):
-            evidence = f"It succeeded and changed nothing, but {case.shown(made.argv)} makes the change."
-            return case.label("c-no-effect", evidence, made.argv, differs="other-state")
+        agreed = case.result("consent", case.extended(case.argv, (option.name,)))
+        if agreed and state.change(case, agreed):
+            evidence = f"It succeeded and changed nothing, but {case.shown(agreed.argv)} makes the change."
+            return case.label("c-no-effect", evidence, agreed.argv, differs="other-state")
     for term, made, _ in siblings[:1]:
         evidence = f"It succeeded and changed nothing, although {case.shown(made.argv)} does."
         about = [
@@ -212,7 +213,7 @@ def _skipped_an_argument(case: Case, change: Change) -> Label | None:
         made = case.result("drop-argument", term.dropped)
         if not (made and change.is_like(state.change(case, made))):
             continue
-        witness = {"differs": "same-state", "exact": False, "facts": (term.value,)}
+        witness: dict[str, Any] = {"differs": "same-state", "exact": False, "facts": (term.value,)}
         kin = [
             t
             for t in case.terms
