@@ -10,7 +10,10 @@ from studies import scripted, study_of
 
 from tooltrial.evaluator import judge
 from tooltrial.evaluator.answers import answer_in, compare, compare_pattern, form
+from tooltrial.evaluator.attempt import regrade
+from tooltrial.experiments.lab import Lab
 from tooltrial.model.config import Config
+from tooltrial.model.experiment import Slot
 from tooltrial.model.question import Question
 from tooltrial.standins.scripted_model import ScriptedModel
 
@@ -134,6 +137,19 @@ def test_with_no_model_it_is_ungraded_and_shown(tmp_path):
     result = study_of(tmp_path, script="echo Harbor", bank=bank).baseline(repeats=1)
     cut, unclear = result.warnings[:2]
     assert result.answers["ungraded"] == 1 and "attempt-1" in unclear and "line 2" in cut
+
+
+def test_a_stored_answer_is_read_again_beside_what_its_reference_printed_then(tmp_path):
+    (live := tmp_path / "live").write_text("3")
+    bank = "- {id: one, question: How many?, reference: 'cat {study}/live', starts: [t]}"
+    study = study_of(tmp_path, bank=bank)
+    study.baseline(repeats=1)
+    live.write_text("4")
+    lab = Lab(tmp_path)
+    said = study.attempt(1).transcript.model_copy(update={"final": "There are three. ANSWER: **3** notes"})
+    old = study.attempt(1).model_copy(update={"transcript": said, "answer": None, "grade": "wrong"})
+    request = lab.request(Slot(key="", commit=old.commit, question="one", seed=0))
+    assert regrade(request, old, lab.store.attempts.snapshot).attempt.summary.grade == "right"
 
 
 @pytest.mark.parametrize("kind", ["claude", "codex"])

@@ -90,6 +90,12 @@ def test_an_empty_bank_takes_questions(tmp_path, suffix):
     assert (bank.questions, bank.warnings) == (MORE, ())
 
 
+def test_what_a_spreadsheet_added_or_changed_is_warned_of(tmp_path):
+    bank = read(tmp_path, "csv", "question;expect;owner\nWhen was it?;45836;me\nHow far?;12,4;me")
+    for warning, said in zip(bank.warnings, ["number for a date", "`owner`", "decimal mark"], strict=True):
+        assert said in warning
+
+
 def test_a_row_with_no_id_keeps_its_own_when_others_move(tmp_path):
     one, other = (read(tmp_path, "csv", f"question\n{rows}").questions for rows in ("A?\nB?", "B?\nA?"))
     assert one == other[::-1]

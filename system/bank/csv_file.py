@@ -49,15 +49,18 @@ def entries(text: str, path: Path) -> Iterator[Entry]:
         data = as_row(dict(zip(keys, cells, strict=False)))
         for key in data.keys() & {"expect", "starts"}:
             data[key] = _listed(data[key], key, f"{path}, line {line}")
-        entry = Entry(data, line)
-        if table.delimiter == ";" and re.fullmatch(
-            r"-?\d+,\d+|-?\d{1,3}(\.\d{3})+(,\d+)?", str(data.get("expect"))
-        ):
-            entry.warnings.append(
-                f"{path}, line {line}: in {data['expect']!r}, only a dot is read as the decimal mark. "
-                "Write the number as in 1234.5."
-            )
-        yield entry
+        warnings = [f"{path}, line {line}: {each}" for each in _misread(data, table)]
+        yield Entry(data, line, warnings=warnings, is_row=True)
+
+
+def _misread(data: dict[str, Any], table: _Table) -> Iterator[str]:
+    """What a spreadsheet may have made of the true answer."""
+    expect = str(data.get("expect"))
+    if table.delimiter == ";" and re.fullmatch(r"-?\d+,\d+|-?\d{1,3}(\.\d{3})+(,\d+)?", expect):
+        yield f"in {expect!r}, only a dot is read as the decimal mark. Write the number as in 1234.5."
+    asks_for_day = re.search(r"(?i)^when\b|\b(what|which) (day|date)\b", data.get("question", ""))
+    if asks_for_day and re.fullmatch(r"[2-5]\d{4}", expect):
+        yield f"{expect} looks like a spreadsheet's number for a date. Write the date as in 2025-06-28."
 
 
 def extended(text: str, path: Path, questions: Sequence[dict[str, Any]]) -> str:

@@ -1,5 +1,6 @@
 """One question as a file of any format gives it."""
 
+import difflib
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,11 +35,17 @@ class Entry:
     quoted_decimal: bool = False
     """Its `expect` is, or holds, a text such as "3.10"."""
     warnings: list[str] = field(default_factory=list)
+    is_row: bool = False
+    """A table may have columns of the user's own. One whose name is near a key's is a slip, and refused."""
 
     def question(self, path: Path) -> Question:
         data = dict(self.data)
         if isinstance(data.get("expect"), dict) and set(data["expect"]) == {"pattern"}:
             data |= data.pop("expect")
+        for key in list(data) * self.is_row:
+            if not difflib.get_close_matches(key, Question.model_fields, 1, 0.7):
+                self.warnings.append(f"{path}: `{key}` is not a key of a question, and is ignored.")
+                del data[key]
         if self.quoted_decimal and "tolerance" not in data:
             data.setdefault("as_text", True)
 

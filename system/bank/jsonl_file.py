@@ -29,7 +29,9 @@ def entries(text: str, path: Path) -> Iterator[Entry]:
             ) from None
         row = as_row(data)
         in_quotes = any(type(each) is str and looks_decimal(each) for each in _expected(row))
-        yield Entry({key: _typed(value) for key, value in row.items()}, number, quoted_decimal=in_quotes)
+        yield Entry(
+            {key: _typed(value) for key, value in row.items()}, number, quoted_decimal=in_quotes, is_row=True
+        )
 
 
 def extended(text: str, path: Path, questions: Sequence[dict[str, Any]]) -> str:
