@@ -80,6 +80,16 @@ class Limit(OptionRule):
     """What a probe raises the limit to."""
 
 
+class Paging(Rule):
+    """Calls that give one page of rows, unless a switch asks for all."""
+
+    default: PositiveInt
+    unless: Options = Field(min_length=1)
+    """The switch, in each of its spellings."""
+    pattern: Pattern | None = None
+    """Sought in every argument. Its last number is the page size that the call asks for."""
+
+
 class Filter(Rule):
     """A way to keep only the rows whose field has a value."""
 
@@ -155,6 +165,7 @@ class Rules(Frozen):
     """The `[labels]` table."""
 
     limit: tuple[Limit, ...] = ()
+    paging: tuple[Paging, ...] = ()
     filter: tuple[Filter, ...] = ()
     type: tuple[Type, ...] = ()
     name: tuple[Name, ...] = ()

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from studies import study_of
 
 from tooltrial.model.errors import TooltrialError
 from tooltrial.transcripts import import_transcripts, reading
@@ -201,7 +202,7 @@ esac"""
 
 def test_a_table_beside_a_failing_exit_code_is_stdout(load):
     [call] = load(lines(exchange("1", "gh pr checks 7", f"Exit code 1\n{rows(2)}", True))).calls
-    assert (call.stdout, call.stderr) == (rows(2), "")
+    assert (call.stdout, call.stderr, call.label.name) == (rows(2), "", "clean")
 
 
 def test_an_error_with_no_exit_code_is_a_failure_only_where_none_has_one(load):
@@ -346,10 +347,23 @@ def test_what_only_a_probe_could_settle_is_suspected(name, cli):
         ("release list --limit 3", "row\n" * 3, "clean"),
         ("issue view 1", "line\n" * 30, "clean"),
         ("issue list --label bgu", "", "c-unknown"),
+        ("api repos/a/b/labels --jq length", "30", "c-truncated"),
+        ("api repos/a/b/labels?per_page=100", json.dumps([1] * 100), "c-truncated"),
+        ("api repos/a/b/labels?per_page=100", json.dumps([1] * 30), "clean"),
+        ("api repos/a/b/labels?per_page=5", json.dumps([1] * 5), "clean"),
+        ("api --paginate repos/a/b/labels", json.dumps([1] * 30), "clean"),
     ],
-    ids=range(7),
+    ids=range(12),
 )
 def test_the_gh_preset(argv, stdout, label, load):
     record = json.loads((SAMPLES / "record-v2.json").read_text())
     record["calls"] = [{"argv": argv.split(), "exit_code": 0, "stdout_head": stdout, "stderr_head": ""}]
     assert load(json.dumps(record)).calls[0].label.name == label
+
+
+@pytest.mark.parametrize(("total", "label"), [(45, "c-truncated"), (30, "clean")])
+def test_a_study_settles_a_full_page_by_asking_for_all(total, label, tmp_path):
+    script = f'case "$*" in *--paginate*) n={total};; *) n=30;; esac; seq -f "row %g" $n'
+    study = study_of(tmp_path, script, rest="[[labels.paging]]\ndefault = 30\nunless = '--paginate'")
+    found = study.classify(["api"]).call.label
+    assert (found.name, found.suspected, found.checked) == (label, False, True)

@@ -45,6 +45,7 @@ DETECTORS: tuple[Detector, ...] = (
     inputs.foreign_date,
     empties.empty,
     inputs.dropped_by_rule,
+    limits.first_page,
     limits.truncated,
     matches.one_of_namesakes,
     inputs.ignored_value,

@@ -40,6 +40,27 @@ def truncated(case: Case) -> Label | None:
     return None
 
 
+def first_page(case: Case) -> Label | None:
+    """A full page, where a switch would have fetched the rest."""
+    for rule in case.matching(case.rules.paging):
+        if case.output is None or arguments.has(case.argv, rule.unless):
+            continue
+        found = re.search(rule.pattern, " ".join(case.argv)) if rule.pattern else None
+        asked = numbers(found[0])[-1:] if found else []
+        size, rows = (asked or [rule.default])[0], case.output.rows
+        if rows != size or (asked and (size < rule.default or size in numbers(case.question))):
+            case.checks.append("It is no full page, or a short one was asked for.")
+            continue
+        argv = case.extended(case.argv, rule.unless[:1])
+        if (full := case.result("all-pages", argv)) is None:
+            return case.label("c-truncated", f"It gave {rows:,} rows, exactly one page.", suspected=True)
+        if len(full.stdout) > len(case.call.stdout) or case.read(full).rows > rows:
+            evidence = f"It gave one page of {rows:,} rows; {case.shown(argv)} gives more."
+            return case.label("c-truncated", evidence, argv, differs="more-rows", facts=rule.unless)
+        case.checks.append("There is no second page.")
+    return None
+
+
 def _in_the_help(book: manual.Manual) -> list[Limit]:
     found = [option for option in book.options if option.limits and not option.risky]
     return [Limit(option=option.names, default=option.default or None) for option in found[:1]]
