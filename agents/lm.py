@@ -224,23 +224,24 @@ def _through_gateway(model: Model) -> bool:
     return bool(route.adapter == "OpenAIChatLM" and (model.endpoint or route.provider == "openrouter"))
 
 
-@functools.cache
-def _resolve(name: str, model_type: str) -> Any:
-    return LM15Engine(lm15.RouterConfig(env={}), model_type=model_type).resolve(name)
-
-
 def _route(model: Model) -> tuple[str, Any]:
-    """The model's name for DSPy, and where DSPy sends it. Any other endpoint gets chat completions."""
+    """The model's name for DSPy, and where DSPy sends it."""
     if not model.model:
         raise TooltrialError('No model is named. Add one, as in model = "anthropic/claude-sonnet-4-5".')
+    return _resolve(model.model, bool(model.endpoint))
+
+
+@functools.cache
+def _resolve(name: str, has_endpoint: bool) -> tuple[str, Any]:
+    """An endpoint of no known provider gets chat completions."""
+    engine = LM15Engine(lm15.RouterConfig(env={}), model_type="chat" if has_endpoint else "auto")
     try:
-        return model.model, _resolve(model.model, "chat" if model.endpoint else "auto")
+        return name, engine.resolve(name)
     except (lm15.UnknownModelError, lm15.UnsupportedFeatureError, ValueError):
-        if model.endpoint:
-            name = f"openai-chat:{model.model}"
-            return name, _resolve(name, "chat")
+        if has_endpoint:
+            return f"openai-chat:{name}", engine.resolve(f"openai-chat:{name}")
     raise TooltrialError(
-        f"The provider of the model {model.model!r} is unknown. Write PROVIDER/NAME, with a provider such as "
+        f"The provider of the model {name!r} is unknown. Write PROVIDER/NAME, with a provider such as "
         "anthropic, openai, gemini, openrouter or ollama, or give the `endpoint` of a compatible server."
     )
 

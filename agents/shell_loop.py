@@ -29,7 +29,7 @@ def run(agent: Agent, task: Task, space: Workspace) -> Transcript:
     config = lm15.Config(max_tokens=agent.max_tokens, cache=lm.prompt_cache(agent))
     messages = [lm15.Message.user(prompt.opening(agent, task)), *_history(task)]
     steps: list[Step] = []
-    asked, said = 0, ""
+    asked, said, paid, counted = 0, "", 0.0, 0
 
     def end(ending: Ending, detail: str = "", fault: Fault | None = None) -> Transcript:
         usage, cost = lm.spend(agent, model.history)
@@ -61,7 +61,9 @@ def run(agent: Agent, task: Task, space: Workspace) -> Transcript:
                 return end("capped", "A reply ran past `max_tokens`.")
             if not reply.tool_calls:
                 return end("finished")
-            if agent.max_cost and (lm.spend(agent, model.history)[1] or 0) >= agent.max_cost:
+            paid += lm.spend(agent, model.history[counted:])[1] or 0
+            counted = len(model.history)
+            if agent.max_cost and paid >= agent.max_cost:
                 return end("capped", f"It reached `max_cost`, ${agent.max_cost:g}.")
             results, tokens = {}, reply.usage.total_tokens or 0
             for call in reply.tool_calls:

@@ -91,14 +91,12 @@ def write_study(folder: Path, given: Described) -> None:
     (folder / CONFIG).write_text(document.as_string(), encoding="utf-8")
 
 
-def amend(folder: Path, tool: Mapping[str, Sequence[str]], labels: Mapping[str, Any] | None = None) -> None:
-    """Set lists under `[tool]`, and add a `[labels]` table. Comments and layout stay."""
+def amend(folder: Path, tool: Mapping[str, Sequence[str]]) -> None:
+    """Set lists under `[tool]`. Comments and layout stay."""
     document: Any = tomlkit.parse(read_text(folder / CONFIG))
     for key, values in tool.items():
         document["tool"][key] = listed = tomlkit.array().multiline(len(values) > 3)
         listed.extend(values)
-    if labels:
-        document["labels"] = labels
     replace(folder / CONFIG, document.as_string())
 
 

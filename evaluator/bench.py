@@ -93,5 +93,6 @@ class Bench:
     def open(self, folder: bytes, *, examiner: bool = False) -> Iterator[Recorder]:
         """A workspace that holds a snapshot, with the build behind the shim. An examiner sees the study."""
         with Workspace(places.sandbox_for(self.config, examiner=examiner)) as space:
-            snapshots.unpack(folder, space.folder)
-            yield Recorder(self.config, self.build, space, self.backend)
+            recorder = Recorder(self.config, self.build, space, self.backend)
+            recorder.restore(folder)
+            yield recorder

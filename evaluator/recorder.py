@@ -85,6 +85,14 @@ class Recorder:
             first = [name] if tool.programs else []
             _script(space.bin / name, f'exec {shlex.join([*start, *first])} "$@"')
 
+    def restore(self, snapshot: bytes) -> None:
+        """Fill the empty folder. Until a call changes it, the shim need not copy it, nor we pack it again."""
+        snapshots.unpack(snapshot, self.space.folder)
+        copy, marks = shim.survey(str(self.space.folder), snapshots.LIMIT)
+        if copy and len({inode for _, _, _, inode, *_ in marks}) == len(marks):  # a copy has no hard links
+            (self._records / copy).mkdir()
+            self._names[copy] = self._keep(snapshot)
+
     def command(self, argv: Sequence[str]) -> list[str] | None:
         """What makes a recorded call in this workspace. None if it names no program of the suite."""
         program, *args = (argv or [""]) if self._tool.programs else (self._tool.name, *argv)
@@ -119,9 +127,12 @@ class Recorder:
         """Add a folder to `snapshots` and return its name, or None if it is too large. Gone is empty."""
         try:
             there = folder.is_dir() and not folder.is_symlink()
-            data = self.space.mask(snapshots.pack(folder)) if there else b""
+            return self._keep(snapshots.pack(folder) if there else b"")
         except (snapshots.TooLarge, OSError, RecursionError):
             return None
+
+    def _keep(self, snapshot: bytes) -> str:
+        data = self.space.mask(snapshot)
         self.snapshots[name := snapshots.name(data)] = data
         return name
 

@@ -67,23 +67,28 @@ def _holds(args: list[str], word: str) -> bool:
     )
 
 
+def survey(folder: str, limit: int) -> "tuple[str | None, list[Any]]":
+    """A name that changes when the folder does, and each path in it with its mode. No name if too large."""
+    marks, size, parents = [], 0, [folder]
+    for parent in parents:
+        for name in os.listdir(parent):
+            s = os.lstat(path := f"{parent}/{name}")
+            parents += [path] * stat.S_ISDIR(s.st_mode)
+            marks.append((path, s.st_mode, s.st_size, s.st_ino, s.st_mtime_ns, s.st_ctime_ns))
+            if (size := size + 512 + s.st_size) > limit:
+                return None, []
+    if not marks:
+        return "", []
+    from _blake2 import blake2s
+
+    return blake2s(ascii(sorted(marks)).encode(), digest_size=8).hexdigest(), marks
+
+
 def snapshot(folder: str, store: str, limit: int) -> str | None:
     """Copy the folder, unless it is as an earlier copy found it. Returns the copy's name."""
-    marks, size, parents = [], 0, [folder]
     try:
-        for parent in parents:
-            for name in os.listdir(parent):
-                s = os.lstat(path := f"{parent}/{name}")
-                parents += [path] * stat.S_ISDIR(s.st_mode)
-                marks.append((path, s.st_mode, s.st_size, s.st_ino, s.st_mtime_ns, s.st_ctime_ns))
-                if (size := size + 512 + s.st_size) > limit:
-                    return None
-        if not marks:
-            return ""
-        from _blake2 import blake2s
-
-        name = blake2s(ascii(sorted(marks)).encode(), digest_size=8).hexdigest()
-        if not os.access(copy := f"{store}/{name}", os.F_OK):
+        name, marks = survey(folder, limit)
+        if name and not os.access(copy := f"{store}/{name}", os.F_OK):
             os.mkdir(draft := f"{copy}.{os.urandom(4).hex()}")
             for path, mode, *_ in marks:
                 _copy(path, draft + path[len(folder) :], mode)

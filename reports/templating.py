@@ -1,5 +1,6 @@
 """Filling templates. Every value is escaped for its format, unless it is `Markup`."""
 
+import functools
 import re
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Undefined
@@ -11,7 +12,12 @@ from tooltrial.reports import text
 
 
 def render(name: str, **values: object) -> str:
-    html = name.endswith(".html")
+    return _environment(html=name.endswith(".html")).get_template(name).render(values)
+
+
+@functools.cache
+def _environment(html: bool) -> Environment:
+    """One for each format, so that a template is compiled once."""
     environment = Environment(
         loader=PackageLoader("tooltrial.reports"),
         autoescape=html,
@@ -23,7 +29,7 @@ def render(name: str, **values: object) -> str:
     )
     environment.filters["code"] = _code
     environment.globals |= {"text": text, "class_of": class_of, "version": VERSION}
-    return environment.get_template(name).render(values)
+    return environment
 
 
 def _in_html(value: object) -> object:

@@ -136,6 +136,7 @@ class _Handler(BaseHTTPRequestHandler):
     server: _Server
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    wbufsize = -1  # the headers and the body go in one write
 
     def handle(self) -> None:
         with suppress(ConnectionError):  # the agent was stopped

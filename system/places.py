@@ -65,9 +65,10 @@ def sandbox_for(config: Config, *, examiner: bool = False) -> sandbox.Sandbox | 
         return None
     private: tuple[Path, ...] = (cache(), scratch(), Path(tempfile.gettempdir()), Path("/tmp"), config.state)
     reads = tuple(config.folder / path.expanduser() for path in config.tool.reads)
-    logins = [*(Path.home() / name for name in LOGINS), *map(Path, SOCKETS)]
+    logins = [*map(Path.home().joinpath, LOGINS), *map(Path, SOCKETS)]
     logins += [Path(os.environ[name]) for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME") if os.environ.get(name)]
-    private += tuple(path for path in logins if path.resolve() not in {each.resolve() for each in reads})
+    allowed = {each.resolve() for each in reads}
+    private += tuple(path for path in logins if path.exists() and path.resolve() not in allowed)
     if examiner:
         return sandbox.Sandbox(private, (*reads, config.folder))
     history = (*_repository(config.folder / config.tool.repo), *_repository(config.folder))

@@ -112,7 +112,7 @@ def test_from_a_repository_to_a_verdict(drafted, cli, prefect_server):
     folder, started = drafted.folder, cli.started
     assert (started["tool"], started["skill"]) == ("tracker", "skills/tracker/SKILL.md")
     assert started["proposed_read_only"] == ["whoami", "issue list !--delete !-d"]
-    assert (started["probes"], started["next"]) == ({"limit": 1, "filter": 1}, "tooltrial accept commands")
+    assert (started["probes"], started["next"]) == ({}, "tooltrial accept commands")
     assert git(folder, "status", "--short").split() == ["??", "questions.yaml", "??", "tooltrial.toml"]
     assert "not declared read-only" in cli(folder, "classify", "--", "issue", "list")["error"]["message"]
     assert "no question" in cli(folder, "baseline")["error"]["message"]
@@ -139,7 +139,10 @@ def test_a_failed_build_keeps_the_config_and_init_goes_on(tmp_path, cli):
     assert error["kind"] == "build_error" and "`tooltrial init` again" in error["message"]
     assert "exists" in cli(folder, "init", "study", "--run", RUN)["error"]["message"]
     edit(folder / "study/tooltrial.toml", '"false"', '"true"')
-    assert cli(folder, "init", "study")["result"]["probes"] == {"limit": 1, "filter": 1}
+    assert cli(folder, "init", "study")["result"]["proposed_read_only"] == [
+        "whoami",
+        "issue list !--delete !-d",
+    ]
     before = (folder / "study/tooltrial.toml").read_text()
     assert cli(folder, "init", "study")["ok"] and (folder / "study/tooltrial.toml").read_text() == before
 

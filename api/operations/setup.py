@@ -53,18 +53,18 @@ class SetupMethods(StudyBase):
     def _propose(self) -> None:
         lab = self._lab()
         tool = lab.config.tool
-        self._report(Progress(title=f"Building {tool.name} and reading its help"))
+        self._report(Progress(title=f"Building and starting {tool.name}"))
         try:
             with lab.bench(lab.base) as bench:
                 preflight.check_start(lab, bench)
-                pages = {} if tool.preset else help_pages.read(bench)
+                pages = {} if tool.preset or tool.fixture else help_pages.read(bench)
         except BuildError as error:
             raise BuildError(
                 f"{error}\nFix {self.folder / CONFIG}, then run `tooltrial init` again."
             ) from None
         rules = preset(tool.preset)["tool"].get("read_only", ()) if tool.preset else helps.read_only(pages)
         proposed = [] if tool.fixture else [rule for rule in rules if rule not in tool.read_only]
-        files.amend(self.folder, {"proposed_read_only": proposed}, helps.probes(pages, bool(tool.fixture)))
+        files.amend(self.folder, {"proposed_read_only": proposed})
 
     def describe(self) -> Started:
         """What the study knows of its tool, and the next step."""

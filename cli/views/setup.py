@@ -12,7 +12,7 @@ def started(result: Started) -> View:
         "Run": result.run,
         "Skill": result.skill or "none yet",
         "Agent": result.agent,
-        "Probes": ", ".join(f"{count} {kind}" for kind, count in result.probes.items()) or "none",
+        "Label rules": ", ".join(f"{count} {kind}" for kind, count in result.probes.items()) or "none",
     }
     yield table((), rows.items(), f"A study of {result.tool} in {result.folder}")
     if result.proposed_read_only:
