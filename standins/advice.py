@@ -1,18 +1,23 @@
 """How the simulated agent turns a hint, a help page or a skill into a changed command. It knows no tool."""
 
 import difflib
+import math
 import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 Args = tuple[str, ...]
 PLENTY = 10000
 """What the agent passes when it is told to raise a limit, but not how far."""
+_EXAMPLE = 99
+"""The highest limit that a manual might give only to show the option."""
 
 _WORD = r"""(?:'[^'\n]*'|"[^"\n]*"|[^\s'"`|;&<>()])+"""
 _TOKEN = re.compile(r"""<[\w -]+>|(?:[\w.-]+=)?(?:(?<!\w)'[^'\n]*'|"[^"\n]*")|[^\s`()\[\]|]+|`""")
 _FLAG = re.compile(r"--[a-zA-Z][\w-]*|-[a-zA-Z]")
+_NUMBER = re.compile(r"-1|\d{1,9}")
 _FILTER = re.compile(r"[\w.]+=[^=].*")
 _PLACEHOLDER = re.compile(r"<.+>|[A-Z_]+")
 _LIMIT = re.compile(r"^-n$|limit|top|max|first|size|rows")
@@ -69,17 +74,20 @@ class Command:
 def from_hint(command: Command, hint: str, question: str, *, troubled: bool) -> list[str]:
     """The commands that a hint offers in place of this one, best first.
 
-    After a result that looks fine, a hint counts only if it says that something is missing, or if
-    it fits the question better than the call did.
+    After a result that looks fine, a hint counts only if it asks for more rows, says that something is
+    missing, or fits the question better than the call did.
     """
 
     def fit(args: Args) -> int:
         return len(_words(" ".join(args)) & _words(question))
 
-    offers = [args for line in hint.splitlines() for args in _offers(command, line) if args != command.args]
+    lines = _plain(hint).splitlines()
+    offers = [args for line in lines for args in _offers(command, line) if args != command.args]
     if not troubled and not _PARTIAL.search(hint):
-        offers = [args for args in offers if fit(args) > fit(command.args)]
-    return [command.having(args) for args in sorted(offers, key=fit, reverse=True)]
+        offers = [a for a in offers if fit(a) > fit(command.args) or _most_rows(a) > _most_rows(command.args)]
+    return [
+        command.having(args) for args in sorted(offers, key=lambda a: (fit(a), _most_rows(a)), reverse=True)
+    ]
 
 
 def lookups(command: Command, hint: str) -> list[str]:
@@ -100,7 +108,7 @@ def from_manual(command: Command, manual: str) -> list[str]:
     seeks, another field or spelling for a value in the call, and a way to get more rows.
     """
     searches, fields, limits = [], [], []
-    for passage in _passages(command, manual):
+    for passage in _passages(command, _plain(manual)):
         for flag, value in (option for run in _runs(passage) for option in run):
             if value and _FILTER.fullmatch(value):
                 if any(_FILTER.fullmatch(arg) and _near(_value(arg), _value(value)) for arg in command.args):
@@ -110,9 +118,11 @@ def from_manual(command: Command, manual: str) -> list[str]:
             elif _EVERYTHING.fullmatch(flag):
                 limits.append(_with(command.args, flag, None))
             elif _LIMIT.search(flag):
-                given = int(value) if value and value.isdecimal() else PLENTY
-                if given >= 1000 or (given == 0 and _PARTIAL.search(passage)):  # less is only an example
-                    limits.append(_with(command.args, flag, str(given)))
+                given = value if value and _NUMBER.fullmatch(value) else str(PLENTY)
+                # A small number is only an example, unless it is set against a smaller one.
+                least = min([_EXAMPLE, *map(int, re.findall(r"(?<![\w.=-])[1-9]\d{1,8}\b", passage))])
+                if _most_rows((flag, given)) > max(least, _most_rows(command.args)):
+                    limits.append(_with(command.args, flag, given))
     return [command.having(args) for args in (*searches, *fields, *limits) if args != command.args]
 
 
@@ -125,8 +135,28 @@ def _passages(command: Command, manual: str) -> Iterator[str]:
     for passage in re.split(rf"\n\s*\n|\n(?=\s*(?:[-*|#$]|\d+\.|{re.escape(command.tool)}) )", manual):
         verbs = re.findall(called, passage, re.M)
         named = re.search(rf"(?<![\w.-]){re.escape(command.verb)}(?![\w-]|\.\w)", passage)
-        if command.verb in verbs or (not verbs and (named or _PARTIAL.search(passage))):
+        general = _PARTIAL.search(passage) or _most_rows(tuple(re.findall(r"[\w-]+", passage)))
+        if command.verb in verbs or (not verbs and (named or general)):
             yield passage
+
+
+def _most_rows(args: Args) -> float:
+    """How many rows some arguments ask for, or 0 if they do not say."""
+    words = [word for arg in args for word in arg.split("=", 1)]
+    limits = [
+        int(value)
+        for flag, value in pairwise(words)
+        if _FLAG.fullmatch(flag) and _LIMIT.search(flag) and _NUMBER.fullmatch(value)
+    ]
+    if any(map(_EVERYTHING.fullmatch, words)) or min(limits, default=1) <= 0:
+        return math.inf
+    return max(limits, default=0)
+
+
+def _plain(text: str) -> str:
+    """Text without colours, emphasis, foreign punctuation, or commas in its numbers."""
+    text = re.sub(r"\x1b\[[\d;]*m|\*\*|(?<=\d),(?=\d{3}\b)", "", text)
+    return re.sub("[。、，；：（）]", " ", re.sub("[«»“”„「」]", "`", text))
 
 
 def _calls(tool: str, text: str) -> list[Args]:
@@ -195,7 +225,7 @@ def _runs(text: str) -> Iterator[list[tuple[str, str | None]]]:
         taken = True
         if _FLAG.fullmatch(flag) and flag != "--help":
             run.append((flag, value.strip("'\"") if equals else None))
-        elif run and run[-1][1] is None and re.match(r"[\w<'\"]", bare) and bare not in _PROSE:
+        elif run and run[-1][1] is None and re.match(r"[\w<'\"]|-1$", bare) and bare not in _PROSE:
             run[-1] = (run[-1][0], plain)
         elif _FILTER.fullmatch(plain):
             run.append(("", plain))

@@ -140,3 +140,54 @@ def test_any_text_leaves_the_pipeline_whole():
         offers += from_hint(command, text, "?", troubled=True) + from_manual(command, text)
     assert offers
     assert all(offer.startswith("t ") and offer.endswith(command.after) for offer in offers)
+
+
+@pytest.mark.parametrize("command", ["t list | wc -l", "t list --limit 20 | wc -l"])
+@pytest.mark.parametrize(
+    ("hint", "limit"),
+    [
+        ("Output limited to 20 rows; pass --limit 31", 31),
+        ("Only the first 20 are printed. --limit 31 prints the lot.", 31),
+        ("note: 31 matches, 20 displayed (--limit=31)", 31),
+        ("stopped at --limit 20, while --limit 31 would cover them", 31),
+        ("20/31. Next: t list --limit 31", 31),
+        ("Nur 20 von 31 Zeilen. Mit --limit 31 erscheinen alle.", 31),
+        ("Se muestran 20 filas; use «--limit 31».", 31),
+        ("31件中20件を表示。--limit 31 で全件。", 31),
+        ('{"warning": "page_end", "retry_with": "--limit 31"}', 31),
+        ("\x1b[33mThe list goes on: \x1b[1m--limit 31\x1b[0m", 31),
+        ("The list goes on. Set **--limit 1,200**.", 1200),
+        ("20 is the default; --limit 0 lifts it", 0),
+        ("20 is the default; --limit -1 lifts it", -1),
+    ],
+)
+def test_a_higher_limit_is_followed_in_any_words(command, hint, limit):
+    assert hinted(command, hint) == f"t list --limit {limit} | wc -l"
+
+
+@pytest.mark.parametrize(
+    "hint", ["Tip: --limit 5 is quicker.", "Ran with --limit 20.", "Tip: try --color 256."]
+)
+def test_a_remark_that_would_give_no_more_rows_is_passed_over(hint):
+    assert hinted("t list --limit 20 | wc -l", hint) is None
+
+
+@pytest.mark.parametrize(
+    ("manual", "options"),
+    [
+        ("Always pass `--limit 999` to `t list`.", "--limit 999"),
+        ("Always pass --limit 999.", "--limit 999"),
+        ("```sh\nt list --limit=500\n```", "--limit 500"),
+        ("`list` prints 20 rows unless you give it `--limit 50`.", "--limit 50"),
+        ("| `list` | Give it **--limit 200** |", "--limit 200"),
+        ("Immer `--limit 999` angeben.", "--limit 999"),
+        ("`--limit 0` turns paging off.", "--limit 0"),
+        ("Never forget `--all`.", "--all"),
+        ("For a quick look, `t list --limit 5`.", None),
+        ("`list` prints 20 rows, and `--limit 5` fewer.", None),
+        ("`t users --limit 999` names the staff.", None),
+    ],
+)
+def test_a_skills_limit_is_followed_in_any_words(manual, options):
+    advised = first(from_manual(Command.parse("t list | wc -l", "t"), manual))
+    assert advised == (options and f"t list {options} | wc -l")
