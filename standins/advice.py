@@ -11,6 +11,8 @@ from itertools import pairwise
 Args = tuple[str, ...]
 PLENTY = 10000
 """What the agent passes when it is told to raise a limit, but not how far."""
+_PAGE = 20
+"""How many rows the agent supposes that a call with no limit gave."""
 _EXAMPLE = 99
 """The highest limit that a manual might give only to show the option."""
 
@@ -84,7 +86,8 @@ def from_hint(command: Command, hint: str, question: str, *, troubled: bool) -> 
     lines = _plain(hint).splitlines()
     offers = [args for line in lines for args in _offers(command, line) if args != command.args]
     if not troubled and not _PARTIAL.search(hint):
-        offers = [a for a in offers if fit(a) > fit(command.args) or _most_rows(a) > _most_rows(command.args)]
+        rows = _most_rows(command.args) or _least(_plain(hint), _PAGE)
+        offers = [a for a in offers if fit(a) > fit(command.args) or _most_rows(a) > rows]
     return [
         command.having(args) for args in sorted(offers, key=lambda a: (fit(a), _most_rows(a)), reverse=True)
     ]
@@ -119,9 +122,7 @@ def from_manual(command: Command, manual: str) -> list[str]:
                 limits.append(_with(command.args, flag, None))
             elif _LIMIT.search(flag):
                 given = value if value and _NUMBER.fullmatch(value) else str(PLENTY)
-                # A small number is only an example, unless it is set against a smaller one.
-                least = min([_EXAMPLE, *map(int, re.findall(r"(?<![\w.=-])[1-9]\d{1,8}\b", passage))])
-                if _most_rows((flag, given)) > max(least, _most_rows(command.args)):
+                if _most_rows((flag, given)) > max(_most_rows(command.args), _least(passage, _EXAMPLE)):
                     limits.append(_with(command.args, flag, given))
     return [command.having(args) for args in (*searches, *fields, *limits) if args != command.args]
 
@@ -138,6 +139,11 @@ def _passages(command: Command, manual: str) -> Iterator[str]:
         general = _PARTIAL.search(passage) or _most_rows(tuple(re.findall(r"[\w-]+", passage)))
         if command.verb in verbs or (not verbs and (named or general)):
             yield passage
+
+
+def _least(text: str, most: int) -> int:
+    """The smallest number of two digits or more in a text, which is probably the tool's own limit."""
+    return min([most, *map(int, re.findall(r"(?<![\d.=-])[1-9]\d{1,8}", text))])
 
 
 def _most_rows(args: Args) -> float:

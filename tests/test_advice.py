@@ -169,7 +169,7 @@ def test_a_higher_limit_is_followed_in_any_words(command, hint, limit):
     "hint", ["Tip: --limit 5 is quicker.", "Ran with --limit 20.", "Tip: try --color 256."]
 )
 def test_a_remark_that_would_give_no_more_rows_is_passed_over(hint):
-    assert hinted("t list --limit 20 | wc -l", hint) is None
+    assert hinted("t list --limit 20 | wc -l", hint) is hinted("t list | wc -l", hint) is None
 
 
 @pytest.mark.parametrize(

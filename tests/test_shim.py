@@ -95,6 +95,19 @@ def test_snapshots_the_folder_around_a_write(session, tmp_path):
     assert write.after == read.before == read.after
 
 
+@pytest.mark.parametrize(("script", "changed"), [("cat a", False), ("printf 2 1<> a", True)])
+def test_a_folder_is_copied_only_once_it_has_changed(tmp_path, script, changed):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/a").write_text("1")
+    bench = script_bench(tmp_path, script, "fixture = 'data'")
+    with bench.open(bench.start) as recorder:
+        recorder.space.shell("t", seconds=30)
+        (call,) = recorder.calls()
+        assert len(list(recorder.space.root.glob("records/*/a"))) == changed
+    assert recorder.snapshots[call.before] == bench.start
+    assert snapshots.files(recorder.snapshots[call.after]) == {"a": b"2" if changed else b"1"}
+
+
 def test_refuses_what_is_not_declared_read_only(session):
     ran, calls = session("echo ran $1", "t list; t close 1; t close --help", "read_only = ['list']")
     assert [call.refused for call in calls] == [False, True, False]
