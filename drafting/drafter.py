@@ -194,7 +194,7 @@ class Drafter:
         options = re.findall(r"(?<![\w-])--?[A-Za-z][\w-]*", proposal.question)
         if named := [each for each in options if re.search(rf"(?<![\w-]){each}(?![\w-])", self.help)]:
             draft.doubts.append(f"The question names the tool's own option {named[0]}.")
-        if harder and not draft.doubts and proposal.start and not self._other_result(draft, proposal.start):
+        if harder and not draft.doubts and not (proposal.start and self._other_result(draft, proposal.start)):
             draft.doubts.append("Its `start` gives the right result or none, so no trap is shown.")
         draft.doubts += [proposal.doubt] * bool(proposal.doubt)
         return draft

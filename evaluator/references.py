@@ -37,7 +37,9 @@ def try_task(solution: str, question: Question, bench: Bench) -> list[str]:
     if not calls:
         doubts.append("Its solution never calls the tool.")
     if not checked.ok:
-        doubts.append(f"Its check fails after its solution ({checked.complaint}). That gave {ran.complaint}")
+        doubts.append(
+            f"Its check fails after its solution (check: {checked.complaint}; solution: {ran.complaint})."
+        )
     elif bench.config.kind == "fixture" and _passes(check, bench, b""):
         doubts.append("Its check also passes when all of the data is gone.")
     return doubts

@@ -205,6 +205,12 @@ def test_a_table_beside_a_failing_exit_code_is_stdout(load):
     assert (call.stdout, call.stderr, call.label.name) == (rows(2), "", "clean")
 
 
+def test_a_preview_tells_the_size_of_a_flood(load):
+    preview = "<persisted-output>\nOutput too large (3MB). Full output saved to: /f\n\nPreview (first 2KB):\n"
+    [call] = load(lines(exchange("1", "gh a", f"{preview}{rows(2)}\n...\n</persisted-output>"))).calls
+    assert (call.stdout, call.cut, call.label.name) == (rows(2), True, "D")
+
+
 def test_an_error_with_no_exit_code_is_a_failure_only_where_none_has_one(load):
     events = exchange("1", "gh a", "Denied by a rule.", True)
     assert load(lines(events)).calls[0].label.name == "A"

@@ -23,6 +23,7 @@ _PREVIEW = re.compile(
     r"(?:\s*Preview[^\n]*\n)?|\A<persisted-output>\s*|(?:\n\.\.\.)?\s*</persisted-output>\s*\Z"
 )
 _TOO_LARGE = re.compile(r"\A(?:<persisted-output>|[^\n]{0,200}(?:Output too large|exceeds maximum allowed))")
+_SIZE = re.compile(r"\((\d+(?:\.\d+)?) ?([KMG])B\)")
 _CUT = re.compile(
     r"\[tooltrial cut \d|(?:\[|…|\.\.\. ?)\d+ (?:lines|characters|chars|tokens) truncated"
     r"|\[\.\.\. (?:omitted \d+ of|output truncated)|\A(?:Total output lines: \d|Warning: truncated output)"
@@ -59,6 +60,8 @@ class Sighting:
 def in_step(step: ShellStep, tool: str) -> Iterator[Sighting]:
     output = _REMARKS.sub("", step.output).replace("\r\n", "\n")
     if previewed := bool(_TOO_LARGE.match(output)):
+        if size := _SIZE.search(output[:200]):
+            step = replace(step, size=int(float(size[1]) * 1024 ** "BKMG".index(size[2])))
         output = _PREVIEW.sub("", output)
     step = replace(step, output=output, cut=step.cut or previewed or bool(_CUT.search(output)))
     if not invocations(step.command, tool):
@@ -83,7 +86,7 @@ def _sighting(found: Invocation, step: ShellStep) -> Sighting:
     call = call.model_copy(update={"exit_code": step.exit_code, "cut": step.cut})
     if step.exit_code or step.failed or (step.exit_code is None and _is_error(step.output)):
         return _failure(call, step.output)
-    return _result(call, step.output)
+    return _result(call.model_copy(update={"stdout_bytes": step.size}), step.output)
 
 
 def _doubt(found: Invocation, step: ShellStep) -> str | None:
@@ -147,7 +150,8 @@ def _result(call: Call, output: str) -> Sighting:
     data = _is_table(output) or text.count("\n") > 1 or re.fullmatch(r"(?s)\d*|[\[{].*", text)
     gap = None if call.exit_code is not None or data else "the transcript holds no exit code for it"
     gap = "the transcript holds only a part of its output" if call.cut else gap
-    return Sighting(call.model_copy(update={"stdout": output, "stdout_bytes": len(output.encode())}), gap=gap)
+    size = call.stdout_bytes or len(output.encode())
+    return Sighting(call.model_copy(update={"stdout": output, "stdout_bytes": size}), gap=gap)
 
 
 def _is_error(output: str) -> bool:

@@ -17,6 +17,8 @@ class ShellStep:
     withheld: bool = False
     """The output is the agent program's own, such as a refusal to run it."""
     cut: bool = False
+    size: int = 0
+    """Bytes in the whole output, where a preview tells."""
 
 
 def sections(step: ShellStep) -> list[ShellStep]:
