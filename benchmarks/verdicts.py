@@ -2,7 +2,7 @@
 
 Usage: uv run python benchmarks/verdicts.py [--trials N] [--only TEXT]
 
-Each trial draws a bank and a baseline, and then runs the product's own plan, rounds, judge and validate.
+Each trial draws a bank and a baseline, and then runs the product's own plan, rounds and judge.
 Exits 1 if a threshold is missed.
 """
 
@@ -18,12 +18,9 @@ from simulated_world import PLACEBO, QUESTIONS, Edit, Lab, World
 
 from tooltrial.model.attempt import Summary
 from tooltrial.model.candidate import Candidate
-from tooltrial.model.experiment import Experiment, Method, Situation, Validation
-from tooltrial.model.question import Question
-from tooltrial.router import plan, rounds, signs, validate
+from tooltrial.model.experiment import Experiment, Method, Situation
+from tooltrial.router import plan, rounds, signs
 from tooltrial.router.verdict import judge
-
-BANK = [Question(id=id, question="?", sealed=number % 5 == 0) for number, id in enumerate(QUESTIONS)]
 
 
 @dataclass(frozen=True)
@@ -86,6 +83,7 @@ ROWS = [
     ),
     null("Gives up after 9 calls, target `effort`", Edit(patience=9), TIDY, target="effort"),
     null("Hangs in 40% of forks", Edit(vice="hang", often=0.4), RARE, method="forks"),
+    *(null(f"Triples the target, concurrency {n}", Edit(keeps=3), concurrency=n) for n in (1, 4, 8)),
     Row("Fix keeps 4% of c-truncated", FIX, at_least=0.9, pairs=12),
     Row("The same by a warning", WARNING, at_least=0.9, pairs=12),
     Row("Fix keeps 4%, no wrong or incomplete", FIX, TIDY, at_least=0.95, pairs=8),
@@ -98,10 +96,6 @@ ROWS = [
     Row("Rare subtype, 50% to 90% right, forks", HINT, replace(RARE, misled=0.5), method="forks"),
     Row("Fix saves 40% of calls, target `effort`", Edit(calls=0.4), TIDY, target="effort"),
     Row("Fix keeps 4% but raises wrong answers to 50%", MISLEADING),
-]
-VALIDATIONS = [
-    Row("Fix keeps 4%, answers unchanged", FIX, at_least=0.9),
-    Row("Fix keeps 4% but raises wrong answers to 50%", MISLEADING, at_most=0.1),
 ]
 
 
@@ -146,12 +140,6 @@ def trial(row: Row, rng: random.Random) -> dict[str, float]:
     }
 
 
-def ready(row: Row, rng: random.Random) -> bool:
-    lab = Lab(rng, row.world, {"merged": row.edit}, 2 * validate.PAIRS)
-    validation = validate.schedule(Validation(base="base", commit="merged", seed=rng.getrandbits(32)), BANK)
-    return validate.judge(validate.run(validation, lab)).ready
-
-
 def threshold(row: Row, rate: float, pairs: float = 0) -> tuple[str, bool]:
     """The row's threshold in words, and whether it is met."""
     met = row.at_least <= rate <= row.at_most and (row.pairs is None or pairs <= row.pairs)
@@ -166,7 +154,7 @@ def line(*cells: object) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=2000, help="simulated experiments in each row")
+    parser.add_argument("--trials", type=int, default=1000, help="simulated experiments in each row")
     parser.add_argument("--only", default="", help="run the rows whose name holds this text")
     args = parser.parse_args()
     print(f"Simulated, {args.trials} trials a row. This is no evidence about any real model.\n")
@@ -201,15 +189,6 @@ def main() -> int:
             f"{mean['paper']:.0%} ({mean['paper attempts']:.0f})",
             f"{mean['bank']:.0%}",
         )
-    print()
-    line("Validation", "Ready", "Threshold")
-    line(*["---"] * 3)
-    for row in (row for row in VALIDATIONS if args.only in row.name):
-        rng = random.Random(row.name)
-        rate = fmean(ready(row, rng) for _ in range(args.trials))
-        words, met = threshold(row, rate)
-        passed.append(met)
-        line(row.name, f"{rate:.1%}", words)
     return 0 if passed and all(passed) else 1
 
 

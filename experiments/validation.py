@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tooltrial.experiments import merge, screen
+from tooltrial.experiments import merge, replays, results, screen
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.run import Run
 from tooltrial.experiments.scheduler import Scheduler
@@ -36,14 +36,21 @@ def check(lab: Lab, branches: Sequence[str] = (), exclude: Sequence[str] = ()) -
 
 def prepare(lab: Lab, merged: Validation, repeats: int | None, run: int | None = None) -> Prepared:
     """Gate the merge, replay it and plan its pairs. It gets an id if there is a run."""
-    validation, questions = merged.model_copy(update={"id": _id(lab, merged, run)}), [*lab.questions.values()]
-    unreached, refusal = set[str](), None
+    questions = list(lab.questions.values())
+    validation = validate.plan(merged.model_copy(update={"id": _id(lab, merged, run)}), questions)
+    validation = _with_stored_pairs(lab, validation)
+    lab.current(list(lab.store.experiments.entries(validation.pairs).values()))
     if stopped := screen.check_build(lab, validation.commit):
-        refusal = f"The merge was stopped at the gate. {stopped.reason}"
-    validation = _with_stored_pairs(lab, validate.plan(validation, questions))
-    lab.current([entry for entry in lab.store.experiments.entries(validation.pairs).values()])
-    asked = {pair.control.question for pair in validation.pairs}
-    return Prepared(validate.plan(validation, questions, unreached - asked, repeats), refusal)
+        return Prepared(validation, f"The merge was stopped at the gate. {stopped.reason}")
+    if not lab.baseline_entries():  # an agent that has only replicated has no calls to replay
+        return Prepared(validate.plan(validation, questions, repeats=repeats), None)
+    declared = any(results.record(lab, id_).experiment.candidate.changes_stdout for id_ in merged.experiments)
+    replay = replays.of_commit(lab, validation.commit, changes_stdout=declared)
+    if faults := replay.rejection or " ".join(objection.reason for objection in replay.objections):
+        return Prepared(validation, f"The merge was stopped by the replay. {faults}")
+    begun = {pair.control.question for pair in validation.pairs}
+    unreached = validate.unreached(lab.baseline(), replay) - begun
+    return Prepared(validate.plan(validation, questions, unreached, repeats), None)
 
 
 def conduct(run: Run, repeats: int | None, branches: Sequence[str], exclude: Sequence[str]) -> Validated:
