@@ -78,7 +78,7 @@ def held(text: str, met: bool) -> str:
 def harm(trials: int) -> Table:
     yield "Triples the target", "Rejected, first release", "Rejected", "Attempts, first release", "Attempts"
     for slots in (1, 4, 8):
-        lab = paper(Edit(keeps=3), concurrency=slots)
+        lab = paper(Edit(times=3), concurrency=slots)
         old, new = (experiments(trials, rule, lab, "tried", "c-truncated") for rule in (True, False))
         rejected = f"{share(old, 'rejected'):.1%}", f"{share(new, 'rejected'):.1%}"
         yield f"Concurrency {slots}", *rejected, *(f"{mean(each, 'attempts'):.0f}" for each in (old, new))

@@ -51,7 +51,8 @@ class Edit:
     """What a candidate does. With the defaults it is a placebo."""
 
     keeps: float = 1
-    """Above 1, it multiplies the failure."""
+    times: float = 1
+    """It multiplies the rate of the failure by this."""
     only: frozenset[str] | None = None
     """The questions on which it acts, if not all."""
     warns: bool = False
@@ -125,8 +126,8 @@ class Lab(Clock):
         if edit.only is not None and question not in edit.only:
             edit = PLACEBO
         rate, unknown_rate, error_rate = self.rates[question]
-        met = 1 if fork else self._poisson(rate * world.drift**time)
-        kept = self._thin(met, edit.keeps) if edit.keeps <= 1 else round(met * edit.keeps)
+        met = 1 if fork else self._poisson(rate * edit.times * world.drift**time)
+        kept = self._thin(met, edit.keeps)
         labels = {
             world.label: kept,
             "B": (met - kept) * edit.warns,

@@ -83,7 +83,7 @@ ROWS = [
     ),
     null("Gives up after 9 calls, target `effort`", Edit(patience=9), TIDY, target="effort"),
     null("Hangs in 40% of forks", Edit(vice="hang", often=0.4), RARE, method="forks"),
-    *(null(f"Triples the target, concurrency {n}", Edit(keeps=3), concurrency=n) for n in (1, 4, 8)),
+    *(null(f"Triples the target, concurrency {n}", Edit(times=3), concurrency=n) for n in (1, 4, 8)),
     Row("Fix keeps 4% of c-truncated", FIX, at_least=0.9, pairs=12),
     Row("The same by a warning", WARNING, at_least=0.9, pairs=12),
     Row("Fix keeps 4%, no wrong or incomplete", FIX, TIDY, at_least=0.95, pairs=8),

@@ -122,13 +122,14 @@ class _Test:
         """None while a control that the choice rests on is under way.
 
         The latest pairs' controls are left out, so that the order in which attempts end changes nothing.
+        With one and a half pairs left out for each slot, it seldom has to wait.
         """
         design, index = self.design, len(self.pairs)
         if design.route != "routed":
             order = random.Random(seed_of(design.seed, design.replica))
             return order.sample(design.sites, len(design.sites))[index % len(design.sites)]
         seen, room = Counter[Place](), Counter[Place]()
-        for pair in self.pairs[: max(index + 1 - concurrency, 0)]:
+        for pair in self.pairs[: max(index + 1 - 3 * concurrency // 2, 0)]:
             if (control := pair.before or self._made.get(pair.control.key)) is None:
                 return None
             seen[_place(pair.control)] += 1

@@ -15,8 +15,6 @@ Stop = Literal["passed", "harm", "futility", "cap", "unfinished"]
 
 FUTILE = 0.1
 """Evidence so low that more pairs are a poor use of money."""
-SUSPECT = 1.5
-"""Evidence of harm at which a test goes on to settle that, however futile it is."""
 HOPE = 5
 """Futility supposes that the pairs left go as well as those so far would with this many more wins."""
 
@@ -92,14 +90,15 @@ class Standing(NamedTuple):
             return "harmed"
         if test.shown(design.alpha):
             return "shown"
-        if harm < SUSPECT and test.ruled_out(design.alpha):
+        suspect = self._on_pace(harm, cap)
+        if not suspect and test.ruled_out(design.alpha):
             return "ruled-out"
         if self.pairs >= cap:
             return "cap"
         hope = 1 if design.extended else max((test.total + HOPE) / (self.pairs + HOPE), 0)
         lost = not design.extended and test.sizes.evidence() < FUTILE and test.more_right <= 0
         hopeless = test.evidence(hope, cap - self.pairs) < 1 / design.alpha
-        return "futility" if harm < SUSPECT and (lost or hopeless) else "unfinished"
+        return "futility" if not suspect and (lost or hopeless) else "unfinished"
 
     def _stop(self) -> Stop:
         design, harm = self.design, self.harm
@@ -110,9 +109,12 @@ class Standing(NamedTuple):
             return "passed"
         if self.pairs >= design.cap:
             return "cap"
-        return (
-            "futility" if self.pairs >= least(design) and harm < SUSPECT and self._futile() else "unfinished"
-        )
+        goes_on = self.pairs < least(design) or self._on_pace(harm, design.cap) or not self._futile()
+        return "unfinished" if goes_on else "futility"
+
+    def _on_pace(self, harm: float, cap: int) -> bool:
+        """At its pace so far, the evidence of harm would decide by the cap. That comes before futility."""
+        return math.pow(2 / self.design.alpha, min(self.pairs / cap, 1)) < harm
 
     def _futile(self) -> bool:
         """The evidence is too low, or even a hopeful run of wins would not pass before the cap."""

@@ -174,7 +174,8 @@ def _objection(
 
 
 def _held(validation: Validation, whole: Tally) -> str:
-    sentences = [f"Answers held: {_figures(whole)}."]
+    better = whole.right_after > whole.right_before
+    sentences = [f"{'More answers were right' if better else 'Answers held'}: {_figures(whole)}."]
     if whole.ungraded:
         sentences.append(f"{whole.ungraded} ungraded pairs were left out.")
     if validation.unreached:

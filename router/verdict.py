@@ -21,9 +21,11 @@ from tooltrial.router import benefit, signs
 from tooltrial.router.evidence import MANY, effect, pairs_needed, sign_test
 from tooltrial.router.plan import WORKING, price
 from tooltrial.router.signs import Result
-from tooltrial.router.standing import SUSPECT, Standing, least, standings
+from tooltrial.router.standing import Standing, least, standings
 
 GUARD_ALPHA = 0.05
+SUSPECT = 3
+"""Evidence of harm at which no more attempts are advised."""
 
 OBJECTIONS = {
     "graded": "answers were ungraded, so a wrong one could have won",
@@ -135,14 +137,15 @@ def _decide(
         unearned = sum(score > 0 for score in plain) - wins
         spoilt = f" In {unearned} ties the target fell, but a wrong or incomplete attempt cannot win."
         return "inconclusive", f"{why[last.stop]}: it {tally}.{spoilt * (unearned > wins)}"
-    passed = f"The test passed at {design.alpha * 100:.2g}%: it {tally}"
+    chance = f"{design.alpha * 100:.2g}%"
+    passed = f"It {tally}. A change that does nothing passes this test at most {chance} of the time."
     scope = " This covers only the recorded situations." if design.method == "forks" else ""
     objections = [OBJECTIONS[guard.name].format(**dict(guard)) for guard in guards if guard.objects]
     if replay.objections:
         objections.append("the replay objects")
     if objections:
-        return "provisional", f"{passed}. But {', and '.join(objections)}.{scope}"
-    return "confirmed", f"{passed}, and no guard objects.{scope}"
+        return "provisional", f"{passed} But {', and '.join(objections)}.{scope}"
+    return "confirmed", f"{passed}{scope}"
 
 
 def _changes(calls: int) -> str:
@@ -231,7 +234,7 @@ def _more(design: Design, results: list[Result], scores: Sequence[float]) -> Pri
 
 def _advice(last: Standing, more: Price) -> str:
     design = last.design
-    if last.harm >= 2 * SUSPECT and last.evidence < 1:
+    if last.harm >= SUSPECT and last.evidence < 1:
         return "So far it looks harmful."
     if design.by_benefit and last.benefit_stop == "ruled-out":
         return BENEFIT["ruled-out"]
