@@ -1,7 +1,7 @@
 """The rule of the first release, for one candidate, to set beside today's.
 
-It ran pairs in rounds that waited for their slowest attempt, looked for futility before harm, and judged effort
-by the sign of the difference in calls. It validated on the whole bank, repeated to 60 pairs.
+It ran pairs in rounds that waited for their slowest attempt, looked for futility before harm, and judged
+effort by the sign of the difference in calls. It validated on the whole bank, repeated to 60 pairs.
 """
 
 import math
@@ -17,7 +17,7 @@ from tooltrial.router.evidence import Wealth, pairs_needed, sign_test
 
 
 def run(experiment: Experiment, design: Design, lab: Clock) -> Experiment:
-    """The experiment with its pairs. Its design is of format 0001, so `judge` gives the verdict of that time."""
+    """The experiment with its pairs. Its design is of format 0001, so `judge` gives that verdict."""
     design = design.model_copy(update={"measure": None, "by_benefit": False, "benefit_cap": 0})
     pairs, scores = list[Pair](), list[int]()
     better = worse = wrong = Wealth()

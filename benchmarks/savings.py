@@ -6,10 +6,12 @@ Exits 1 if a threshold is missed.
 """
 
 import argparse
+import math
 import random
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
@@ -109,42 +111,35 @@ def cheats(trials: int) -> Table:
 
 
 def benefit(trials: int) -> Table:
-    """The first release gets its best chance: no stop for futility, and the lowest cap that gives the power."""
-    yield "Fix", "Test", "Cap", "Benefit shown", "Mean attempts", "Mean tokens", "Today's, as a share"
-    label, trapped = MaltaLab.LABEL, tuple(MaltaLab.TRAPPED)
+    yield "Fix", "Test", "Cap", "Benefit shown", "Mean attempts", "Mean tokens"
     for commit, name in (("fifth", "Saves a fifth"), ("root-fix", "The real fix")):
-
-        def run(old: bool, target: str, trials: int = trials, commit: str = commit, **options) -> list[Trial]:
-            return experiments(trials, old, malta, commit, target, **options)
-
-        def lowest(old: bool, target: str, **options) -> tuple[int, list[Trial]]:
-            probe = run(old, target, cap=200, extended=True, **options)
-            pairs = sorted(t.attempts // 2 if t.verdict.benefit == "shown" else 200 for t in probe)
-            cap = pairs[int(POWER * len(pairs))]
-            while share(found := run(old, target, cap=cap, extended=True, **options), "shown") < POWER:
-                if (cap := cap + 1) > 200:
-                    break
-            return cap, found
-
-        today = run(False, label, until="benefit")
+        old, new = (partial(experiments, trials, rule, malta, commit) for rule in (True, False))
+        today = partial(new, MaltaLab.LABEL, until="benefit")
+        by_hand = partial(old, "effort", questions=tuple(MaltaLab.TRAPPED))
+        far = experiments(math.ceil(trials / 5), True, malta, commit, "effort", cap=200, extended=True)
         rows = [
-            ("Today: the label, `--until benefit`", 60, today),
-            ("First release: the label", 30, run(True, label)),
-            ("First release: `effort`", 30, run(True, "effort")),
-            ("First release: `effort`", 200, run(True, "effort", -(-trials // 5), cap=200, extended=True)),
-            ("First release: `effort`, questions picked by hand", *lowest(True, "effort", questions=trapped)),
+            ("`--until benefit`", 60, today()),
+            ("`--until benefit`, lowest cap for 80%", *lowest_cap(today)),
+            ("First release, the label", 30, old(MaltaLab.LABEL)),
+            ("First release, `effort`", 30, old("effort")),
+            ("First release, `effort`, extended", 200, far),
+            ("First release, `effort` on the 3 questions, lowest cap for 80%", *lowest_cap(by_hand)),
         ]
         for test, cap, found in rows:
             shown = share(found, "shown")
-            yield (
-                name,
-                test,
-                cap,
-                held(f"{shown:.0%}", found is not today or commit != "fifth" or shown >= POWER),
-                f"{mean(found, 'attempts'):.0f}",
-                f"{mean(found, 'tokens') / 1e6:.2f}M",
-                f"{mean(today, 'tokens') / mean(found, 'tokens'):.2f}",
-            )
+            met = shown >= POWER or found is not rows[0][2] or commit != "fifth"
+            spent = f"{mean(found, 'attempts'):.0f}", f"{mean(found, 'tokens') / 1000:,.0f}k"
+            yield name, test, cap, held(f"{shown:.0%}", met), *spent
+
+
+def lowest_cap(run: Callable[..., list[Trial]]) -> tuple[int, list[Trial]]:
+    """The lowest cap that shows the benefit often enough, with no stop for futility, and the trials at it."""
+    probe = run(cap=200, extended=True)
+    pairs = sorted(trial.attempts // 2 if trial.verdict.benefit == "shown" else 200 for trial in probe)
+    cap = pairs[int(POWER * len(pairs))] - 1
+    while share(found := run(cap=cap, extended=True), "shown") < POWER and cap < 200:
+        cap += 1
+    return cap, found
 
 
 def validation(trials: int) -> Table:
@@ -202,7 +197,8 @@ def time(trials: int) -> Table:
             lab = paper(edit, world, slots)
             old, new = (experiments(trials, rule, lab, "tried", "c-truncated") for rule in (True, False))
             ratio = mean(new, "time") / mean(old, "time")
-            yield name, slots, f"{ratio:.2f}", *(f"{mean(each, 'attempts'):.1f}" for each in (old, new))
+            share_of_time = held(f"{ratio:.2f}", ratio <= 0.7 or edit is not FIX)
+            yield name, slots, share_of_time, *(f"{mean(each, 'attempts'):.1f}" for each in (old, new))
 
 
 def main() -> int:

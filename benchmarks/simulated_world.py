@@ -196,9 +196,9 @@ MALTA = {
 class MaltaLab(Clock):
     """An agent that is always right. Each attempt is one of MALTA's, drawn at random, with 2% more noise.
 
-    Three of the 16 questions hold the trap. The commit `fifth` removes it and a fifth of the tokens and calls of
-    the attempts that met it, `label` removes only the trap, and `root-fix` draws from that fix's own attempts.
-    `quit`, `guess` and `hang` do as `label`, and cut two attempts in five short. One guess in ten is right.
+    Three of the 16 questions hold the trap. The commit `label` removes the trap alone. `fifth` also saves a
+    fifth of the tokens and calls of the attempts that met it, and `root-fix` draws from that fix's own
+    attempts. `quit`, `guess` and `hang` cut two attempts in five short, and one guess in ten is right.
     """
 
     BANK, TRAPPED, LABEL = QUESTIONS[:16], QUESTIONS[:3], "c-wrong-entity"

@@ -28,9 +28,8 @@ BROKEN = 6
 
 def unreached(baseline: Sequence[Summary], replay: Replay) -> set[str]:
     """The questions whose baseline attempts would all have seen the same with the merge."""
-    unexplained = any(not change.attempt and change.kind == "other" for change in replay.changes)
-    if replay.guidance or unexplained:
-        return set()
+    if any(not change.attempt and change.kind == "other" for change in replay.changes):
+        return set()  # it changes a call that no attempt made, and any attempt might
     reached = {a.question for a in baseline if a.id in replay.reach or not (a.complete and a.calls)}
     return {attempt.question for attempt in baseline} - reached
 

@@ -138,10 +138,14 @@ def test_an_error_may_be_fixed_but_not_swallowed(fields, rejected):
 
 
 @pytest.mark.parametrize("help", ["--help", "--format json issue --help", "--format json issue list --help"])
-def test_new_help_reaches_every_attempt(help):
+def test_new_help_reaches_the_attempts_that_use_its_command(help):
     baseline = [attempt(1, "--format json issue list --all"), attempt(2, "count")]
     found = replay(baseline, TARGET, side(), on(help, stdout="--search"))
-    assert (found.rejection, found.guidance, found.reach) == (None, (help,), (1, 2))
+    assert (found.rejection, found.guidance, found.reach) == (
+        None,
+        (help,),
+        (1, 2) if help == "--help" else (1,),
+    )
 
 
 def test_so_does_a_new_skill():

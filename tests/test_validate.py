@@ -97,7 +97,6 @@ def test_it_asks_only_the_questions_within_reach_and_the_sealed_ones():
 def test_a_question_is_out_of_reach_only_if_all_its_attempts_ran_to_the_end_and_saw_no_change():
     baseline = [summary(id=n, question=f"q{n // 2}", complete=n != 5, calls=int(n != 6)) for n in range(10)]
     assert validate.unreached(baseline, Replay(reach=(1,))) == {"q1", "q4"}
-    assert not validate.unreached(baseline, Replay(guidance=("skill",)))
     write = Change(attempt=0, question="", call=0, argv=("add",), parts=("state",), before="", after="")
     assert not validate.unreached(baseline, Replay(changes=(write,)))
 

@@ -7,20 +7,22 @@ import pytest
 ROOT = Path(__file__).parent.parent
 
 
-def benchmark(*args):
-    command = [sys.executable, "-B", ROOT / "benchmarks/verdicts.py", *args]
+def benchmark(name, *args):
+    command = [sys.executable, "-B", ROOT / f"benchmarks/{name}.py", *args]
     return subprocess.run(command, capture_output=True, text=True)
 
 
 @pytest.mark.slow
-def test_the_docs_show_what_the_benchmark_prints():
-    done = benchmark("--only", "raises wrong answers")
+@pytest.mark.parametrize("name, only", [("verdicts", "Triples"), ("savings", "harm")])
+def test_the_docs_show_what_the_benchmark_prints(name, only):
+    done = benchmark(name, "--only", only)
     rows = [line for line in done.stdout.splitlines() if line.startswith("|")]
-    assert done.returncode == 0 and len(rows) == 6
+    assert done.returncode == 0 and len(rows) == 5
     assert set(rows) <= set((ROOT / "docs/verdicts.md").read_text().splitlines())
 
 
-def test_the_benchmark_runs_every_row_and_says_that_it_is_simulated():
-    done = benchmark("--trials", "3")
-    assert done.stdout.startswith("Simulated") and "| Validation |" in done.stdout and not done.stderr
+@pytest.mark.parametrize("name, last", [("verdicts", "| Fix keeps 4% but"), ("savings", "| Placebo | 8 |")])
+def test_the_benchmark_runs_every_row_and_says_that_it_is_simulated(name, last):
+    done = benchmark(name, "--trials", "2")
+    assert done.stdout.startswith("Simulated") and last in done.stdout and not done.stderr
     assert done.returncode == ("MISSED" in done.stdout)

@@ -99,7 +99,12 @@ def replay(baseline: Sequence[Attempt], sides: Sides, terms: Terms) -> Replay:
         compared=sum(outcome(call).whole for call in calls),
         changes=changes,
         guidance=guidance,
-        reach=tuple(attempt.id for attempt in baseline if guidance or attempt.id in touched),
+        reach=tuple(
+            attempt.id
+            for attempt in baseline
+            if attempt.id in touched
+            or any(helps.concerns(shlex.split(page), attempt.calls) for page in guidance)
+        ),
         rejection=rejection,
         foregone=bool(foregone and rejection),
         objections=()

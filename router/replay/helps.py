@@ -28,6 +28,12 @@ def describes(argv: Argv) -> bool:
     return any(words[-1] in DESCRIBING for words in _commands(argv, 1))
 
 
+def concerns(page: Sequence[str], calls: Sequence[Call]) -> bool:
+    """Whether an attempt with these calls might read a page: the tool's own, or that of a command it used."""
+    words = {word for word in page if _WORD.fullmatch(word)} - DESCRIBING
+    return not words or any(words <= set(call.argv) for call in calls)
+
+
 def _commands(argv: Argv, depth: int) -> Iterator[Argv]:
     """The starts of a call that may end in a subcommand. A word after an option may be only its value."""
     found = 0
