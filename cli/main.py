@@ -4,6 +4,7 @@ import difflib
 import gc
 import json
 import os
+import shutil
 import signal
 import sys
 import traceback
@@ -163,11 +164,12 @@ def _print(result: Any, as_text: bool) -> None:
 
 def _print_error(error: TooltrialError, as_text: bool) -> None:
     if as_text:
-        from tooltrial.cli.text import plain
+        from tooltrial.cli.text import wrapped
 
         if error.result:
             _print(error.result, as_text)
-        print(f"Error: {plain(error)}", file=sys.stderr)
+        width = shutil.get_terminal_size().columns if sys.stderr.isatty() else sys.maxsize
+        print(wrapped(f"Error: {error}", width), file=sys.stderr)
     else:
         fields = {"code": error.code, "kind": error.kind, "message": str(error)}
         _print_json({"ok": False, "error": fields} | ({"result": error.result} if error.result else {}))

@@ -1,13 +1,15 @@
 """Text for a terminal. Whatever a user, a tool or a model wrote stays text: no markup, no escapes."""
 
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
 
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from tooltrial.reports.text import plain as plain
+
 _STYLES = {
     "green": ("confirmed", "shown", "right", "pass", "ready"),
     "yellow": ("provisional", "unknown", "incomplete", "warn"),
@@ -15,8 +17,11 @@ _STYLES = {
 }
 
 
-def plain(value: object) -> str:
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], str(value).replace("\r\n", "\n"))
+def wrapped(message: str, width: int) -> str:
+    """Lines break between words, and never inside a command in backticks, so that it can be copied."""
+    glued = re.sub(r"`[^`\n]+`", lambda command: command[0].replace(" ", "\0"), plain(message))
+    wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(map(wrapper.fill, glued.split("\n"))).replace("\0", " ")
 
 
 def text(value: object, style: str = "") -> Text:

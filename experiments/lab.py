@@ -213,6 +213,7 @@ class Lab:
             planned=planned,
             carried=sum(entry.fingerprint not in self._base_fingerprints for entry in entries),
             labels=dict(sorted(labels.items(), key=lambda item: (-item[1], item[0]))),
+            unchecked=sum(entry.summary.unchecked for entry in entries),
             answers={name: answers[name] for name in ("right", "wrong", "ungraded", "incomplete")},
         )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tooltrial.candidates import gate
 from tooltrial.candidates.exam import Exam, Referenced
+from tooltrial.experiments import listing
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.validation import still_ready
 from tooltrial.model.arm import ArmRow, Frontier, Plan
@@ -11,9 +12,6 @@ from tooltrial.model.principle import PRINCIPLES
 from tooltrial.model.results import Comparison, Status, Validated
 from tooltrial.reports.findings import Findings
 from tooltrial.reports.rows import Stored
-
-BATCH = 25
-"""Whole attempts in memory at a time."""
 
 
 def gather(lab: Lab, status: Status) -> Findings:
@@ -32,6 +30,7 @@ def gather(lab: Lab, status: Status) -> Findings:
         pairs={record.experiment.id: record.experiment.pairs for record in records},
         load=lab.store.attempts.load,
         diff=lambda result: _diff(lab, sealed, referenced, result),
+        program=lab.config.tool.line(()),
         principles=(*PRINCIPLES, *lab.config.principles),
         weights=lab.config.score,
         outdated=frozenset(r.experiment.id for r in records if not lab.stands(r)),
@@ -50,14 +49,10 @@ def gather(lab: Lab, status: Status) -> Findings:
 
 
 def stored(lab: Lab) -> Iterator[Stored]:
-    """Every judged attempt. One that only a validation made counts as sealed once its question is gone."""
+    """Every judged attempt."""
     entries = [entry for entry in lab.store.attempts.entries() if entry.evaluator]
-    for start in range(0, len(entries), BATCH):
-        batch = entries[start : start + BATCH]
-        for entry, attempt in zip(batch, lab.store.attempts.load([e.id for e in batch]), strict=True):
-            question = lab.questions.get(entry.question)
-            sealed = question.sealed if question else entry.purpose == "validation"
-            yield Stored(entry, attempt, question.question if question and not sealed else None, sealed)
+    for entry, attempt in zip(entries, listing.loaded(lab, [entry.id for entry in entries]), strict=True):
+        yield Stored(entry, attempt, listing.asked(lab, entry.question), listing.is_sealed(lab, entry))
 
 
 def _diff(lab: Lab, sealed: Exam, referenced: Referenced, result: Comparison) -> str:

@@ -38,6 +38,7 @@ def comparison(lab: Lab, record: ExperimentRecord, run: int | None = None) -> Co
         cap=design.cap if design else None,
         plan=design.reason if design else "",
         replay=experiment.replay,
+        program=lab.config.tool.line(()),
         carried_to=lab.base if lab.is_carried(record) else None,
         setting=record.setting.model_copy(
             update={"sandboxed": record.setting.sandboxed and all(e.sandboxed for e in entries)}

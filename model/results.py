@@ -105,6 +105,8 @@ class Baseline(Frozen):
     """More than `attempts` if a limit stopped the run."""
     labels: dict[str, int]
     """Calls by label, and attempts that are `unexplained`."""
+    unchecked: int = 0
+    """Those of the `clean` calls that nothing could examine."""
     answers: dict[str, int]
     """Attempts that are right, wrong, ungraded or incomplete."""
     recovery: Recovery | None = None
@@ -164,6 +166,8 @@ class Comparison(Verdict):
     plan: str = ""
     """Why the router chose that method and route."""
     replay: Replay | None = None
+    program: str = ""
+    """What is typed before the arguments of the replay's calls. Nothing, for a suite."""
     carried_to: str | None = None
     """Today's base, if the verdict was reached on an earlier one and no agent could tell the two apart."""
     setting: Setting

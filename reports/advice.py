@@ -32,12 +32,12 @@ def advice(findings: Findings) -> Advice:
         return Advice(NOTHING, f"{reason} were judged, so verdicts may move.", "tooltrial regrade")
     if validation and not findings.lapsed:
         merged = [result for result in confirmed if result.id in findings.validated]
-        later = [r for r in confirmed if r not in merged and r.branch not in validation.conflicts]
+        later = [r for r in confirmed if r not in merged and r.branch not in text.left_out(validation)]
         if lost := [b for b in validation.merged if b not in {result.branch for result in merged}]:
             reason = f"The last validation holds {', '.join(lost)}, which is no longer confirmed."
             return Advice(NOTHING, reason, "tooltrial validate" if confirmed else None, None, confirmed)
         if validation.branch:
-            reason = f"It ran beside {findings.base} on the whole bank, afresh. {validation.reason}"
+            reason = f"It was tested against {findings.base} with fresh attempts. {validation.reason}"
             if later:
                 reason += f" It lacks {text.experiments(later)}, confirmed since: validate again to add that."
             return Advice("Merge", reason, f"git merge {validation.branch}", validation.branch, merged)

@@ -8,8 +8,10 @@ from tooltrial.model.attempt import Attempt, Summary
 from tooltrial.model.experiment import Pair
 from tooltrial.model.principle import Principle
 from tooltrial.model.question import Question
+from tooltrial.model.replay import Change
 from tooltrial.model.results import Comparison, Status
 from tooltrial.model.rules import Weights
+from tooltrial.reports import text
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Findings:
     """By experiment."""
     load: Callable[[Sequence[int]], list[Attempt]]
     diff: Callable[[Comparison], str]
+    program: str = ""
+    """What is typed before a call's arguments."""
     principles: Sequence[Principle] = ()
     weights: Weights = Weights()
     outdated: frozenset[int] = frozenset()
@@ -44,6 +48,11 @@ class Findings:
     @property
     def questions(self) -> dict[str, str]:
         return {question.id: question.question for question in self.bank}
+
+    def changes(self, result: Comparison) -> list[Change]:
+        """Without the calls of a question that has been sealed or removed since."""
+        open_ = {"", *self.questions}
+        return [change for change in text.changes(result) if change.question in open_]
 
     def replications(self, result: Comparison) -> list[Comparison]:
         return [other for other in self.experiments if other.replicates == result.id]

@@ -7,6 +7,8 @@ from tooltrial.reports.threats import threats
 
 MOST_ROWS = 50
 """The newest experiments that the table holds. GitHub refuses a comment of over 65,536 characters."""
+MOST_CHANGES = 50
+"""Changes in behaviour, for all experiments together."""
 
 
 def markdown(findings: Findings, only: Comparison | None = None) -> str:
@@ -23,5 +25,6 @@ def markdown(findings: Findings, only: Comparison | None = None) -> str:
         cautions=advice.cautions(findings, detailed),
         results=results,
         detailed=detailed,
+        most_changes=MOST_CHANGES // max(len(detailed), 1),
         threats=threats(findings),
     )

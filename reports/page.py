@@ -1,21 +1,23 @@
-"""The HTML report: one file, with no script, that makes no request."""
+"""The HTML report: one file, which makes no request."""
 
-import shlex
 from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tooltrial.model.arm import ArmRow
 from tooltrial.model.attempt import Summary
 from tooltrial.model.label import CLEAN
+from tooltrial.model.listing import AttemptRow
 from tooltrial.model.results import Comparison
-from tooltrial.reports import advice, plots, scores, templating, text, traces
+from tooltrial.reports import advice, explorer, plots, scores, templating, text, traces
+from tooltrial.reports.attempts import Document
 from tooltrial.reports.findings import Findings, harms, passed
 from tooltrial.reports.ledger import ledger
 from tooltrial.reports.threats import threats
 from tooltrial.router import signs
 
 IN_FULL = 20
-"""Experiments that get plots and traces. Those that passed or did harm come first, then the newest."""
+"""Experiments that get plots and scores. Those that passed or did harm come first, then the newest."""
 MOST_QUESTIONS, MOST_DIFF_LINES = 100, 400
 
 
@@ -26,7 +28,12 @@ class Failure:
     attempts: int
     wrong: int
     """Of those attempts."""
-    example: traces.Turn | None
+    example: int
+    """The shortest of them."""
+    call: int | None
+    """The number, from 1, of its first call with the label."""
+    turn: traces.Turn | None
+    experiments: list[Comparison]
 
 
 @dataclass(frozen=True)
@@ -52,7 +59,14 @@ class Yield:
         return sum(result.verdict == "confirmed" for result in self.results)
 
 
-def page(findings: Findings) -> str:
+def page(findings: Findings, rows: Sequence[AttemptRow], documents: Iterator[Document]) -> Iterator[str]:
+    """In pieces, so that only a few attempts are in memory at a time. `documents` are those of `rows`."""
+    yield _overview(findings, rows)
+    yield from explorer.parts(documents)
+    yield "</body>\n</html>\n"
+
+
+def _overview(findings: Findings, rows: Sequence[AttemptRow]) -> str:
     found, arms = advice.advice(findings), _arms(findings)
     ranked = sorted(
         (result for result in findings.experiments if result.pairs),
@@ -80,7 +94,10 @@ def page(findings: Findings) -> str:
         full=full,
         opened=next((result.id for result in (*found.candidates, *ranked)), None),
         several_agents=len({result.setting.agent for result in findings.experiments}) > 1,
-        partings=lambda result: _partings(findings, result),
+        index=explorer.index(findings, rows),
+        choices=explorer.choices(findings, rows),
+        stand_ins=advice.stand_ins(findings),
+        explorer=explorer,
         diff=lambda result: _diff(findings, result),
         arms=arms,
         arms_plot=plots.arms(spent, "USD" if priced else "attempts") if arms else None,
@@ -90,7 +107,6 @@ def page(findings: Findings) -> str:
         scores=scores,
         traces=traces,
         signs=signs,
-        shlex=shlex,
     )
 
 
@@ -103,10 +119,19 @@ def _failures(findings: Findings) -> list[Failure]:
     failures = []
     for label, attempts in showing.items():
         (shortest,) = findings.load([min(attempts, key=lambda attempt: attempt.calls).id])
-        call = next((call for call in shortest.calls if call.label.name == label), None)
-        example = traces.alone(call, findings.status.tool) if call else None
-        calls = sum(attempt.labels[label] for attempt in attempts)
-        failures.append(Failure(label, calls, len(attempts), sum(map(signs.wrong, attempts)), example))
+        at = next((n for n, call in enumerate(shortest.calls, 1) if call.label.name == label), None)
+        failures.append(
+            Failure(
+                label=label,
+                calls=sum(attempt.labels[label] for attempt in attempts),
+                attempts=len(attempts),
+                wrong=sum(map(signs.wrong, attempts)),
+                example=shortest.id,
+                call=at,
+                turn=traces.alone(shortest.calls[at - 1], findings.program) if at else None,
+                experiments=[r for r in findings.experiments if signs.is_target(label, r.target)],
+            )
+        )
     return sorted(failures, key=lambda failure: (-failure.calls, failure.label))
 
 
@@ -122,23 +147,6 @@ def _heat(findings: Findings) -> list[HeatRow]:
         right = sum(map(signs.right, attempts)) if question in graded else None
         rows.append(HeatRow(question, len(attempts), right, labels))
     return sorted(rows, key=lambda row: (-row.labels.total(), row.question))
-
-
-def _partings(findings: Findings, result: Comparison) -> list[tuple[int, int, traces.Parting]]:
-    """The first pair won, lost and tied, each with its index and sign. No one picks the best."""
-    open_ = findings.questions
-    first: dict[int, tuple[int, list[int]]] = {}
-    for index, (both, sign) in enumerate(
-        zip(signs.finished(findings.pairs[result.id]), result.signs, strict=False)
-    ):
-        if both[0].question in open_:
-            first.setdefault(sign, (index, [attempt.id for attempt in both]))
-    partings: list[tuple[int, int, traces.Parting]] = []
-    for sign in (sign for sign in (1, -1, 0) if sign in first):
-        index, ids = first[sign]
-        control, candidate = findings.load(ids)
-        partings.append((index, sign, traces.parting(control, candidate, findings.status.tool)))
-    return partings
 
 
 def _diff(findings: Findings, result: Comparison) -> list[traces.Line]:

@@ -11,6 +11,7 @@ from tooltrial.model.improved import Improved
 from tooltrial.model.label import CLEAN
 from tooltrial.model.question import Question
 from tooltrial.model.results import Baseline, Comparison, Comparisons, Validated
+from tooltrial.reports import text
 from tooltrial.reports.text import count, money
 
 SIMULATED = "The agent was simulated, so this says nothing about real models."
@@ -35,7 +36,10 @@ def _baseline(result: Baseline) -> Recap:
     answers = ", ".join(f"{number} {grade}" for grade, number in result.answers.items() if number)
     failures = ", ".join(f"{label} {number}" for label, number in result.labels.items() if label != CLEAN)
     lines = (f"{count(result.attempts, 'attempt')}: {answers}.", f"Failures: {failures or 'none'}.")
-    return Recap("Completed", (*lines, *result.warnings, *[SIMULATED] * result.setting.simulated))
+    return Recap(
+        "Completed",
+        (*lines, *text.baseline_notes(result), *result.warnings, *[SIMULATED] * result.setting.simulated),
+    )
 
 
 @recap.register
@@ -69,7 +73,8 @@ def _arms(result: ArmRuns) -> Recap:
 @recap.register
 def _validated(result: Validated) -> Recap:
     head = f"{result.branch} is ready to merge." if result.ready else "Nothing is ready to merge."
-    lines = (head, result.reason, f"Merged: {', '.join(result.merged)}.")
+    left_out = (f"Left out: {branch}. {why}" for branch, why in text.left_out(result).items())
+    lines = (head, result.reason, f"Merged: {', '.join(result.merged)}.", *left_out)
     return Recap("Ready" if result.ready else "Not ready", (*lines, *[SIMULATED] * result.setting.simulated))
 
 
@@ -100,9 +105,11 @@ def attempt_lines(attempt: Attempt, question: Question, tool: Tool) -> Iterator[
         yield f"$ {step.command}\n{step.output[:OUTPUT].rstrip()}{rest}"
     for number, call in enumerate(attempt.calls, 1):
         yield f"Call {number} is {call.label.shown}: {tool.line(call.argv)}\n{call.label.evidence}".strip()
-    if attempt.transcript.ending != "finished":
-        yield f"It did not finish ({attempt.transcript.ending}). {attempt.transcript.detail}"
-    yield f"Answer: {attempt.answer or 'none'}\nGrade: {attempt.summary.grade}. {attempt.grade_evidence}"
+        if call.label.witness:
+            yield f"Witness {text.witness(call.label.witness, tool.line(()))}"
+    yield from filter(None, [text.ending(attempt.transcript)])
+    yield f"Answer: {attempt.answer or 'none'}"
+    yield f"Grade: {text.grade(attempt.summary)}. {attempt.grade_evidence}"
 
 
 def _verdict(result: Comparison) -> Iterator[str]:

@@ -7,8 +7,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Undefined
 from markupsafe import Markup
 
 from tooltrial.model.label import class_of
+from tooltrial.model.replay import KINDS
 from tooltrial.model.version import VERSION
 from tooltrial.reports import text
+
+_QUOTED = re.compile(r"(?<!`)`([^`\s][^`\n]*)`(?!`)")
 
 
 def render(name: str, **values: object) -> str:
@@ -27,8 +30,8 @@ def _environment(html: bool) -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["code"] = _code
-    environment.globals |= {"text": text, "class_of": class_of, "version": VERSION}
+    environment.filters |= {"code": _code, "prose": _html_prose if html else _markdown_prose}
+    environment.globals |= {"text": text, "class_of": class_of, "kinds": KINDS, "version": VERSION}
     return environment
 
 
@@ -37,11 +40,25 @@ def _in_html(value: object) -> object:
 
 
 def _in_markdown(value: object) -> object:
-    """One line, with no formatting. A word joiner keeps GitHub from making a mention, a link or an emoji."""
-    if isinstance(value, Markup | Undefined):
-        return value
-    escaped = re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", _line(value))
+    """One line, with no formatting."""
+    return value if isinstance(value, Markup | Undefined) else _escaped(_line(value))
+
+
+def _escaped(line: str) -> str:
+    """A word joiner keeps GitHub from making a mention, a link or an emoji."""
+    escaped = re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", line)
     return re.sub(r"[@#:](?=\S)|\bwww(?=\.)", "\\g<0>\u2060", escaped)
+
+
+def _html_prose(value: object) -> Markup:
+    """A sentence in which what stands between backticks is code."""
+    pieces = enumerate(_QUOTED.split(text.plain(value)))
+    return Markup().join(Markup("<code>{}</code>").format(piece) if at % 2 else piece for at, piece in pieces)
+
+
+def _markdown_prose(value: object) -> Markup:
+    pieces = enumerate(_QUOTED.split(_line(value)))
+    return Markup("".join(_code(piece) if at % 2 else _escaped(piece) for at, piece in pieces))
 
 
 def _code(value: object) -> Markup:

@@ -1,9 +1,17 @@
 """Words and figures that every report shares."""
 
 import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 
-from tooltrial.model.experiment import Effect
-from tooltrial.model.results import Comparison, Setting
+from tooltrial.model.attempt import UNEXPLAINED, Summary
+from tooltrial.model.call import Call
+from tooltrial.model.experiment import Effect, Readiness, Regression, Saving
+from tooltrial.model.label import CLEAN, UNCHECKED, Probe, Witness
+from tooltrial.model.listing import ShownGrade
+from tooltrial.model.replay import Change, Replay
+from tooltrial.model.results import Baseline, Comparison, Setting, Validated
+from tooltrial.model.transcript import Transcript
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -25,7 +33,22 @@ MEANINGS = {
     "E": "The environment's fault",
     "F": "The agent ignored a hint",
     "unexplained": "A wrong answer, with no failing call",
+    CLEAN: "It was checked, and nothing was wrong",
+    UNCHECKED: "No rule or probe could examine it",
 }
+OUTCOMES = {1: "won", -1: "lost", 0: "tied"}
+FAILURES = "calls that failed, misled or wasted effort"
+"""Classes A, C and D, which are charged to the tool."""
+_ENDINGS = {
+    "deadline": "It ran out of time",
+    "capped": "It reached its limit of steps or cost",
+    "refused": "The model refused the task",
+    "crashed": "The agent's program crashed",
+    "provider": "The model's provider cut it off",
+}
+_HINTS = {"followed": "The agent followed", "ignored": "The agent ignored", "unseen": "The agent never saw"}
+_AMOUNTS = {"tokens": "{:z,.0f}", "dollars": "{:z,.4f}"}
+_RISKIEST_FIRST = ("other", "same-cause", "fixed", "guided", "message", "help")
 
 
 def plain(value: object) -> str:
@@ -56,3 +79,159 @@ def experiments(results: list[Comparison]) -> str:
     if len(first) > 7:
         return f"{len(results)} experiments"
     return f"experiments {', '.join(first)} and {last}" if first else f"experiment {last}"
+
+
+def line(program: str, argv: Sequence[str]) -> str:
+    """A call as one would type it. `program` is `Tool.line(())`."""
+    return f"{program} {shlex.join(argv)}".strip()
+
+
+def grade(attempt: Summary) -> ShownGrade:
+    return attempt.grade if attempt.complete else "incomplete"
+
+
+def ending(transcript: Transcript) -> str:
+    """Empty if it finished."""
+    said = _ENDINGS.get(transcript.ending)
+    return f"{said}. {transcript.detail}".strip() if said else ""
+
+
+def shown_labels(labels: Mapping[str, int], unchecked: int) -> dict[str, int]:
+    """Failures first, then `clean` and `unchecked` apart."""
+    failures = {name: number for name, number in labels.items() if name != CLEAN}
+    every = failures | {CLEAN: labels.get(CLEAN, 0) - unchecked, UNCHECKED: unchecked}
+    return {name: number for name, number in every.items() if number}
+
+
+def witness(found: Witness, program: str) -> str:
+    judged = " We ran it; that the difference matters is a model's judgement." * (found.source == "model")
+    return f"`{line(program, found.argv)}`: {found.shows.rstrip('.')}.{judged}"
+
+
+def probe(made: Probe, program: str) -> str:
+    return f"{made.kind}: `{line(program, made.argv)}` → {made.result}{' (conclusive)' * made.conclusive}"
+
+
+def call_notes(call: Call) -> Iterator[str]:
+    if call.label.suspected:
+        yield "This is only suspected: no probe could run."
+    if hint := call.label.hint:
+        yield f"{_HINTS[hint.fate]} the hint: {hint.text}"
+    if call.refused:
+        yield "It was not run, since it is not declared read-only."
+    if call.cut:
+        yield f"Only the start of its output was kept, of {call.stdout_bytes:,} bytes."
+
+
+def baseline_notes(baseline: Baseline) -> Iterator[str]:
+    """What its counts do not cover."""
+    if baseline.unchecked:
+        calls = sum(number for label, number in baseline.labels.items() if label != UNEXPLAINED)
+        share = baseline.unchecked / calls
+        yield (
+            f"Unchecked: {baseline.unchecked:,} of {count(calls, 'call')} ({share:.0%}). "
+            "No rule or probe could examine them, so a failure there goes unseen."
+        )
+    if ungraded := baseline.answers.get("ungraded"):
+        yield (
+            f"Ungraded: {count(ungraded, 'answer')}, counted as neither right nor wrong. "
+            "`tooltrial show attempts --grade ungraded` lists them."
+        )
+    if baseline.carried:
+        yield (
+            f"Carried over from an earlier base: {count(baseline.carried, 'attempt')}. "
+            "Nothing that they saw has changed."
+        )
+
+
+def amount(value: float, unit: str) -> str:
+    return _AMOUNTS.get(unit, "{:z,.1f}").format(value)
+
+
+def saving(each: Saving) -> str:
+    """As in `5.0 to 3.0 steps (40% less)`, with its bounds."""
+    before, after = amount(each.before, each.unit), amount(each.after, each.unit)
+    return f"{before} to {after} {each.unit} ({saved_share(each)}). {saving_bounds(each)}"
+
+
+def saved_share(each: Saving) -> str:
+    return f"{abs(each.share):.0%} {'less' if each.saved >= 0 else 'more'}"
+
+
+def saving_bounds(each: Saving) -> str:
+    if each.low is None or each.high is None:
+        return f"From {count(each.pairs, 'pair')}, too few for bounds."
+    low, high = amount(each.low, each.unit), amount(each.high, each.unit)
+    return f"A typical task saves between {low} and {high} ({_confidence(each.level)})."
+
+
+def points(effect: Effect) -> str:
+    """The bounds on a change in the share of right answers."""
+    low, high = 100 * effect.low, 100 * effect.high
+    return f"between {low:+z.0f} and {high:+z.0f} points ({_confidence(effect.level)})"
+
+
+def _confidence(level: float) -> str:
+    return f"{100 * level:.3g}% bounds"
+
+
+def attempts_of(result: Comparison) -> str:
+    """Why an experiment has as many attempts as it has."""
+    later = max(len(result.benefit_evidence) - result.pairs, 0)
+    rest = result.attempts - 2 * (result.pairs + later)
+    uses = (
+        f"{2 * result.pairs:,} in the {count(result.pairs, 'pair')} behind the verdict" * bool(result.pairs),
+        f"{2 * later:,} in {count(later, 'more pair')} for the benefit" * bool(later),
+        f"{rest:,} in pairs that were under way at the end, and do not count" * (rest > 0),
+    )
+    whole = f"{count(result.attempts, 'attempt')} ({money(result.cost)})"
+    return f"{whole}: {'; '.join(filter(None, uses))}." if result.attempts else f"{whole}."
+
+
+def carried(result: Comparison) -> str:
+    return (
+        f"It was tested on {result.base[:8]}, and still holds on {(result.carried_to or '')[:8]}: "
+        "no agent could tell the two apart."
+    )
+
+
+def paper_figure(result: Comparison) -> str:
+    assert result.paper
+    return (
+        f"{result.paper.before} to {result.paper.after:.3g}, counting only {result.paper.attempts:,} failing "
+        "attempts of the baseline, as the paper does. That count flatters any change, so the verdict "
+        "uses fresh pairs."
+    )
+
+
+def replayed(replay: Replay) -> str:
+    behaviour = len(replay.behaviour)
+    return (
+        f"{replay.compared:,} of {count(replay.calls, 'recorded call')} ran on both sides. Of the distinct "
+        f"calls, {behaviour:,} changed in stdout, exit code or files, and "
+        f"{len(replay.distinct) - behaviour:,} only in a message or the help."
+    )
+
+
+def changes(result: Comparison) -> list[Change]:
+    """The distinct calls that differ, those that a maintainer most needs to see first."""
+    found = result.replay.distinct if result.replay else ()
+    return sorted(found, key=lambda change: (not change.in_behaviour, _RISKIEST_FIRST.index(change.kind)))
+
+
+def left_out(validation: Validated) -> dict[str, str]:
+    """The reason for each branch. A validation of format 0001 has only its conflicts."""
+    conflicts = {name: f"It conflicts in {', '.join(paths)}." for name, paths in validation.conflicts.items()}
+    return conflicts | validation.left_out
+
+
+def readiness_notes(readiness: Readiness) -> Iterator[str]:
+    for what, found in (("Broken", readiness.regressed), ("In doubt", readiness.doubted)):
+        yield from (f"{what}: {_regression(each)}" for each in found)
+    if readiness.unreached:
+        yield f"Not asked, since the merge changes nothing there: {', '.join(readiness.unreached)}."
+
+
+def _regression(each: Regression) -> str:
+    name = "a sealed question" if each.sealed else each.question
+    return f"{name}, right in {each.right_before} of {each.pairs} on the base and {each.right_after} merged."

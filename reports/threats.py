@@ -24,7 +24,7 @@ def _conditions(findings: Findings) -> Iterator[Threat]:
         yield (
             "One agent",
             f"Every figure comes from one agent ({agents.pop()}). Another may fail in other ways; "
-            "tooltrial replicate --agent tries one.",
+            "`tooltrial replicate --agent` tries one.",
         )
     if any(setting.skill == "prompt" for setting in every):
         yield "The skill was always read", "It was put in the prompt. An agent left to find it may not."
@@ -102,6 +102,11 @@ def _measurement(findings: Findings) -> Iterator[Threat]:
             f"No probe settled {labels['c-unknown']:,} of the baseline's {silent:,} silent failures. "
             "Some may be true zeros.",
         )
+    if unchecked := findings.status.baseline and findings.status.baseline.unchecked:
+        yield (
+            "Unchecked calls",
+            f"Nothing could examine {unchecked:,} of the baseline's calls. Some may mislead.",
+        )
     if labels[UNEXPLAINED]:
         yield (
             "Unexplained answers",
@@ -109,9 +114,9 @@ def _measurement(findings: Findings) -> Iterator[Threat]:
             "the labels may miss a kind of failure.",
         )
     if stale := findings.status.stale:
-        yield "Another evaluator", f"It judged {text.count(stale, 'attempt')}. Run tooltrial regrade."
+        yield "Another evaluator", f"It judged {text.count(stale, 'attempt')}. Run `tooltrial regrade`."
     if run := findings.status.interrupted:
-        yield "An unfinished run", f"A {run.command} run was interrupted. Run tooltrial resume."
+        yield "An unfinished run", f"A {run.command} run was interrupted. Run `tooltrial resume`."
 
 
 def _exam(findings: Findings) -> Iterator[Threat]:

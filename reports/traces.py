@@ -1,19 +1,16 @@
-"""A pair's two traces, side by side from where they part."""
+"""An attempt as a series of commands, each with the calls that it made."""
 
 import bisect
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 
 from tooltrial.model.attempt import Attempt
 from tooltrial.model.call import Call
 from tooltrial.model.transcript import Step
+from tooltrial.reports import text
 
-MOST_TURNS = 12
-"""Shown for a side, after the traces part."""
-HEAD, TAIL, NEW, WIDTH = 4, 2, 6, 400
-"""Of an output: the first and last lines shown, the most that only one side has, and their length."""
+HEAD, TAIL, WIDTH = 4, 2, 400
+"""Of an excerpt: the first and last lines shown, and their length."""
 
 
 @dataclass(frozen=True)
@@ -30,21 +27,7 @@ class Turn:
 class Line:
     text: str
     kind: str = ""
-    """`new` if only this side saw it, or `gap` for lines left out."""
-
-
-@dataclass(frozen=True)
-class TraceSide:
-    attempt: Attempt
-    turns: list[tuple[Turn, list[Line]]]
-    more: int
-
-
-@dataclass(frozen=True)
-class Parting:
-    shared: list[Turn]
-    control: TraceSide
-    candidate: TraceSide
+    """`gap` for lines left out. In a diff, also `file`, `added` and `removed`."""
 
 
 def turns(attempt: Attempt) -> list[Turn]:
@@ -52,55 +35,33 @@ def turns(attempt: Attempt) -> list[Turn]:
     steps = attempt.transcript.steps
     ends = [step.ended for step in steps]
     made: list[list[Call]] = [[] for _ in steps]
+    at = 0
     for call in attempt.calls[attempt.given :] if steps else ():
-        made[min(bisect.bisect_left(ends, call.started), len(steps) - 1)].append(call)
+        at = max(at, min(bisect.bisect_left(ends, call.started), len(steps) - 1))
+        made[at].append(call)
     return [Turn(step, calls) for step, calls in zip(steps, made, strict=True)]
 
 
-def alone(call: Call, tool: str, given: bool = False) -> Turn:
+def whole(attempt: Attempt, program: str) -> list[Turn]:
+    """With every call, in order. An agent that leaves no steps is shown by its calls."""
+    own = turns(attempt) or [alone(call, program) for call in attempt.calls[attempt.given :]]
+    return [*(alone(call, program, given=True) for call in attempt.calls[: attempt.given]), *own]
+
+
+def alone(call: Call, program: str, given: bool = False) -> Turn:
     """A call as a command of its own."""
     output = "\n".join(stream.rstrip("\n") for stream in (call.stdout, call.stderr) if stream)
-    step = Step(command=shlex.join((tool, *call.argv)), output=output, exit_code=call.exit_code)
+    step = Step(command=text.line(program, call.argv), output=output, exit_code=call.exit_code)
     return Turn(step, [call], given)
 
 
-def parting(control: Attempt, candidate: Attempt, tool: str) -> Parting:
-    left, right = _shown(control, tool), _shown(candidate, tool)
-    alike = takewhile(lambda both: _seen(both[0]) == _seen(both[1]), zip(left, right, strict=False))
-    at = len(list(alike))
-    return Parting(left[:at], _side(control, left[at:], right), _side(candidate, right[at:], left))
+def excerpt(output: str) -> list[Line]:
+    """The two ends of an output."""
+    lines = [Line(clip(line)) for line in output.splitlines()]
+    if (skipped := len(lines) - HEAD - TAIL) > 1:
+        lines[HEAD:-TAIL] = [Line(f"… {skipped:,} more", "gap")]
+    return lines
 
 
-def excerpt(output: str, other: str | None = None) -> list[Line]:
-    """The two ends of an output, and the lines that the same command did not print on the other side."""
-    lines = output.splitlines()
-    known = set(lines if other is None else other.splitlines())
-    new = [number for number, line in enumerate(lines) if line not in known]
-    kept = {*range(HEAD), *range(len(lines) - TAIL, len(lines)), *new[:NEW]}
-    shown, last = [], -1
-    for number in sorted(n for n in kept if 0 <= n < len(lines)):
-        if skipped := number - last - 1:
-            shown.append(Line(f"… {skipped:,} more", "gap"))
-        shown.append(Line(clip(lines[number]), "" if lines[number] in known else "new"))
-        last = number
-    return shown
-
-
-def clip(text: str, limit: int = WIDTH) -> str:
-    return text if len(text) <= limit else f"{text[:limit]}… ({len(text) - limit:,} more characters)"
-
-
-def _shown(attempt: Attempt, tool: str) -> list[Turn]:
-    """An agent that leaves no steps is shown by its calls."""
-    own = turns(attempt) or [alone(call, tool) for call in attempt.calls[attempt.given :]]
-    return [*(alone(call, tool, given=True) for call in attempt.calls[: attempt.given]), *own]
-
-
-def _seen(turn: Turn) -> object:
-    return turn.step.command, turn.step.output, turn.step.exit_code, [call.label.name for call in turn.calls]
-
-
-def _side(attempt: Attempt, own: list[Turn], other: list[Turn]) -> TraceSide:
-    outputs = {turn.step.command: turn.step.output for turn in reversed(other)}
-    shown = [(turn, excerpt(turn.step.output, outputs.get(turn.step.command))) for turn in own[:MOST_TURNS]]
-    return TraceSide(attempt, shown, len(own) - len(shown))
+def clip(said: str, limit: int = WIDTH) -> str:
+    return said if len(said) <= limit else f"{said[:limit]}… ({len(said) - limit:,} more characters)"

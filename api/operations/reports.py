@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO, get_args
 
-from tooltrial.experiments import bundle, report_data, results, turns
+from tooltrial.experiments import bundle, listing, report_data, results, turns
 from tooltrial.experiments.lab import Lab
-from tooltrial.model.attempt import Attempt
 from tooltrial.model.errors import TooltrialError
+from tooltrial.model.listing import AttemptDetail, AttemptFilter, AttemptList, ShownGrade, Side
 from tooltrial.model.results import Detail, Status
 from tooltrial.model.sharing import ExportKind, Ledger, Row, Table, Written
 from tooltrial.operations.base import StudyBase
@@ -37,11 +37,37 @@ class ReportMethods(StudyBase):
         """An experiment, with its pairs and its diff."""
         return results.detail(self._lab(), id)
 
-    def attempt(self, id: int) -> Attempt:
+    def attempt(self, id: int) -> AttemptDetail:
         """An attempt, with its calls and their labels."""
-        if found := self._lab().store.attempts.load([id]):
-            return found[0]
-        raise TooltrialError(f"There is no attempt {id}. `tooltrial show 1` lists those of experiment 1.")
+        lab = self._lab()
+        if not (found := lab.store.attempts.load([id])):
+            raise TooltrialError(f"There is no attempt {id}. `tooltrial show attempts` lists them.")
+        asked, program = listing.asked(lab, found[0].question), lab.config.tool.line(())
+        return AttemptDetail(**dict(found[0]), asked=asked, program=program)
+
+    def attempts(
+        self,
+        *,
+        label: str | None = None,
+        question: str | None = None,
+        grade: ShownGrade | None = None,
+        side: Side | None = None,
+        experiment: int | None = None,
+        search: str | None = None,
+        limit: int | None = None,
+    ) -> AttemptList:
+        """The attempts that meet every filter given, oldest first. None is on a sealed question."""
+        lab = self._lab()
+        for value, choices, what in ((grade, ShownGrade, "grade"), (side, Side, "side")):
+            if value is not None:
+                _choose(value, choices, what)
+        if experiment is not None:
+            results.record(lab, experiment)
+        wanted = AttemptFilter(
+            label=label, question=question, grade=grade, side=side, experiment=experiment, search=search
+        )
+        found = listing.find(lab, wanted)
+        return AttemptList(attempts=tuple(found[:limit]), shown=len(found[:limit]), total=len(found))
 
     def report(self, out: str | Path | None = None) -> Written:
         """Write the HTML report: one file that works offline. By default it is `.tooltrial/report.html`."""
@@ -50,7 +76,8 @@ class ReportMethods(StudyBase):
         lab = self._lab()
         path = _destination(out, lab.config.state / "report.html")
         with _writing(path) as file:
-            file.write(page(report_data.gather(lab, self.status())))
+            findings, listed = report_data.gather(lab, self.status()), listing.rows(lab)
+            file.writelines(page(findings, listed, listing.documents(lab, listed)))
         return Written(kind="html", path=str(path))
 
     def markdown(self, experiment: int | None = None) -> str:

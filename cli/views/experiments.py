@@ -1,18 +1,20 @@
-"""How baselines, attempts and experiments look at a terminal."""
+"""How baselines and experiments look at a terminal."""
 
 import shlex
 from collections.abc import Sequence
 
 from rich.console import RenderableType
+from rich.padding import Padding
 from rich.text import Text
 
 from tooltrial.cli.text import duration, money, table, text, word
-from tooltrial.cli.views.base import SIMULATED, View, notes, view
+from tooltrial.cli.views.base import View, notes, view
 from tooltrial.model.arm import SCRIPTED
-from tooltrial.model.attempt import Attempt, Summary
+from tooltrial.model.attempt import Summary
 from tooltrial.model.classified import Classified
 from tooltrial.model.experiment import Effect
-from tooltrial.model.label import Probe
+from tooltrial.model.label import CLEAN, UNCHECKED, Probe
+from tooltrial.model.replay import KINDS
 from tooltrial.model.results import (
     Baseline,
     Comparison,
@@ -24,6 +26,10 @@ from tooltrial.model.results import (
     Status,
     Validated,
 )
+from tooltrial.reports import text as words
+
+MOST_CHANGES = 12
+"""Changed calls that a verdict lists."""
 
 
 def _agent(setting: Setting) -> str:
@@ -31,18 +37,21 @@ def _agent(setting: Setting) -> str:
 
 
 def _effect(effect: Effect) -> str:
-    return f"{effect.size:+.2f} ({effect.level:.0%} interval {effect.low:+.2f} to {effect.high:+.2f})"
+    return f"{words.interval(effect)}: the share of pairs won less the share lost, with its bounds"
 
 
 @view.register
 def baseline(result: Baseline) -> View:
-    failures = {label: count for label, count in result.labels.items() if label != "clean"}
+    counts = words.shown_labels(result.labels, result.unchecked)
+    failures = {label: count for label, count in counts.items() if label not in (CLEAN, UNCHECKED)}
     most = max(failures.values(), default=1)
-    rows = [(label, count, text("█" * -(-30 * count // most), "cyan")) for label, count in failures.items()]
+    bars = {label: text("█" * -(-12 * count // most), "cyan") for label, count in failures.items()}
+    rows = [(label, count, bars.get(label), words.MEANINGS.get(label)) for label, count in counts.items()]
     title = f"Baseline: {result.attempts} attempts on {result.commit[:8]}, {_agent(result.setting)} agent"
-    yield table(("Label", "Count", ""), [*rows, ("clean", result.labels.get("clean", 0), "")], title)
+    yield table(("Label", "Count", "", "Meaning"), rows, title)
     answers = ", ".join(f"{count} {name}" for name, count in result.answers.items() if count)
     yield text(f"Answers: {answers or 'none'}.")
+    yield from map(text, words.baseline_notes(result))
     if (recovery := result.recovery) and recovery.graded:
         extra = f"{recovery.extra_calls:.1f} more calls and {recovery.extra_tokens:,.0f} more tokens"
         yield text(
@@ -57,25 +66,32 @@ def baseline(result: Baseline) -> View:
 
 @view.register
 def comparison(result: Comparison) -> View:
+    yield from _verdict(result)
+    yield from _changes(result, MOST_CHANGES)
+    yield from _cautions(result)
+
+
+def _verdict(result: Comparison) -> View:
     rows: list[tuple[str, object]] = [
         ("Verdict", Text.assemble(word(result.verdict), "  ", text(result.reason))),
-        ("Benefit", word(result.benefit)),
+        ("Benefit", Text.assemble(word(result.benefit), "  ", text(result.benefit_reason))),
     ]
     if result.pairs:
+        rows.append(("  answers", f"The share that is right changes by {words.points(result.answers)}."))
+        rows += [(f"  {each.unit}", words.saving(each)) for each in result.savings[1:]]
+        if not result.benefit_stop:  # format 0001 judged effort by signs
+            rows.append(("  effort", _effect(result.effort)))
         rows += [
-            ("  answers", _effect(result.answers)),
-            ("  effort", _effect(result.effort)),
             ("Target", f"{result.before} to {result.after} in {result.pairs} fresh {result.method}"),
             ("  effect", _effect(result.effect)),
         ]
-    if paper := result.paper:
-        figure = f"{paper.before} to {paper.after:.1f} over {paper.attempts} failing baseline attempts"
-        rows.append(("Paper's figure", f"{figure} (it falls by chance alone)"))
+    if result.carried_to:
+        rows.append(("Base", words.carried(result)))
     if result.plan:
         rows.append(("Route", result.plan))
     if replay := result.replay:
-        moves = f"{len(replay.changes)} changed, {len(replay.moves)} of them in label"
-        rows.append(("Replay", f"{replay.compared} of {replay.calls} calls compared: {moves}"))
+        rows.append(("Replay", words.replayed(replay)))
+        rows += [("", text(warning, "dim")) for warning in replay.warnings]
     if more := result.more:
         price = f"About {more.pairs} more pairs ({money(more.cost)}), if it works."
         cap, needed = result.cap or 0, result.pairs + more.pairs
@@ -93,10 +109,27 @@ def comparison(result: Comparison) -> View:
     rows += [(f"With {agent}", outcome) for agent, outcome in result.other_agents.items()]
     skill = {"prompt": "skill put in the prompt", "offered": "skill offered", "none": "no skill"}
     rows.append(("Agent", f"{_agent(result.setting)}, {skill[result.setting.skill]}"))
-    rows.append(
-        ("Spent", f"{result.attempts_spent} attempts now, {result.attempts} in all: {money(result.cost)}")
-    )
+    now = f" This run made {result.attempts_spent}." * (result.attempts_spent != result.attempts)
+    rows.append(("Spent", words.attempts_of(result) + now))
     yield table((), rows, f"Experiment {result.id}: {result.branch} for {result.target}")
+
+
+def _changes(result: Comparison, most: int | None = None) -> View:
+    """With `most`, a change of message alone is only named."""
+    changes = words.changes(result)
+    for change in changes[:most]:
+        moved = f", {change.before} to {change.after}" * (change.before != change.after)
+        about = f"  {change.kind}: {', '.join(change.parts)}{moved}"
+        yield Text.assemble(text(f"$ {words.line(result.program, change.argv)}", "bold"), text(about, "dim"))
+        if (change.was or change.now) and (change.in_behaviour or not most):
+            yield Padding(table((), (("was", change.was), ("now", change.now))), (0, 0, 0, 2), expand=False)
+    if most and changes[most:]:
+        yield text(f"And {len(changes) - most:,} more: `tooltrial show {result.id}` has them all.")
+    kinds = dict.fromkeys(change.kind for change in changes[:most])
+    yield from (text(f"{kind}: {KINDS[kind]}.", "dim") for kind in kinds)
+
+
+def _cautions(result: Comparison) -> View:
     yield from notes(result.setting, result.warnings)
     if result.scripted:
         yield text(SCRIPTED, "dim")
@@ -127,16 +160,14 @@ def detail(result: Detail) -> View:
     def side(attempt: Summary | None) -> str:
         if attempt is None:
             return "not made yet"
-        failures = ", ".join(
-            f"{count} {label}" for label, count in attempt.labels.items() if label != "clean"
-        )
-        grade = attempt.grade if attempt.complete else "incomplete"
-        return f"attempt-{attempt.id}: {grade}; {failures or 'clean'}"
+        failures = ", ".join(f"{count} {label}" for label, count in attempt.labels.items() if label != CLEAN)
+        return f"attempt-{attempt.id}: {words.grade(attempt)}; {failures or 'no failure'}"
 
-    yield from comparison(result)
-    outcomes = [
-        (("tie", "won", "lost")[s], f"{e:.2f}") for s, e in zip(result.signs, result.evidence, strict=True)
-    ]
+    yield from (*_verdict(result), *_changes(result), *_cautions(result))
+    if result.paper:
+        yield text(f"The paper's count: {words.paper_figure(result)}", "dim")
+    outcomes = [(words.OUTCOMES[s], f"{e:.2f}") for s, e in zip(result.signs, result.evidence, strict=True)]
+    outcomes += [("for the benefit", "")] * (len(result.benefit_evidence) - result.pairs)
     outcomes += [("not counted", "")] * len(result.schedule)
     rows = [
         (pair.index + 1, pair.control.question, side(pair.before), side(pair.after), *outcome)
@@ -150,25 +181,6 @@ def detail(result: Detail) -> View:
 
 def _probes(probes: Sequence[Probe]) -> str:
     return "".join(f"\n  {probe.kind}: {shlex.join(probe.argv)} -> {probe.result}" for probe in probes)
-
-
-@view.register
-def attempt(result: Attempt) -> View:
-    transcript = result.transcript
-    rows = [
-        ("Answer", Text.assemble(text(result.answer or "none"), "  ", word(result.grade))),
-        ("Grading", result.grade_evidence),
-        ("Ending", f"{transcript.ending} {transcript.detail}"),
-        ("Spent", f"{transcript.usage.total:,} tokens, {money(transcript.cost)}, {duration(result.seconds)}"),
-    ]
-    yield table((), rows, f"Attempt {result.id}: {result.question} on {result.commit[:8]}")
-    calls = [
-        (shlex.join(c.argv), c.exit_code, c.label.name, c.label.evidence + _probes(c.label.probes))
-        for c in result.calls
-    ]
-    yield table(("Call", "Exit", "Label", "Evidence"), calls)
-    if transcript.model == "simulated":
-        yield text(SIMULATED, "dim")
 
 
 @view.register
@@ -190,24 +202,25 @@ def validated(result: Validated) -> View:
         ("Ready to merge", text(result.branch, "bold green") if result.ready else text("no", "bold red")),
         ("Reason", result.reason),
         ("Merged", ", ".join(result.merged)),
-        *(
-            ("Left out", f"{branch} conflicts in {', '.join(paths)}")
-            for branch, paths in result.conflicts.items()
-        ),
+        *(("Left out", f"{branch}. {why}") for branch, why in words.left_out(result).items()),
     ]
     yield table((), rows, "Validation")
-    if result.readiness:
-        parts = {"open": result.readiness.open, "sealed": result.readiness.sealed}
+    if readiness := result.readiness:
         tallies = [
             (
                 name,
                 t.pairs,
                 f"{t.right_before} to {t.right_after}",
+                words.points(t.answers),
                 f"{t.failures_before} to {t.failures_after}",
             )
-            for name, t in parts.items()
+            for name, t in (("open", readiness.open), ("sealed", readiness.sealed))
+            if t.pairs
         ]
-        yield table(("Questions", "Pairs", "Right answers", "A, C and D failures"), tallies)
+        yield table(("Questions", "Pairs", "Right answers", "Their change", "Failures"), tallies)
+        yield text(f"Failures are {words.FAILURES}.", "dim")
+        yield from (text(f"A right answer took {words.saving(each)}") for each in readiness.savings)
+        yield from map(text, words.readiness_notes(readiness))
     yield from notes(result.setting)
 
 

@@ -137,5 +137,6 @@ def _page(lines: Sequence[str]) -> str:
 
 
 def _card(lines: Sequence[str]) -> str:
-    short = [part for line in lines for part in textwrap.wrap(line, CARD_WIDTH, break_on_hyphens=False)]
+    wrap = textwrap.TextWrapper(CARD_WIDTH, break_on_hyphens=False).wrap
+    short = [part for line in lines for part in wrap(line.replace("`", ""))]
     return templating.render("card.md", lines=short, ending=Markup("  "))
