@@ -29,7 +29,7 @@ def index(findings: Findings, rows: Sequence[AttemptRow]) -> dict[str, object]:
             result.id: {"branch": result.branch, "outcomes": [text.OUTCOMES[sign] for sign in result.signs]}
             for result in findings.experiments
         },
-        "meanings": text.MEANINGS,
+        "meanings": findings.meanings,
         "perPart": PER_PART,
     }
 

@@ -29,6 +29,8 @@ class Findings:
     diff: Callable[[Comparison], str]
     program: str = ""
     """What is typed before a call's arguments."""
+    meanings: dict[str, str] = field(default_factory=text.MEANINGS.copy)
+    """Of the labels, the study's own included."""
     principles: Sequence[Principle] = ()
     weights: Weights = Weights()
     outdated: frozenset[int] = frozenset()

@@ -1,4 +1,4 @@
-"""What reports conclude from given results: the ledger, the advice, the threats and the traces."""
+"""What reports conclude from given results: the ledger, the advice and the threats."""
 
 import csv
 import io
@@ -6,13 +6,10 @@ import random
 
 import pytest
 
-from tooltrial.model.attempt import Attempt, Summary
-from tooltrial.model.call import Call
-from tooltrial.model.label import Label
+from tooltrial.model.attempt import Summary
 from tooltrial.model.principle import PRINCIPLES
 from tooltrial.model.results import Comparison, Setting, Spend, Status, Validated
-from tooltrial.model.transcript import Step, Transcript
-from tooltrial.reports import advice, exports, plots, traces
+from tooltrial.reports import advice, exports, plots
 from tooltrial.reports.findings import Findings
 from tooltrial.reports.ledger import ledger
 from tooltrial.reports.threats import threats
@@ -108,32 +105,6 @@ def test_threats_come_from_the_data():
     assert {"Benefit unproven", "Not replicated", "Recorded situations", "No sealed questions"} < set(found)
     other = {"replicates": 1, "agrees": True, "setting": Setting(agent="b", kind="codex", sandboxed=True)}
     assert threats(findings(PASS | {"benefit": "shown"}, PASS | other)) == []
-
-
-def attempt(*outputs, given=()):
-    steps = [Step(command=f"t {n}", output=output, ended=n + 1) for n, output in enumerate(outputs)]
-    calls = [Call(argv=[str(n)], started=n + 0.5) for n in range(len(outputs))]
-    return Attempt(question="q", transcript=Transcript(steps=steps), calls=[*given, *calls], given=len(given))
-
-
-def test_traces_are_shown_from_where_they_part():
-    rows = [f"row {n}" for n in range(50)]
-    hinted = "\n".join([*rows[:25], "a hint", *rows[25:]])
-    parting = traces.parting(attempt("same", "\n".join(rows)), attempt("same", hinted, "more"), "t")
-    assert [turn.step.output for turn in parting.shared] == ["same"]
-    (turn, lines), _ = parting.candidate.turns
-    assert [call.argv for call in turn.calls] == [("1",)] and len(lines) < 12
-    assert [line.text for line in lines if line.kind == "new"] == ["a hint"]
-
-
-def test_a_fork_parts_at_the_call_that_was_made_for_it():
-    old = Call(argv=["list"], stdout="0\n", label=Label(name="c-vocabulary"))
-    new = old.model_copy(update={"stderr": "did you mean x?\n", "label": Label(name="B")})
-    turn, lines = traces.parting(attempt(given=[old]), attempt("3", given=[new]), "t").candidate.turns[0]
-    assert turn.given and [(line.text, line.kind) for line in lines] == [
-        ("0", ""),
-        ("did you mean x?", "new"),
-    ]
 
 
 def test_no_separator_makes_a_formula_of_any_text():

@@ -1,5 +1,6 @@
 """The report, the Markdown and the exports of a real study whose every text is hostile."""
 
+import base64
 import csv
 import json
 import re
@@ -7,11 +8,15 @@ import shlex
 import shutil
 import subprocess
 import zipfile
+import zlib
+from pathlib import Path
 
 import pytest
 import yaml
 from browser import *  # noqa: F403
+from browser import in_firefox
 from markdown_it import MarkdownIt
+from playwright.sync_api import expect
 from studies import branch, edit, git, study_of
 
 from tooltrial import Study, TooltrialError
@@ -22,6 +27,19 @@ from tooltrial.reports.rows import COLUMNS
 HOSTILE = "=1+1 <script>document.title=7</script><img src=x> [bold red]x[/] \x1b[31m $a$ **b** | @c ![d](e)"
 SHOWN = HOSTILE.replace("\x1b", "\\x1b")
 FIX = "<i>fix|`"
+CRAWL = """async () => {
+    const seen = new Set(["#advice"]), broken = [], $ = id => document.getElementById(id);
+    for (const hash of seen) {
+        location.hash = hash;
+        await new Promise(done => addEventListener("hashchange", done, {once: true}));
+        while ($("view").ariaBusy === "true") await new Promise(done => setTimeout(done));
+        const shown = $("explorer").hidden ? $(hash.slice(1)) : $("view");
+        const dead = /not in this report|No attempt matches/.test(shown?.textContent) || shown?.open === false;
+        if (dead || !shown?.checkVisibility() || document.images.length) broken.push(hash);
+        for (const link of document.links) seen.add(link.hash.replace(/^(#attempt-\\d+).*/, "$1"));
+    }
+    return {seen: [...seen], broken};
+}"""
 SECRET = {"id": "kept", "question": "What does the zebra weigh?", "expect": 60221, "sealed": True}
 BANK = [
     {"id": "one", "question": f"How many? {HOSTILE}", "expect": 3, "starts": ["t count '=1+1'"]},
@@ -70,6 +88,9 @@ def finished(tmp_path_factory, prefect_server):
     }
     for kind, note in notes.items():
         Lab(folder).store.runs.note(1, kind, note.model_dump(mode="json"), "B")
+    for run, finding in ((2, "an early finding"), (3, "a late finding")):
+        again = notes["arm"].model_dump(mode="json") | {"findings": [finding], "verdicts": []}
+        Lab(folder).store.runs.note(run, "arm", again, "B")
     return study
 
 
@@ -88,6 +109,34 @@ def everything(page):
     return page.inner_text("body")
 
 
+def unpacked(part):
+    return zlib.decompress(base64.b64decode(part)).decode()
+
+
+def test_every_link_leads_somewhere(page, study):
+    check_links(opened(page, study).evaluate(f"({CRAWL})()"), study)
+
+
+@pytest.mark.slow
+def test_every_link_leads_somewhere_in_firefox(study, tmp_path):
+    check_links(in_firefox(Path(study.report().path).as_uri(), CRAWL, tmp_path / "firefox"), study)
+
+
+def check_links(crawled, study):
+    assert crawled["broken"] == []
+    assert {f"#attempt-{row.id}" for row in study.attempts().attempts} <= set(crawled["seen"])
+    assert {"#label-A", "#experiment-1-changes", "#pair-1-2", "#pair-3-1"} <= set(crawled["seen"])
+
+
+def test_attempts_of_a_validation_are_listed_on_their_sides(study):
+    listed = study.attempts().attempts
+    assert len(listed) == sum(not row["sealed"] for row in study.rows()) < len(study.rows())
+    for purpose in ("pair", "validation"):
+        sides = {(row.side, row.grade == "right") for row in listed if row.purpose == purpose}
+        assert sides == {("control", False), ("candidate", True)}
+    assert study.attempts(experiment=1).total == study.experiment(1).attempts
+
+
 def test_a_reader_clicks_from_the_advice_to_the_evidence(page, study):
     requests, complaints = [], []
     page.on("request", lambda request: requests.append(request.url))
@@ -99,25 +148,36 @@ def test_a_reader_clicks_from_the_advice_to_the_evidence(page, study):
 
     page.click("nav >> text=Failures")
     page.click(".distribution summary:has(.label.class-A)")
-    assert SHOWN in page.inner_text(".distribution details[open]")
+    assert SHOWN in page.inner_text("#label-A") and page.url.endswith("#label-A")
     failed = sum(r["class_a"] for r in study.rows() if (r["purpose"], r["question"]) == ("baseline", "two"))
     assert page.inner_text(".heat tbody tr:has-text('two') .hot.class-A") == str(failed)
+    page.click("text=Read this example")
+    expect(page.locator(".chosen")).to_contain_text(SHOWN)
+    page.click(".chosen .label.class-A")
 
-    page.click(".picks a")
+    page.click("#label-A >> text=Experiment 1")
     fix = page.locator("#experiment-1")
-    assert fix.locator("svg:visible").count() == 3 and fix.locator(".guards .holds").count() == 3
+    expect(fix.locator("svg:visible")).to_have_count(3)
+    assert fix.locator(".guards .holds").count() == 3
     fix.locator("text=The diff").click()
     assert "+count) echo 3;;" in fix.locator(".line.added").all_inner_texts()
+    fix.locator("text=The calls that change").click()
+    was, now = fix.locator(".changes .turn:has-text('t count') .terminal").all_inner_texts()[:2]
+    assert "<script>" in was and "3" in now
     fix.locator("text=The first pair that it won").click()
-    control, candidate = fix.locator(".traces[open] .side").all()
-    assert SHOWN in control.inner_text() and control.locator(".answer .wrong").is_visible()
+    control, candidate = (page.locator("#view .side").nth(at) for at in (0, 1))
+    expect(control).to_contain_text(SHOWN)
+    assert control.locator(".answer .wrong").is_visible()
     assert candidate.locator(".line.new").inner_text() == "3"
+    page.go_back()
+    expect(fix.locator("text=The first pair that it won")).to_be_in_viewport()
 
-    assert not page.locator("#experiment-3").is_visible()
+    assert not page.locator("#experiment-3 .body").is_visible()
     fix.locator("dd >> text=Experiment 3").click()
-    assert "They agree" in page.inner_text("#experiment-3 .about")
+    expect(page.locator("#experiment-3 >> text=They agree")).to_be_visible()
     page.click("nav >> text=Arms")
     assert page.locator("#arms svg").count() == 2 and "1 of 1 confirmed" in page.inner_text("#arms")
+    assert re.search("(?s)Run 2 noted.*an early finding.*Run 3 noted.*a late", page.inner_text("#arms"))
     page.click("nav >> text=Principles")
     assert page.locator(".ledger > li:has(h4:has-text('next-step')) .pill").first.inner_text() == "confirmed"
     page.click("nav >> text=Threats")
@@ -129,9 +189,9 @@ def test_a_reader_clicks_from_the_advice_to_the_evidence(page, study):
 
 def test_the_page_keeps_text_as_text_and_sealed_questions_out(page, study):
     said = everything(opened(page, study))
-    assert page.locator("script, img, s, main i:not([style])").count() == 0
+    assert page.locator("main script, img, s, main i:not([style])").count() == 0
     assert said.count(SHOWN) >= 6 and FIX in said and "<b>Mine" in said and "<s>$\\x$字" in said
-    source = page.content()
+    source = re.sub(r'(?<=id="part-\d">)[^<]+', lambda part: unpacked(part[0]), page.content())
     assert "\x1b" not in source and "zebra" not in source and "6022" not in source
     verdicts = page.locator(".experiment .pill.confirmed, .experiment .pill.invalid")
     assert verdicts.count() >= 3
@@ -142,8 +202,20 @@ def test_the_page_keeps_text_as_text_and_sealed_questions_out(page, study):
 
 def test_the_page_fits_a_phone_and_its_plots_follow_the_theme(page, study):
     page.set_viewport_size({"width": 360, "height": 700})
-    everything(opened(page, study))
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    address = opened(page, study).url
+    for view, part in (
+        ("attempts", ".listed"),
+        ("attempt-1", ".answer"),
+        ("pair-1-1", ".sides"),
+        ("arms", ".arms"),
+    ):
+        page.goto(f"{address}#{view}")
+        page.wait_for_selector(f"{part}:visible")
+        everything(page)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+    for part in (".arms .spent", ".arms .outcome", ".meaning"):
+        box = page.locator(part).first.bounding_box()
+        assert 0 < box["x"] < box["x"] + box["width"] <= 360
     inks = []
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
@@ -199,7 +271,8 @@ def test_markdown_renders_hostile_text_as_text(study, cli):
         ours = "h2 h3 p code blockquote ul li strong table thead tbody tr th td details summary sub"
         assert set(re.findall(r"<(\w+)", html)) <= set(ours.split())
         assert "&lt;script&gt;" in html and "**b**" in html and "simulated" in html
-        assert not re.search(r"@\w|\x1b|zebra", source)
+        assert not re.search(r"\x1b|zebra", source)
+        assert not re.search(r"@\w", re.sub("<code>.*?</code>", "", html))  # GitHub mentions no one in code
         assert re.search(r"(?s)<td><code>&lt;i&gt;fix.`</code></td>\s*<td><code>A</code>", html)
 
 

@@ -126,8 +126,8 @@ function showCall(call, row, typed) {
       link(`attempt-${row.id}`, { call: call.number }, `call ${call.number}`),
       call.line !== typed && h("code", call.line),
       call.line !== typed && call.exit && h("span.soft", `exit code ${call.exit}`),
-      call.evidence && prose(call.evidence),
     ])),
+    call.evidence && h("p", prose(call.evidence)),
     call.witness && h("p.witness", h("b", "Witness "), prose(call.witness)),
     call.notes?.map(note => h("p.soft", prose(note))),
     call.checks && fold("probes", count(call.checks.length, "check"), h("ul", call.checks.map(each => h("li", prose(each))))),
@@ -277,11 +277,13 @@ async function route() {
   $("finder").hidden = view !== listView;
   document.title = view ? `${name.replaceAll("-", " ")}: ${TITLE}` : TITLE;
   if (view) {
+    $("view").setAttribute("aria-busy", "true");
     const query = Object.fromEntries(new URLSearchParams(location.hash.slice(name.length + 1)));
     const shown = await view(name.match(pattern).slice(1), query, stale);
     if (stale()) return;
     $("view").replaceChildren(h("div", shown));
   }
+  $("view").setAttribute("aria-busy", "false");
   const target = view ? $("view").querySelector(".chosen, mark") : name && $(name);
   if (target) reveal(target);
   if (history.state || !target) scrollTo(0, history.state?.top ?? 0);
