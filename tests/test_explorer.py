@@ -64,7 +64,8 @@ def study(tmp_path_factory):
     study = study_of(folder, bank=BANK, tool="programs = ['cut', 'look']\nread_only = ['*']")
     edit(folder / "tooltrial.toml", "{build}/t", "{build}/t {program}")
     lab, draw = Lab(folder), random.Random(0)
-    run = lab.store.runs.begin("baseline", {})
+    run = lab.store.runs.begin("baseline", {"agent": lab.agent_name, "base": lab.base})
+    lab.store.runs.update(run, "finished")
     for number, attempt in enumerate([FORK, *(drawn(draw) for _ in range(240))]):
         question = lab.questions[attempt.question]
         stamps = {"evaluator": lab.evaluator, "answer_key": question.key, "agent": lab.agent_name}

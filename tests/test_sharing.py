@@ -34,7 +34,7 @@ CRAWL = """async () => {
         await new Promise(done => addEventListener("hashchange", done, {once: true}));
         while ($("view").ariaBusy === "true") await new Promise(done => setTimeout(done));
         const shown = $("explorer").hidden ? $(hash.slice(1)) : $("view");
-        const dead = /not in this report|No attempt matches/.test(shown?.textContent) || shown?.open === false;
+        const dead = /not in this report|No attempt match/.test(shown?.textContent) || shown?.open === false;
         if (dead || !shown?.checkVisibility() || document.images.length) broken.push(hash);
         for (const link of document.links) seen.add(link.hash.replace(/^(#attempt-\\d+).*/, "$1"));
     }
