@@ -16,12 +16,12 @@ from tooltrial.operations.arms import ArmDryRuns, ArmMethods, prepared_drafts
 from tooltrial.operations.audit import AuditMethods
 from tooltrial.operations.clean import CleanMethods
 from tooltrial.operations.experiments import ExperimentDryRuns, ExperimentMethods
-from tooltrial.operations.labels import LabelMethods
+from tooltrial.operations.labels import LabelDryRuns, LabelMethods
 from tooltrial.operations.reports import ReportMethods
 from tooltrial.operations.setup import SetupDryRuns, SetupMethods
 
 
-class DryRuns(SetupDryRuns, ExperimentDryRuns, ArmDryRuns):
+class DryRuns(SetupDryRuns, LabelDryRuns, ExperimentDryRuns, ArmDryRuns):
     """What each method of `Study` would spend. The gate and the replay run; no agent does."""
 
 

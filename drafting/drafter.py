@@ -3,7 +3,6 @@
 import json
 import random
 import re
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -13,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from tooltrial.agents import ask
 from tooltrial.agents.prompt import clip
 from tooltrial.drafting import prompts, questions
-from tooltrial.evaluator import help_pages, references
+from tooltrial.evaluator import consulting, references
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.call import Call
 from tooltrial.model.config import Tool
@@ -22,8 +21,6 @@ from tooltrial.model.imported import Imported
 from tooltrial.model.learnt import Proven
 from tooltrial.model.question import Question
 from tooltrial.model.setup import DraftedQuestion
-from tooltrial.system import snapshots
-from tooltrial.system.workspace import Workspace
 
 CONVERSATIONS = 4
 """One to draft, one to review, one to repair, and one to review the repairs."""
@@ -113,10 +110,9 @@ class Drafter:
         self.spent = 0.0
         config = lab.config
         with lab.bench(lab.base) as bench:
-            self.help = "\n\n".join(clip(page.text, 4000) for page in help_pages.read(bench).values() if page)
-        access = prompts.ACCESS[config.kind].format(read_only=", ".join(config.tool.read_only))
+            self.help, access = consulting.help_text(bench), consulting.access(bench)
         self.about = prompts.ABOUT.format(
-            tool="`, `".join(config.tool.on_path), access=access, help=clip(self.help, 40_000)
+            tool="`, `".join(config.tool.on_path), access=access, help=self.help
         )
 
     def draft(
@@ -243,15 +239,10 @@ class Drafter:
         usd = self.budget and self.budget - self.spent
         if self._steps < 0 or (self.budget and self.spent >= self.budget):
             raise _Spent
-        config = self.lab.config
-        with self.lab.bench(self.lab.base) as bench, bench.open(bench.start) as recorder:
-            if config.kind == "fixture":
-                _add_reset(recorder.space, bench.start)
-            space, steps = recorder.space if self._steps else None, max(self._steps, 1)
-            answer = ask.ask(
-                config, prompt, space, agent=self.agent, usd=usd, steps=steps, charge=self._charge
+        with self.lab.bench(self.lab.base) as bench:
+            answer = consulting.consult(
+                bench, prompt, agent=self.agent, usd=usd, steps=self._steps, charge=self._charge
             )
-            answer = answer.model_copy(update={"text": _portable(answer.text, recorder.space)})
         if self.requests_left is not None:
             self.requests_left -= answer.requests
         return answer.parsed(kind)
@@ -259,21 +250,6 @@ class Drafter:
     def _charge(self, cost: float | None) -> None:
         self.lab.store.runs.charge(self.run, "drafting questions", cost)
         self.spent += cost or 0
-
-
-def _add_reset(space: Workspace, start: bytes) -> None:
-    (kept := space.root / "start").mkdir()
-    snapshots.unpack(start, kept)
-    source, folder = shlex.quote(f"{kept}/."), shlex.quote(str(space.folder))
-    (script := space.bin / "reset-data").write_text(
-        f"#!/bin/sh\nfind {folder} -mindepth 1 -delete && cp -Rp {source} {folder}\n"
-    )
-    script.chmod(0o755)
-
-
-def _portable(text: str, space: Workspace) -> str:
-    """Fit for the bank: with no secret, and no path of a folder that will be gone."""
-    return space.mask(text.encode(errors="replace")).decode().replace(str(space.folder), ".")
 
 
 def _claimed(proposal: _Proposal) -> str:

@@ -1,7 +1,7 @@
 """An attempt: a function from a serialisable request to a record, so that it can run anywhere."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,11 @@ from tooltrial.evaluator import answers, grade, hooks, judge, labels
 from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.code_digest import code_digest
 from tooltrial.evaluator.forks import Fork
+from tooltrial.evaluator.investigator.reader import Reader
 from tooltrial.evaluator.recorder import Recorder
 from tooltrial.model.attempt import Attempt, Record
 from tooltrial.model.base import Frozen, digest
+from tooltrial.model.call import Call
 from tooltrial.model.candidate import Export
 from tooltrial.model.config import DEFAULT_AGENT, Agent, Config, Tool
 from tooltrial.model.question import Question
@@ -87,10 +89,10 @@ def attempt(
             ):
                 keep(record)
             snapshots |= record.snapshots
-            calls = labels.label_calls(paid.calls, request.question.question, tried, base)
+            calls, costs = _labelled(paid.calls, request, tried, base)
             mark = grade.grade(paid, request.question, referenced, base)
             judged = _judged(paid, request, calls=calls, grade=mark.grade, grade_evidence=mark.evidence)
-            record = Record(attempt=judged, snapshots=record.snapshots, charge=mark.cost)
+            record = Record(attempt=judged, snapshots=record.snapshots, charge=_total(mark.cost, *costs))
         keep(record)  # before the teardown, which may fail
         return record
 
@@ -104,7 +106,8 @@ def regrade(request: AttemptRequest, old: Attempt, stored: Callable[[str], bytes
     with hooks.backend(request.config) as backend:
         tried, base = (request.bench(export, stored, backend) for export in (request.export, request.base))
         known = _known(old, tried)
-        calls = labels.label_calls(old.calls[:known], question.question, tried, base) + old.calls[known:]
+        calls, costs = _labelled(old.calls[:known], request, tried, base)
+        calls += old.calls[known:]
         same_key = old.answer_key == question.key
         compared = question.expect is not None or question.pattern or old.referenced
         if (same_key and not compared) or (request.config.backend and question.check):
@@ -114,7 +117,21 @@ def regrade(request: AttemptRequest, old: Attempt, stored: Callable[[str], bytes
             lines = old.referenced if same_key else grade.referenced(question, base)
             mark = grade.grade(old, question, lines, base)
         judged = _judged(old, request, calls=calls, grade=mark.grade, grade_evidence=mark.evidence)
-        return Record(attempt=judged, charge=mark.cost)
+        return Record(attempt=judged, charge=_total(mark.cost, *costs))
+
+
+def _labelled(
+    calls: Sequence[Call], request: AttemptRequest, tried: Bench, base: Bench
+) -> tuple[tuple[Call, ...], list[float | None]]:
+    """The calls with their labels, and what each reading of a message cost."""
+    costs: list[float | None] = []
+    real = request.config.every_agent[request.agent].kind != "simulated"
+    tried.reader = Reader(request.config, costs.append if real else None)
+    return labels.label_calls(calls, request.question.question, tried, base), costs
+
+
+def _total(*costs: float | None) -> float | None:
+    return None if None in costs else sum(cost or 0 for cost in costs)
 
 
 def _known(attempt: Attempt, bench: Bench) -> int:

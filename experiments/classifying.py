@@ -1,22 +1,52 @@
 """Labelling calls that no agent made, and scoring the labels where the right ones are known."""
 
+import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from tooltrial.agents import ask
+from tooltrial.evaluator.investigator import Episode
 from tooltrial.evaluator.labels import known
+from tooltrial.experiments import investigating, preflight, rule_checks, turns
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.call import Call
 from tooltrial.model.classified import Known, Scored, ScoredCall
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.label import CLEAN, UNCHECKED
+from tooltrial.model.learnt import Investigation
 
 
-def label(lab: Lab, calls: Sequence[Known]) -> list[Call]:
-    """Run calls on the base, and label them."""
+def label(
+    lab: Lab, calls: Sequence[Known], investigate: bool, report: turns.Report
+) -> tuple[list[Call], Investigation | None]:
+    """Run calls on the base, and label them. A model that investigates is not told their right labels."""
+    if not investigate:
+        return _labelled(lab, calls), None
+    ask.required(lab.config, "Investigating")
+    preflight.check_sandbox(lab.config)
+    with turns.turn(lab, report):
+        run = lab.store.runs.begin("classify", {})
+        lab.store.runs.update(run, "finished")  # there is nothing to resume
+        lab.charge = lambda cost: lab.store.runs.charge(run, "reading a message", cost)
+        made = _labelled(lab, calls)
+        open_ = [
+            Episode(k.question or "", [c]) for k, c in zip(calls, made, strict=True) if c.label.name == CLEAN
+        ]
+        if not open_:
+            return made, None
+        shuffled = random.Random(0).sample(open_, len(open_))  # a file may list its misleading calls first
+        found = investigating.examine(
+            lab, shuffled[: investigating.MOST_CALLS], run, lab.config.run.budget, report
+        )
+        return _labelled(lab, calls), found
+
+
+def _labelled(lab: Lab, calls: Sequence[Known]) -> list[Call]:
     tool = lab.config.tool
     if tool.programs and not all(each.argv[:1] and each.argv[0] in tool.programs for each in calls):
-        raise TooltrialError(f"Start each call with one of the suite's programs: {', '.join(tool.programs)}.")
+        raise TooltrialError(f"Start the call with one of the suite's programs: {', '.join(tool.programs)}.")
     with lab.bench(lab.base) as bench:
+        rule_checks.require_possible(bench)
         made = known.labelled(calls, bench)
     for each in (each for each, call in zip(calls, made, strict=True) if call is None):
         raise TooltrialError(
@@ -26,7 +56,7 @@ def label(lab: Lab, calls: Sequence[Known]) -> list[Call]:
     return [call for call in made if call]
 
 
-def score(lines: Mapping[int, Known], calls: Sequence[Call]) -> Scored:
+def score(lab: Lab, lines: Mapping[int, Known], calls: Sequence[Call], found: Investigation | None) -> Scored:
     rows = [_scored(*line, call) for line, call in zip(lines.items(), calls, strict=True)]
     count = Counter(row.outcome for row in rows)
     return Scored(
@@ -38,6 +68,8 @@ def score(lines: Mapping[int, Known], calls: Sequence[Call]) -> Scored:
         blamed=count["blamed"],
         unchecked=sum(row.label == UNCHECKED for row in rows),
         calls=tuple(rows),
+        investigation=found,
+        warnings=tuple(rule_checks.unmatched(lab.config, calls)),
     )
 
 

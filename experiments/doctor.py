@@ -8,14 +8,17 @@ from pathlib import Path
 
 from tooltrial.candidates.gate import check_tests
 from tooltrial.evaluator import attempt as evaluator
-from tooltrial.evaluator import grade, hooks, references
+from tooltrial.evaluator import grade, hooks, labels, references
 from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.help import help_call
-from tooltrial.experiments import preflight, turns
+from tooltrial.experiments import preflight, rule_checks, turns
 from tooltrial.experiments.lab import Lab
+from tooltrial.model.base import Frozen
 from tooltrial.model.config import CONFIG
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.experiment import Slot
+from tooltrial.model.label import CLEAN
+from tooltrial.model.learnt import as_argv
 from tooltrial.model.question import Question
 from tooltrial.model.results import Limits, Progress
 from tooltrial.model.setup import CheckResult, Checkup
@@ -231,18 +234,30 @@ class _Doctor:
                 yield _Doubt(f"The check of {question.id} passes before the agent has done anything.")
 
     def probes(self) -> str:
-        rules = self.lab.config.labels
-        if not any(
-            (rules.limit, rules.filter, rules.type, rules.name, rules.drop, rules.write, rules.plugins)
-        ):
-            raise _Doubt(
-                f"With no probes, silent failures stay unexplained. Add rules to [labels] in {CONFIG}."
-            )
-        return "The study has probes."
+        config = self.lab.config
+        rule_checks.require_possible(self.bench)
+        if config.kind != "fixture" and not config.tool.read_only:
+            raise _Doubt(f"No probe may run. List the commands that only read in tool.read_only in {CONFIG}.")
+        examples = [(rule, self.bench.run(as_argv(rule.example))) for rule in config.labels.learnt]
+        for rule, call in examples:
+            if call and labels.label_calls([call], rule.question, self.bench)[0].label.name == CLEAN:
+                raise _Doubt(f"Rule {rule.id} no longer finds its example. If the tool is fixed, remove it.")
+        rules = sum(
+            len(each)
+            for _, each in config.labels
+            if isinstance(each, tuple) and each and isinstance(each[0], Frozen)
+        )
+        return f"The general probes can run, and the study has {rules} rules."
 
     def sabotage(self) -> str:
+        config = self.lab.config
         preflight.check_sabotage(self.lab, self.bench)
-        return "The evaluator labels every known call rightly."
+        if config.labels.calls is None:
+            return (
+                f"The evaluator passes its built-in cases. It has seen no labelled call of "
+                f"{config.tool.name}, so how right it is there is unknown. Try `tooltrial classify --file`."
+            )
+        return f"The evaluator passes its built-in cases, and every call in {config.labels.calls}."
 
     def attempt(self) -> str:
         """The agent is asked for the tool's help. It is charged, but is no evidence, and so is not stored."""

@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,12 +12,14 @@ from tooltrial.candidates.exam import Exam
 from tooltrial.candidates.repository import Repository
 from tooltrial.evaluator import attempt, forks, hooks
 from tooltrial.evaluator.bench import Bench, fixture
+from tooltrial.evaluator.investigator.reader import Reader
 from tooltrial.model.attempt import Record, Summary
 from tooltrial.model.base import digest
 from tooltrial.model.candidate import Candidate, Export
 from tooltrial.model.config import DEFAULT_AGENT, Config
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.experiment import Slot
+from tooltrial.model.learnt import Investigation, Learnt
 from tooltrial.model.question import Question
 from tooltrial.model.results import Baseline, Entry, ExperimentRecord, Note, Setting
 from tooltrial.storage.store import Store
@@ -25,6 +27,8 @@ from tooltrial.system import places, snapshots
 from tooltrial.system.bank import read_bank
 from tooltrial.system.config import load_config
 
+FINDINGS = "findings"
+"""The kind of the notes that hold what the investigator found."""
 CARRIED_ATTEMPTS, CARRIED_VERDICT = "carried-attempts", "carried-verdict"
 """The kinds of the notes that `carry` leaves."""
 
@@ -44,8 +48,25 @@ class Lab:
         self.base = self.repository.resolve(base or config.tool.base)
         self.exam = Exam(config, list(self.questions.values()))
         self.store = Store(config.state)
+        self.charge: Callable[[float | None], object] | None = None
+        """Records what a model costs while labelling. It is set while a command may spend."""
+        self.adopt(
+            each.rule
+            for note in self.store.runs.notes(FINDINGS)
+            for each in Investigation(**note.record).rules
+        )
         self.export = functools.lru_cache(maxsize=16)(self._export)
         self.content = functools.cache(self._content)
+
+    def adopt(self, found: Iterable[Learnt]) -> None:
+        """Label by the investigator's findings too, but for those that the user has rejected."""
+        config = self.config
+        rules = {rule.id: rule for rule in (*config.labels.learnt, *found)}
+        learnt = tuple(rule for id_, rule in rules.items() if id_ not in config.investigator.rejected)
+        self.config = config.model_copy(
+            update={"labels": config.labels.model_copy(update={"learnt": learnt})}
+        )
+        vars(self).pop("evaluator", None)
 
     @property
     def bank(self) -> list[Question]:
@@ -109,7 +130,9 @@ class Lab:
         """The bench of a commit, with a backend of its own if the study has them."""
         built = build(self.config, self.export(commit))
         with hooks.backend(self.config) as backend:
-            yield Bench(self.config, built, self.fixture, self._snapshot, backend, self.data_version)
+            bench = Bench(self.config, built, self.fixture, self._snapshot, backend, self.data_version)
+            bench.reader = Reader(self.config, self.charge)
+            yield bench
 
     def request(self, slot: Slot) -> attempt.AttemptRequest:
         question, fork, folders = self.question(slot.question), None, {}

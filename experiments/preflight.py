@@ -10,6 +10,7 @@ from tooltrial.candidates.build import located
 from tooltrial.evaluator import labels
 from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.help import help_call, roots
+from tooltrial.experiments import rule_checks
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.config import CONFIG, Config
 from tooltrial.model.errors import BuildError, TooltrialError
@@ -33,6 +34,7 @@ def check_evaluator(lab: Lab, command: str) -> None:
     """The base starts; and for all but a baseline, the sabotage gate is open."""
     with lab.bench(lab.base) as bench:
         check_start(lab, bench)
+        rule_checks.require_possible(bench)
         if command != "baseline":
             check_sabotage(lab, bench)
 

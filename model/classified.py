@@ -41,7 +41,6 @@ class Classified(Frozen):
     explain: bool = Field(False, exclude=True)
     """Whether a terminal lists the checks and the probes."""
     investigation: Investigation | None = None
-    warnings: tuple[str, ...] = ()
 
 
 class ScoredCall(Frozen):

@@ -10,6 +10,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from tooltrial.model.arm_settings import ArmSettings
 from tooltrial.model.base import Frozen, shaped
 from tooltrial.model.call import typed
+from tooltrial.model.learnt import InvestigatorSettings
 from tooltrial.model.principle import Principle
 from tooltrial.model.rules import Rules, Weights
 from tooltrial.model.transcript import Usage
@@ -188,6 +189,7 @@ class Config(Frozen):
     model: Model | None = None
     """Proposes candidates, drafts questions and applies rubrics."""
     labels: Rules = Rules()
+    investigator: InvestigatorSettings = InvestigatorSettings()
     score: Weights = Weights()
     run: RunSettings = RunSettings()
     arms: ArmSettings = ArmSettings()
@@ -198,6 +200,14 @@ class Config(Frozen):
     def kind(self) -> Literal["fixture", "backend", "read-only"]:
         """What the agent may change: its own copy, a disposable backend, or nothing."""
         return "backend" if self.backend else "fixture" if self.tool.fixture else "read-only"
+
+    @property
+    def investigates(self) -> bool:
+        """Whether a model helps to label. A study whose agents are all simulated spends nothing unasked."""
+        real = any(agent.kind != "simulated" for agent in self.every_agent.values())
+        if self.investigator.enabled is None:
+            return real and bool(self.model or self.labels.learnt)
+        return self.investigator.enabled and bool(real or self.model)
 
     @property
     def every_agent(self) -> dict[str, Agent]:

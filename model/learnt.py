@@ -70,8 +70,8 @@ class Learnt(Frozen):
 class InvestigatorSettings(Frozen):
     """The `[investigator]` table."""
 
-    enabled: bool = True
-    """Whether a model helps to label, in `baseline`, in `classify` and in reading a tool's messages."""
+    enabled: bool | None = None
+    """Whether a model helps to label. If unset, it does once there is `[model]` or a learnt rule."""
     budget: PositiveFloat = 2.0
     """USD for one investigation. The run's own budget holds as well."""
     rejected: tuple[str, ...] = ()
@@ -107,6 +107,8 @@ class Investigation(Frozen):
     requests: int = 0
     usage: Usage = Usage()
     cost: float | None = 0
+    finished: bool = True
+    """False if no usable reply came."""
     warnings: tuple[str, ...] = ()
 
 

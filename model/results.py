@@ -7,6 +7,7 @@ from pydantic import PositiveFloat, PositiveInt
 from tooltrial.model.attempt import Summary
 from tooltrial.model.base import Frozen
 from tooltrial.model.experiment import Estimate, Experiment, Method, Pair, Readiness, Route, Until, Verdict
+from tooltrial.model.learnt import Investigation
 from tooltrial.model.replay import Replay
 from tooltrial.model.score import Recovery
 
@@ -109,6 +110,7 @@ class Baseline(Frozen):
     """Those of the `clean` calls that nothing could examine."""
     answers: dict[str, int]
     """Attempts that are right, wrong, ungraded or incomplete."""
+    investigation: Investigation | None = None
     recovery: Recovery | None = None
     score: float | None = None
     """The mean of the paper's score, out of 100, on graded answers. `status` leaves out both."""
@@ -278,3 +280,4 @@ class Regraded(Frozen):
     evaluator: str
     attempts: int
     moves: tuple[Move, ...]
+    warnings: tuple[str, ...] = ()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
+from tooltrial.agents import ask
 from tooltrial.experiments import estimates, regrade, results, screen, validation
 from tooltrial.experiments.lab import Lab
 from tooltrial.flows.runs import launch
@@ -41,10 +42,18 @@ class Comparing(Spending, total=False):
 
 
 class ExperimentMethods(StudyBase):
-    def baseline(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> Baseline:
-        """Run the bank on the base commit. Attempts that are stored, and still apply, are not made again."""
+    def baseline(
+        self, *, repeats: int | None = None, investigate: bool | None = None, **spending: Unpack[Spending]
+    ) -> Baseline:
+        """Run the bank on the base commit. Attempts that are stored, and still apply, are not made again.
+
+        `investigate` says whether a model then looks for what the probes missed, if not as the config does.
+        """
         lab = self._lab_for_attempts()
         arguments = {"repeats": repeats or lab.config.run.repeats}
+        if investigate or (investigate is None and lab.config.investigates and lab.agent.kind != "simulated"):
+            ask.required(lab.config, "Investigating")
+            arguments["investigate"] = True
         result: Baseline = self._launch(lab, "baseline", lab.config.tool.base, arguments, limits(spending))
         return result
 
@@ -100,7 +109,9 @@ class ExperimentMethods(StudyBase):
 
 
 class ExperimentDryRuns(StudyBase):
-    def baseline(self, *, repeats: int | None = None, **spending: Unpack[Spending]) -> DryRun:
+    def baseline(
+        self, *, repeats: int | None = None, investigate: bool | None = None, **spending: Unpack[Spending]
+    ) -> DryRun:
         lab = self._lab_for_attempts()
         slots = estimates.baseline_slots(lab, repeats or lab.config.run.repeats, limits(spending).seed)
         return estimates.dry_run([estimates.slots_outlay(lab, "baseline", slots)])

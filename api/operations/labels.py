@@ -1,28 +1,83 @@
-"""Labelling single calls."""
+"""Labelling single calls, and learning the rules that label them."""
 
-import shlex
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Unpack
 
-from tooltrial.evaluator import labels
-from tooltrial.model.classified import Classified
+from tooltrial.agents import ask
+from tooltrial.drafting import rules
+from tooltrial.evaluator.labels import known
+from tooltrial.experiments import classifying, investigating, preflight, turns
+from tooltrial.experiments.lab import Lab
+from tooltrial.model.classified import Classified, Known, Scored
 from tooltrial.model.errors import TooltrialError
-from tooltrial.operations.base import StudyBase
+from tooltrial.model.label import CLEAN
+from tooltrial.model.learnt import Learned
+from tooltrial.model.results import DryRun, Outlay, Progress
+from tooltrial.model.setup import Accepted
+from tooltrial.operations.base import Spending, StudyBase, limits
 
 
 class LabelMethods(StudyBase):
-    def classify(self, argv: Sequence[str], *, question: str | None = None) -> Classified:
-        """Run one call on the base, and label it. `argv` is without the tool's name."""
-        lab = self._lab()
-        if (programs := lab.config.tool.programs) and not (argv and argv[0] in programs):
-            raise TooltrialError(f"Start the call with one of the suite's programs: {', '.join(programs)}.")
-        with lab.bench(lab.base) as bench:
-            if (call := bench.run(argv, seconds=lab.agent.command_seconds)) is None:
-                raise TooltrialError(
-                    f"`{shlex.join(argv)}` was not run, since it is not declared read-only. If it changes "
-                    "nothing, add its subcommand to tool.read_only."
-                )
-            (call,) = labels.label_calls([call], question, bench)
-        label = call.label
+    def classify(
+        self, argv: Sequence[str], *, question: str | None = None, investigate: bool = False
+    ) -> Classified:
+        """Run one call on the base, and label it. `argv` is without the tool's name.
+
+        With `investigate`, a model looks at it if no probe finds a fault, which costs money.
+        """
+        asked = [Known(argv=tuple(argv), accept=(CLEAN,), question=question)]
+        (call,), found = classifying.label(self._lab(), asked, investigate, self._report)
         return Classified(
-            argv=call.argv, label=label.name, evidence=label.evidence, probes=label.probes, call=call
+            argv=call.argv,
+            label=call.label.name,
+            **call.label.model_dump(include={"checked", "evidence", "witness", "probes", "checks"}),
+            call=call,
+            investigation=found,
         )
+
+    def classify_file(self, path: str | Path, *, investigate: bool = False) -> Scored:
+        """Label a file's calls, and count those that are caught, missed and wrongly blamed."""
+        lab = self._lab()
+        if not (lines := known.read(Path(path), lab.config)):
+            raise TooltrialError(
+                f'{path} holds no call. Write one a line: {{"argv": [...], "accept": [...]}}'
+            )
+        return classifying.score(
+            lab, lines, *classifying.label(lab, list(lines.values()), investigate, self._report)
+        )
+
+    def learn(self, **spending: Unpack[Spending]) -> Learned:
+        """Have a model explore the tool, and write rules for its traps. They wait for `accept_rules`."""
+        lab = self._lab()
+        _check_learning(lab)
+        self._report(Progress(title=f"Exploring {lab.config.tool.name}"))
+        run = lab.store.runs.begin("learn", {})
+        lab.store.runs.update(run, "finished")  # there is nothing to resume
+        found = investigating.explore(lab, run, limits(spending).budget or lab.config.run.budget)
+        rules.save(lab.config, [*rules.waiting(lab.config), *(each.rule for each in found.rules)])
+        return Learned(**dict(found), file=str(rules.waiting_file(lab.config)))
+
+    def accept_rules(self, ids: Sequence[str] = ()) -> Accepted:
+        """Move the rules that `learn` wrote to the config: those named, or else all."""
+        lab = self._lab()
+        with turns.turn(lab, self._report):  # a run would be invalid if the config moved under it
+            return rules.accept(lab.config, ids)
+
+
+class LabelDryRuns(StudyBase):
+    def learn(self, **spending: Unpack[Spending]) -> DryRun:
+        lab = self._lab()
+        most = min(limits(spending).budget or lab.config.investigator.budget, lab.config.investigator.budget)
+        plan = f"One conversation with {_check_learning(lab)}, which has a shell. It stops at ${most:.2f}."
+        return DryRun(
+            parts=(Outlay(what="rules", plan=plan),), attempts=0, most_attempts=0, cost=None, seconds=None
+        )
+
+
+def _check_learning(lab: Lab) -> str:
+    """The model's name."""
+    model = ask.required(lab.config, "Learning")
+    preflight.check_sandbox(lab.config)
+    preflight.check_commands(lab.config)
+    return ask.name(model)

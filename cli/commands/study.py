@@ -116,16 +116,17 @@ def draft(
     effects=["Adds to tool.read_only in the config, or to the question bank."],
 )
 def accept(
-    what: Annotated[Literal["commands", "questions"], Argument(help="What to accept.")],
+    what: Annotated[Literal["commands", "questions", "rules"], Argument(help="What to accept.")],
     names: Annotated[
         list[str] | None,
         Argument(
-            metavar="[NAME]...", help="By default, each proposed command, or each draft free of doubts."
+            metavar="[NAME]...",
+            help="By default, each proposed command or rule, or each draft free of doubts.",
         ),
     ] = None,
 ) -> Any:
-    """Accept commands as read-only, or drafted questions into the bank."""
-    return (study().accept_commands if what == "commands" else study().accept_questions)(names or ())
+    """Accept commands as read-only, drafted questions into the bank, or learnt rules into the config."""
+    return getattr(study(), f"accept_{what}")(names or ())
 
 
 @action(

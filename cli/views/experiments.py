@@ -1,6 +1,5 @@
 """How baselines and experiments look at a terminal."""
 
-import shlex
 from collections.abc import Sequence
 
 from rich.console import RenderableType
@@ -11,9 +10,8 @@ from tooltrial.cli.text import duration, money, table, text, word
 from tooltrial.cli.views.base import View, notes, view
 from tooltrial.model.arm import SCRIPTED
 from tooltrial.model.attempt import Summary
-from tooltrial.model.classified import Classified
 from tooltrial.model.experiment import Effect
-from tooltrial.model.label import CLEAN, UNCHECKED, Probe
+from tooltrial.model.label import CLEAN, UNCHECKED
 from tooltrial.model.replay import KINDS
 from tooltrial.model.results import (
     Baseline,
@@ -177,15 +175,6 @@ def detail(result: Detail) -> View:
         yield table(("Pair", "Question", "Control", "Candidate", "Outcome", "Evidence"), rows)
     for line in result.diff.splitlines():
         yield text(line, {"+": "green", "-": "red"}.get(line[:1], ""))
-
-
-def _probes(probes: Sequence[Probe]) -> str:
-    return "".join(f"\n  {probe.kind}: {shlex.join(probe.argv)} -> {probe.result}" for probe in probes)
-
-
-@view.register
-def classified(result: Classified) -> View:
-    yield Text.assemble(word(result.label), "  ", text(result.evidence + _probes(result.probes)))
 
 
 @view.register

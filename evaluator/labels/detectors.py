@@ -38,7 +38,6 @@ DETECTORS: tuple[Detector, ...] = (
     errors.broad,
     errors.error,
     errors.marked_error,
-    learnt.learnt,
     inputs.no_such_command,
     writes.write,
     matches.wrong_entity,
@@ -73,6 +72,10 @@ def _label(case: Case, plugins: Sequence[Detector]) -> Label:
         if found := detect(case):
             return found
     found = next(filter(None, (detect(case) for detect in DETECTORS[1:])), None) or case.label(CLEAN, "")
+    if found.name in (CLEAN, "c-unknown") and not case.failed:
+        found = learnt.learnt(case) or case.amended(
+            found, next((p.argv for p in found.probes if p.conclusive), ())
+        )
     if found.name == CLEAN:  # a complaint's wording is the weakest sign, and so comes last
         return errors.worded_error(case) or found
     return guidance.judge(case, found) if class_of(found.name) == "C" else found

@@ -5,6 +5,7 @@ from itertools import groupby, islice
 from statistics import fmean
 
 from tooltrial.evaluator.score import recovery, score
+from tooltrial.experiments import investigating, rule_checks
 from tooltrial.experiments.estimates import baseline_slots
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.run import Run
@@ -17,13 +18,18 @@ from tooltrial.router.signs import ungraded
 SCORED = 10
 
 
-def baseline(run: Run, repeats: int) -> Baseline:
+def baseline(run: Run, repeats: int, investigate: bool = False) -> Baseline:
     lab = run.lab
     slots = baseline_slots(lab, repeats, run.seed)
     made = len(run.attempts(slots, "baseline", Progress(title="Baseline", total=len(slots))))
+    budget = run.budgets[None].usd
+    left = None if budget is None else budget - run.spend().known_cost
+    asks = investigate and (left is None or left > 0)
+    found = investigating.after_baseline(lab, run.id, left, run.report) if asks else None
     summaries = lab.current(entries := lab.baseline_entries())
     result = lab.describe(entries, max(len(slots), len(summaries)))
     warnings = list(lab.bank_warnings)
+    warnings += rule_checks.unmatched_in_baseline(lab, summaries)
     if unclear := [s.id for s in summaries if ungraded(s) and lab.questions[s.question].graded]:
         warnings.append(
             f"{len(unclear)} answers could not be graded, and count as neither right nor wrong. See why "
@@ -42,7 +48,7 @@ def baseline(run: Run, repeats: int) -> Baseline:
         "failure-distribution", f"Labels in {result.attempts} attempts ({lab.agent.kind} agent)", rows
     )
     spend = run.spend()
-    spent = {"attempts_spent": spend.attempts, "cost": spend.cost}
+    spent = {"attempts_spent": spend.attempts, "cost": spend.cost, "investigation": found}
     return result.model_copy(
         update=spent | _scored(lab, summaries) | {"warnings": tuple(warnings), "link": run.link}
     )

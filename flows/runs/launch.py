@@ -66,6 +66,7 @@ def resume(lab: Lab, report: Report) -> Any:
 def _execute(lab: Lab, id_: int, command: str, order: Mapping[str, Any], report: Report) -> Any:
     status: RunStatus = "stopped"
     exam = lab.exam.fingerprint()
+    lab.charge = lambda cost: lab.store.runs.charge(id_, "reading a message", cost)
     processes.interrupted.clear()
     workspace.sweep()
     for warning in lab.bank_warnings:

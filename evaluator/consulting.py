@@ -1,0 +1,63 @@
+"""A conversation with the study's model, which gets the shell that an agent gets."""
+
+import shlex
+from collections.abc import Callable
+
+from tooltrial.agents import ask
+from tooltrial.agents.prompt import clip
+from tooltrial.evaluator import help_pages
+from tooltrial.evaluator.bench import Bench
+from tooltrial.model.config import Agent
+from tooltrial.system import snapshots
+from tooltrial.system.workspace import Workspace
+
+_ACCESS = {
+    "fixture": "The folder is your own copy of the data: change it freely, and `reset-data` puts it back.",
+    "backend": "The service behind the tool is your own copy, so you may change it.",
+    "read-only": "The data is real, and only these subcommands run: {read_only}.",
+}
+
+
+def access(bench: Bench) -> str:
+    """What the model may do in its shell."""
+    return _ACCESS[bench.config.kind].format(read_only=", ".join(bench.config.tool.read_only))
+
+
+def help_text(bench: Bench) -> str:
+    pages = [page.text for page in help_pages.read(bench).values() if page]
+    return clip("\n\n".join(clip(page, max(4000, 30_000 // len(pages))) for page in pages), 40_000)
+
+
+def consult(
+    bench: Bench,
+    prompt: str,
+    *,
+    agent: Agent,
+    usd: float | None,
+    steps: int,
+    charge: Callable[[float | None], object],
+) -> ask.Answer:
+    """One conversation on a fresh copy of the data. With no steps there is no shell.
+
+    The reply holds no secret, and no path of the folder, which will be gone.
+    """
+    with bench.open(bench.start) as recorder:
+        space = recorder.space
+        if bench.config.kind == "fixture":
+            _add_reset(space, bench.start)
+        shell = space if steps else None
+        answer = ask.ask(
+            bench.config, prompt, shell, agent=agent, usd=usd, steps=max(steps, 1), charge=charge
+        )
+        text = space.mask(answer.text.encode(errors="replace")).decode().replace(str(space.folder), ".")
+    return answer.model_copy(update={"text": text})
+
+
+def _add_reset(space: Workspace, start: bytes) -> None:
+    (kept := space.root / "start").mkdir()
+    snapshots.unpack(start, kept)
+    source, folder = shlex.quote(f"{kept}/."), shlex.quote(str(space.folder))
+    (script := space.bin / "reset-data").write_text(
+        f"#!/bin/sh\nfind {folder} -mindepth 1 -delete && cp -Rp {source} {folder}\n"
+    )
+    script.chmod(0o755)
