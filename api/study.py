@@ -12,25 +12,34 @@ from tooltrial.model.arm import Demo
 from tooltrial.model.config import CONFIG
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.results import Progress
-from tooltrial.operations.arms import ArmDryRuns, ArmMethods, prepared_drafts
+from tooltrial.operations.arms import ArmDryRuns, prepared_drafts
 from tooltrial.operations.audit import AuditMethods
 from tooltrial.operations.clean import CleanMethods
-from tooltrial.operations.experiments import ExperimentDryRuns, ExperimentMethods
-from tooltrial.operations.labels import LabelDryRuns, LabelMethods
-from tooltrial.operations.reports import ReportMethods
-from tooltrial.operations.setup import SetupDryRuns, SetupMethods
+from tooltrial.operations.experiments import ExperimentDryRuns
+from tooltrial.operations.improve import ImproveDryRuns, ImproveMethods
+from tooltrial.operations.labels import LabelDryRuns
+from tooltrial.operations.setup import SetupDryRuns
 
 
-class DryRuns(SetupDryRuns, LabelDryRuns, ExperimentDryRuns, ArmDryRuns):
+class DryRuns(SetupDryRuns, LabelDryRuns, ExperimentDryRuns, ArmDryRuns, ImproveDryRuns):
     """What each method of `Study` would spend. The gate and the replay run; no agent does."""
 
 
-class Study(
-    SetupMethods, LabelMethods, ExperimentMethods, ArmMethods, ReportMethods, AuditMethods, CleanMethods
-):
+class Study(ImproveMethods, AuditMethods, CleanMethods):
     """A folder with `tooltrial.toml`. Each method reads the config, the bank and the base afresh.
 
     Bad input raises `TooltrialError`. `agent` picks one of the config's `[agents]`, as NAME or NAME@MODEL.
+
+    `demo`, `ui` and `dry_run` are here. The other methods are in these files of `operations/`:
+
+    setup.py        init, describe, accept_commands, accept_questions, draft, doctor
+    labels.py       classify, classify_file, learn, accept_rules
+    experiments.py  baseline, compare, compare_all, replicate, validate, regrade
+    arms.py         run_arms, arms
+    improve.py      improve, resume
+    reports.py      status, experiment, attempt, attempts, report, markdown, ledger, rows, export, unpack
+    audit.py        audit, import_transcripts
+    clean.py        clean
     """
 
     @property

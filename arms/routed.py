@@ -14,13 +14,13 @@ class Routed:
     strategy = "One small fix for each failure subtype; screened where it showed"
 
     def scope(self, survey: Survey) -> Scope:
-        return Scope(candidates=len(_subtypes(survey)[: survey.settings.candidates]))
+        return Scope(candidates=len(subtypes(survey)[: survey.settings.candidates]))
 
     def run(self, survey: Survey, workshop: Workshop) -> None:
         confirmed = workshop.confirmed()
-        if done := [target for target in _subtypes(survey) if target in confirmed]:
+        if done := [target for target in subtypes(survey) if target in confirmed]:
             workshop.note(f"Skipped, since a candidate is already confirmed: {', '.join(done)}.")
-        for target in [t for t in _subtypes(survey) if t not in done][: survey.settings.candidates]:
+        for target in [t for t in subtypes(survey) if t not in done][: survey.settings.candidates]:
             shown = traces.showing(survey.traces, target)
             if proposal := workshop.propose(
                 Brief(goal=GOAL.format(target=target), traces=shown, target=target)
@@ -28,6 +28,6 @@ class Routed:
                 workshop.screen(proposal)
 
 
-def _subtypes(survey: Survey) -> list[str]:
+def subtypes(survey: Survey) -> list[str]:
     """Class B is left out, since there the tool has already named the next step."""
     return [target for target in survey.targets if target not in ("B", WRONG_ANSWER, EFFORT)]

@@ -47,13 +47,17 @@ def show(progress: "Progress") -> None:
 @contextmanager
 def cleared() -> Iterator[None]:
     """Take the bar away at the end."""
-    global _bar, _title
     try:
         yield
     finally:
-        if _bar:
-            _bar.stop()
-        _bar, _title = None, ""
+        clear()
+
+
+def clear() -> None:
+    global _bar, _title
+    if _bar:
+        _bar.stop()
+    _bar, _title = None, ""
 
 
 def _started() -> "Bar":

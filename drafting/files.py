@@ -100,6 +100,12 @@ def amend(folder: Path, tool: Mapping[str, Sequence[str]]) -> None:
     replace(folder / CONFIG, document.as_string())
 
 
+def allow_unsandboxed(folder: Path) -> None:
+    document: Any = tomlkit.parse(read_text(folder / CONFIG))
+    document.setdefault("run", {})["allow_unsandboxed"] = True
+    replace(folder / CONFIG, document.as_string())
+
+
 def replace(path: Path, text: str) -> None:
     """All of the new text or none, even on a full disk."""
     draft = path.resolve().with_name(f".{path.name}.new")

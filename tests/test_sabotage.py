@@ -26,8 +26,15 @@ GUESSES = (
     "from_data",
     "widening",
     "switches",
+    "other_forms",
 )
-CHECKS_OF_A_WRITE = ("_changed_others", "_stored_an_option", "_stored_a_foreign_date", "_skipped_an_argument")
+CHECKS_OF_A_WRITE = (
+    "_changed_others",
+    "_changed_a_namesake",
+    "_stored_an_option",
+    "_stored_a_foreign_date",
+    "_skipped_an_argument",
+)
 
 
 @pytest.fixture(scope="module")

@@ -32,7 +32,11 @@ class ArmMethods(StudyBase):
         from tooltrial.experiments import proposers  # it loads DSPy
 
         lab, given = self._lab_for_attempts(), limits(spending)
-        chosen, settings, prepared = _named(names), _settings(lab, candidates), prepared_drafts(self.folder)
+        chosen, settings, prepared = (
+            named_arms(names),
+            _settings(lab, candidates),
+            prepared_drafts(self.folder),
+        )
         survey.survey(lab, settings, given.seed)  # these say what is wrong before a server starts
         with proposers.opened(lab.config, prepared) as proposer:
             proposer.check(bool(given.max_attempts or lab.config.run.max_attempts or settings.max_attempts))
@@ -60,14 +64,14 @@ class ArmDryRuns(StudyBase):
     ) -> DryRun:
         lab = self._lab_for_attempts()
         seen = survey.survey(lab, _settings(lab, candidates), limits(spending).seed)
-        return arm_results.dry_run(lab, _named(names), seen)
+        return arm_results.dry_run(lab, named_arms(names), seen)
 
 
 class _PreparedProposals(Frozen):
     edit: tuple[examples.PreparedEdit, ...]
 
 
-def _named(names: str | Sequence[str]) -> list[str]:
+def named_arms(names: str | Sequence[str]) -> list[str]:
     """Each arm once. `e` is `E`, and commas separate."""
     known = base.known()
     words = " ".join([names] if isinstance(names, str) else names).replace(",", " ").split()

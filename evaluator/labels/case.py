@@ -157,13 +157,10 @@ class Case:
             return self.output is not None
         if self.output.is_count or len(self.output.lines) > FRAME or self.subject.run is None:
             return False
-        return any(
-            self.same(self.result("nonsense", term.swapped(value=arguments.NONSENSE)))
-            and not self.same(
-                self.result("drop-filter", terms.without(self.argv, self.filters or self.terms))
-            )
-            for term in self.filters or self.terms
-        )
+        asked = self.filters or self.terms
+        open_ = [t for t in asked if self.same(self.result("nonsense", t.swapped(value=arguments.NONSENSE)))]
+        wider = [term.dropped for term in open_] + [terms.without(self.argv, asked)] * (open_ == asked != [])
+        return any((made := self.result("drop-filter", argv)) and not self.same(made) for argv in wider)
 
     def read(self, call: Call) -> Output:
         if call.stdout not in self._outputs:

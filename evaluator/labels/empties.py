@@ -41,7 +41,11 @@ def _by_rules(case: Case) -> Label | None:
     return (
         _first(case, guesses.ruled_spellings(case, doubted), source="rule")
         or _first(case, guesses.from_data(case, case.data, doubted))
-        or case.label("c-unknown", "It is empty, and no probe settles why.", suspected=case.unsettled)
+        or case.label(
+            "c-unknown",
+            "It is empty, and no probe settles why.",
+            suspected=case.unsettled or case.subject.run is None,
+        )
     )
 
 
@@ -57,9 +61,11 @@ def _in_general(case: Case) -> Label | None:
     if label := _first(case, guesses.widening(case)):
         return label
     if not doubted:
-        return case.fine("A true zero: each value is known, or is a bound.") if case.terms else None
+        plain = case.terms and all(term.is_plain for term in case.terms)
+        return case.fine("A true zero: each value has rows by itself, or is a bound.") if plain else None
     known = guesses.known_values(case, doubted)
-    found = (guess for make in (guesses.from_data, guesses.switches) for guess in make(case, known, doubted))
+    makers = (guesses.from_data, guesses.other_forms, guesses.switches)
+    found = (guess for make in makers for guess in make(case, known, doubted))
     if label := _first(case, found):
         return label
     if not known.records:
@@ -71,7 +77,11 @@ def _in_general(case: Case) -> Label | None:
             )
             if here and not _is_elsewhere(case, record.place):
                 return case.label("c-unknown", f"It is empty, although {record.place} holds {term.value!r}.")
-    return case.fine("A true zero: nothing like its value is in the data.")
+    unseen = (
+        t.is_plain and not any(t.value.casefold() in r.text.casefold() for r in known.records)
+        for t in doubted
+    )
+    return case.fine("A true zero: nothing like its value is in the data.") if any(unseen) else None
 
 
 def _is_elsewhere(case: Case, place: str) -> bool:

@@ -54,10 +54,14 @@ def error(case: Case) -> Label | None:
     if call.exit_code is None or call.exit_code < 0:
         ending = "never ended" if call.exit_code is None else f"was ended by signal {-call.exit_code}"
         return case.label("A", f"It {ending}.")
-    last = "".join(case.said(call)[-1:]).strip()[:300] or "(nothing)"
+    said = case.said(call)
+    last = (
+        "".join(([line for line in said if re.search(r"(?i)error", line)] or said)[-1:]).strip()[:300]
+        or "(nothing)"
+    )
     if complaints.CRASH.search(output.plain(call.stderr)):
         return case.label("A", f"It crashed: {last}")
-    return guidance.for_error(case, case.said(call)) or case.label(
+    return guidance.for_error(case, said) or case.label(
         "A", f"Exit {call.exit_code}, with no usable next step: {last}"
     )
 
@@ -66,6 +70,14 @@ def marked_error(case: Case) -> Label | None:
     """Exit 0, and a line that is marked as an error. Beside rows, it is a partial failure."""
     line = complaints.plain_error(case.call)
     return _hidden(case, line) if line and case.call.exit_code == 0 else None
+
+
+def help_instead(case: Case) -> Label | None:
+    """Exit 0, and the help in place of a result: the tool did not understand the call."""
+    pages = [output.printed(page.call) for page in case.manual.pages if page.is_help]
+    if not case.arguments or output.printed(case.call) not in pages:
+        return None
+    return case.label("A", "It printed its help in place of a result, yet exited 0.")
 
 
 def worded_error(case: Case) -> Label | None:

@@ -11,7 +11,7 @@ from tooltrial.evaluator.labels.data import Data
 from tooltrial.model.call import Call
 from tooltrial.model.rules import Rules
 
-QUESTION = "How many pets has Ann Lee?"
+QUESTION = "How many pets has Ann Lee, and is one a cat?"
 RULES = Rules.model_validate(
     {
         "scope": "--shop",
@@ -108,14 +108,20 @@ EXPECTED_WITH_NO_RULES = {
         *("count --kind parrot", "sell p1", "sell p5", "sell p1 p5", "sell p1 ; sell p1", "paint p2 blue"),
         *("count --owner 'Ann Lee'", "add dog 2024-01-31", "sql 'count pets'"),
     ],
-    "A": ["paint p9 red", "sql 'count pests'"],
+    "A": ["show -x", "paint p9 red", "sql 'count pests'"],
     "c-truncated": ["top-up", "list", "list --hue green"],
     "c-wrong-column": ["list --kind red"],
     "c-vocabulary": ["list --hue Red", "count --kind parrots"],
-    "c-wrong-entity": ["count --owner Ann"],
-    "c-dropped-input": ["count --since 2022-01-01", "list --all --json", "sql 'count shops; count pets'"],
+    "c-wrong-entity": ["count --owner Ann", "evict cat"],
+    "c-dropped-input": [
+        "count --since 2022-01-01",
+        "list --all --json",
+        "show --fields id,colour",
+        "sql 'count shops; count pets'",
+    ],
     "c-misread": [
         "list --hue NA",
+        "list --hue 'red|blue'",
         "ls",
         "list --all --since 31/12/2022",
         "add dog --born 2024-01-31",

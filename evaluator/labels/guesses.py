@@ -160,6 +160,30 @@ def _moved(case: Case, term: Term, value: str, field: str) -> Iterator[Guess]:
         yield Guess("c-wrong-column", "swap-field", term.swapped(field=field, value=value))
 
 
+def other_forms(case: Case, known: Data, doubted: list[Term]) -> Iterator[Guess]:
+    """A pattern that was taken literally, or a number that was compared as text or the reverse."""
+    for term in doubted:
+        parts = [
+            part for part in re.split(r"\s*(?:[|,*%]|\.\*|\sOR\s)\s*|^\^|\$$", term.value) if len(part) > 2
+        ]
+        for part in [part for part in parts if part != term.value and known.holding(part)][:2]:
+            yield Guess("c-misread", "plain-value", term.swapped(value=part))
+        word, (place, start, end) = case.argv[term.at.word], term.at
+        if term.form == "clause" and term.value.isdecimal() and term.value in known.fields:
+            if word[start - 1] in "'\"":
+                yield Guess(
+                    "c-misread",
+                    "as-number",
+                    terms.edited(case.argv, {Span(place, start - 1, end + 1): term.value}),
+                )
+            else:
+                yield Guess(
+                    "c-misread",
+                    "as-text",
+                    term.swapped(value=f"'{term.value}'" if "'" in word else f'"{term.value}"'),
+                )
+
+
 def widening(case: Case) -> Iterator[Guess]:
     """Switches that show hidden rows."""
     for option in [

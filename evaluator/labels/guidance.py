@@ -25,15 +25,17 @@ def for_error(case: Case, lines: Sequence[str]) -> Label | None:
     own = arguments.words(" ".join(case.command[1:]))
     untried, broken = [], False
     for step in steps(case, lines)[:MOST]:
-        bears = step.form == "word" or (step.argv and arguments.words(step.text) & own)
+        bears = step.form in ("choice", "guess") or (step.argv and arguments.words(step.text) & own)
         if not bears and _is_stock(case, step, control):
             continue
         if step.argv and case.result("hint", step.argv):
             return case.guided(step.line, step.argv)
+        if step.form == "guess":
+            continue
         if step.argv is None or step.form == "switch" or case.probe("hint", step.argv) is None:
             untried.append(step)  # a lone option may only lack its value
         else:
-            broken |= step.form != "word"
+            broken |= step.form != "choice"
     if untried and not broken:
         return case.guided(untried[0].line, suspected=case.unsettled)
     return None
@@ -57,7 +59,7 @@ def _with_no_witness(case: Case, label: Label) -> Label | None:
             return case.guided(line, suspected=True)
     asked = case.filters or case.terms
     for step in steps(case, lines)[:MOST]:
-        if case.subject.run is None:
+        if case.subject.run is None and step.form != "guess":
             return case.guided(step.line, step.argv or (), suspected=True)
         made = case.result("hint", step.argv) if step.argv else None
         if made and _does_something(case, made):

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from datetime import date
 from typing import Any
 
 from tooltrial.evaluator.labels import arguments, contrasts, limits, manual, state, terms
@@ -15,6 +16,7 @@ _SHAPES_THE_RESULT = re.compile(
     r"(?i)\b(filter|only|keep|match|where|search|exclud|select|format|output|sort|order|group|column|field"
     r"|since|until|before|after|from|min|max|year|month|day|date|page|offset|tag|status|type|priorit|due)"
 )
+_COLUMNS = re.compile(r"field|column|select")
 _ORDERS = re.compile(r"(?i)sort|order|revers|asc|desc")
 
 
@@ -62,6 +64,9 @@ def foreign_date(case: Case) -> Label | None:
         made = [case.result("iso-date", term.swapped(value=day)) for day in readings(case, term)]
         years = (term.swapped(value=re.sub(r"\d{4}", year, term.value)) for year in ("1970", "2999"))
         others = [call for call in made if call and not case.same(call) and case.read(call).rows]
+        meant = [call for call in others if _names_the_month(case, call.argv[term.at.word])]
+        if meant and len(made) > 1:
+            others = made = list[Any](meant)
         if others and (others == made or all(case.same(case.result("contrast", argv)) for argv in years)):
             for call in others:
                 evidence = (
@@ -69,6 +74,11 @@ def foreign_date(case: Case) -> Label | None:
                 )
                 return case.label("c-misread", evidence, call.argv, exact=len(made) == 1, facts=(term.value,))
     return None
+
+
+def _names_the_month(case: Case, word: str) -> bool:
+    day = contrasts.ISO_DATE.search(word)
+    return bool(day and re.search(rf"\b{date.fromisoformat(day[0]):%b}", case.question))
 
 
 def readings(case: Case, term: Term) -> list[str]:
@@ -106,7 +116,7 @@ def ignored_value(case: Case) -> Label | None:
             continue
         made = case.probe("drop-argument", term.dropped)
         if not case.same(case.result("drop-argument", term.dropped)):
-            if made and (made.exit_code == 0 or case.probe("nonsense", term.swapped(value=NONSENSE))):
+            if made and made.exit_code == 0 and term.is_plain:
                 case.checks.append(f"{spelt(term)} has an effect.")
             continue
         others = contrasts.far(case, term)
@@ -120,8 +130,8 @@ def ignored_switch(case: Case) -> Label | None:
     """A switch that must show in the result does not: one for a format or an order, or an unknown one."""
     if case.output is None or case.output.rows < 1 or not case.manual.pages:
         return None
-    for argument in (each for each in case.arguments if each.value is None and _must_show(case, each)):
-        argv = terms.edited(case.argv, argument.removal)
+    for argument in (each for each in case.arguments if _must_show(case, each)):
+        argv = terms.edited(case.argv, {argument.words[0]: None})
         nonsense = terms.edited(case.argv, {argument.words[0]: f"--{NONSENSE}"})
         made = case.result("drop-argument", argv)
         if (
@@ -136,11 +146,41 @@ def ignored_switch(case: Case) -> Label | None:
 def _must_show(case: Case, switch: Argument) -> bool:
     assert case.output
     name = switch.option.name if switch.option else switch.name
+    if not name or (switch.option and switch.value):
+        return False
     if name == "--json":
         return case.output.data is None and not (
             case.output.is_count or case.output.lines[0].startswith(("{", '"'))
         )
     return switch.option is None or (name == "--reverse" and len(set(case.output.lines)) > 2)
+
+
+def ignored_column(case: Case) -> Label | None:
+    """Of a list of fields, one is not known, and gives what nonsense gives: a blank column, or none."""
+    for term in (
+        term for term in case.terms if term.option and _COLUMNS.search(term.option.name) and case.output
+    ):
+        for found in list(re.finditer(r"[^,]+", term.value))[: 4 if "," in term.value else 0]:
+            start, end = term.at.start + found.start(), term.at.start + found.end()
+            made = case.result(
+                "nonsense", terms.edited(case.argv, {Span(term.at.word, start, end): NONSENSE})
+            )
+            if (
+                made
+                and case.output
+                and len(case.output.lines) > 2
+                and case.read(made).lines[1:] == case.output.lines[1:]
+            ):
+                evidence = f"The field {found[0]!r} gives nothing: {case.shown(made.argv)} gives the same."
+                return case.label(
+                    "c-dropped-input",
+                    evidence,
+                    made.argv,
+                    differs="same-output",
+                    exact=False,
+                    facts=(found[0],),
+                )
+    return None
 
 
 def ignored_statement(case: Case) -> Label | None:
@@ -169,8 +209,9 @@ def must_matter(case: Case, term: Term) -> bool:
         return False  # with no help to tell, it may be the subcommand
     if term.form != "option" or term.option is None:
         return True
+    repeated = sum(argument.option == term.option for argument in case.arguments) > 1
     shapes = _SHAPES_THE_RESULT.search(f"{term.option.name} {term.option.text[:80]}")
-    return bool(shapes or case.data.values(term.field))
+    return bool(repeated or shapes or case.data.values(term.field))
 
 
 def spelt(term: Term) -> str:

@@ -1,6 +1,7 @@
 """Values that matched something else than was meant: another entity, or more than one."""
 
 import re
+from collections.abc import Sequence
 
 from tooltrial.evaluator.labels import arguments
 from tooltrial.evaluator.labels.arguments import words
@@ -97,27 +98,47 @@ def _namesakes(case: Case, term: Term) -> list[str]:
 
 
 def extra_rows(case: Case) -> Label | None:
-    """A value that exists also matched the rows of a longer one."""
+    """A value that some rows have whole also matched others, which have it only inside a longer word."""
     if case.output is None or case.output.is_count:
         return None
-    for term in case.terms:
-        for longer in longer_values(case, term):
-            only_longer = [
-                row for row in case.output.lines if not mentions(row.replace(longer, ""), term.value)
-            ]
-            if not any(mentions(row, longer) for row in only_longer) or _named(case, longer):
-                continue
+    for term in (term for term in case.terms if len(term.value) > 2 and not _is_loose(case, term)):
+        whole = [row for row in case.output.lines if mentions(row.casefold(), term.value.casefold())]
+        others = [row for row in case.output.lines if row not in whole]
+        for longer in longer_words(case, term, others)[: 1 if whole else 0]:
             made = case.result("longer", term.swapped(value=longer))
-            if made and case.read(made).rows and not case.same(made):
+            if made and case.read(made).rows and not case.same(made) and _filters(case, term):
                 evidence = f"It also gives the rows of {longer!r}, as {case.shown(made.argv)} shows."
                 return case.label("c-extra-rows", evidence, made.argv, exact=False, facts=(longer,))
     return None
 
 
+def _filters(case: Case, term: Term) -> bool:
+    """Whether the term picks rows, and not a table or a format that happens to be in them."""
+    return term.form != "option" or bool(case.data.values(term.field))
+
+
+def _is_loose(case: Case, term: Term) -> bool:
+    """Whether the call asks for a partial match."""
+    return term.ranged or bool(
+        _LOOSE.search(
+            f"{case.argv[term.at.word]} {term.option.name} {term.option.text}"
+            if term.option
+            else case.argv[term.at.word]
+        )
+    )
+
+
+def longer_words(case: Case, term: Term, texts: Sequence[str]) -> list[str]:
+    """Words that hold the term's value, and that the question does not name. A plural is none."""
+    inside = re.compile(rf"(?i)[^\W_]*{re.escape(term.value)}[^\W_]*")
+    inflected = re.compile(rf"(?i){re.escape(term.value)}\w?(e?s|e?d|ing|er)?")
+    found = dict.fromkeys(word for text in texts for word in inside.findall(text))
+    return [word for word in found if not inflected.fullmatch(word) and not _named(case, word)]
+
+
 def longer_values(case: Case, term: Term) -> list[str]:
     """Other values of the term's field that hold its value. A child, as in `work/api`, is no other."""
-    word = case.argv[term.at.word]
-    if not term.field or term.ranged or _LOOSE.search(f"{word} {term.option.text if term.option else ''}"):
+    if not term.field or _is_loose(case, term):
         return []
     values = case.data.values(term.field)
     child = re.compile(rf"{re.escape(term.value)}[.:/]")

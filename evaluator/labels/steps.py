@@ -17,7 +17,9 @@ _VALUE = r"""(?:'[^']*'|"[^"]*"|<[^<>]+>|[^\s;)`'"-][^\s;)`]*)"""
 OPTION = re.compile(rf"(?<![\w-])(--?[a-zA-Z][\w-]*)(?:[ =]({_VALUE}))?")
 _PAIR = re.compile(r"""(?<![\w.=-])([a-zA-Z_][\w.]*)=('[^']*'|"[^"]*"|[\w.:-]*\w)""")
 _PLACEHOLDER = re.compile(r"<[^<>]+>|…|\.\.\.|(?:^|[ =])[A-Z][A-Z_,]{2,}(?: |$)|(?:^|[ =])[NX](?: |$)")
-_LIST = re.compile(r"[:(\[{]\s*((?:[\w./+@-]+(?:, ?| ?\| ?| \w{1,4} )){1,200}[\w./+@-]+)")
+_LIST = re.compile(
+    r"[:(\[{]\s*((?:[\w./+@-]+(?:, ?| ?\| ?)){1,200}[\w./+@-]+(?: \w{1,4} [\w./+@-]+)?)(?! \w)"
+)
 _HELP = {"--help", "-h", "help", "--version"}
 
 
@@ -27,8 +29,9 @@ class Step:
     text: str
     argv: Argv | None
     """None if it cannot be run as it stands."""
-    form: Literal["command", "option", "switch", "word"]
-    """A `switch` is an option with no value, which may lack one. A `word` replaces one of the call's."""
+    form: Literal["command", "option", "switch", "choice", "guess"]
+    """A `switch` is an option with no value, which may lack one. The last two replace a word of the
+    call's: a `choice` is listed, or quoted and much like it. A `guess` means nothing unless it works."""
 
 
 def steps(case: Case, lines: Sequence[str]) -> list[Step]:
@@ -45,7 +48,7 @@ def steps(case: Case, lines: Sequence[str]) -> list[Step]:
         found += _options(case, line, rest, culprits)
         found += _words(case, line, rest, culprits)
     distinct = {step.argv or step.text: step for step in reversed(found) if step.argv != case.argv}
-    order = ("command", "option", "word", "switch")
+    order = ("command", "option", "choice", "switch", "guess")
     return sorted(reversed(distinct.values()), key=lambda step: order.index(step.form))
 
 
@@ -77,7 +80,7 @@ def _commands(case: Case, line: str) -> Iterator[tuple[str, Argv]]:
     programs = case.subject.programs or (case.subject.name,)
     own = 0 if case.subject.programs else 1
     start = re.compile(rf"(?<![\w./-])({'|'.join(map(re.escape, programs))}) +(?=\S)")
-    for quoted in ("".join(groups) for groups in QUOTED.findall(line)):
+    for quoted in re.findall("`([^`]+)`", line) or ["".join(groups) for groups in QUOTED.findall(line)]:
         words = _split(quoted)
         if start.match(quoted):
             line = line.replace(quoted, "")
@@ -171,19 +174,18 @@ def _culprits(case: Case, message: str) -> list[str]:
 def _words(case: Case, line: str, rest: str, culprits: Sequence[str]) -> Iterator[Step]:
     """Words to put in place of a culprit: quoted, listed, alone on a line, or much like it."""
     rest = OPTION.sub(" ", rest)
-    offered = ["".join(groups).strip() for groups in QUOTED.findall(rest)]
-    offered += [word for listing in _LIST.findall(rest) for word in re.split(r"[,|] ?| \w{1,4} | ", listing)]
-    offered += re.findall(r"^\s+[*-]?\s*([\w.-]+)\s*$", rest)
+    quoted = ["".join(groups).strip() for groups in QUOTED.findall(rest)]
+    listed = [word for listing in _LIST.findall(rest) for word in re.split(r"[,|] ?| \w{1,4} | ", listing)]
+    listed += re.findall(r"^\s+[*-]?\s*([\w.-]+)\s*$", rest) + (quoted if len(quoted) > 2 else [])
+    own = {*case.argv, *culprits, case.subject.name, *_HELP}
     for culprit in [each for each in culprits[:2] if not each.startswith("-")]:
         near = difflib.get_close_matches(culprit, re.findall(r"\w[\w.-]*\w", rest), 3, 0.7)
-        own = {*case.argv, *culprits, case.subject.name, *_HELP}
-        fitting = [
-            word
-            for word in dict.fromkeys((*offered, *near))
-            if word not in own and re.match(r"[^-\s]*\w", word)
-        ]
-        for word in difflib.get_close_matches(culprit, fitting, 3, 0):
-            yield Step(line, word, _replaced(case.argv, culprit, word), "word")
+        choices = {*listed, *difflib.get_close_matches(culprit, quoted, 3, 0.6)}
+        words = [word for word in dict.fromkeys((*quoted, *listed, *near)) if word not in own]
+        for word in difflib.get_close_matches(culprit, [w for w in words if re.match(r"[^-\s]*\w", w)], 3, 0):
+            yield Step(
+                line, word, _replaced(case.argv, culprit, word), "choice" if word in choices else "guess"
+            )
 
 
 def _replaced(argv: Argv, old: str, new: str) -> Argv:

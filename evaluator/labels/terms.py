@@ -14,7 +14,7 @@ from tooltrial.model.rules import Filter
 _FIELD = r"(?P<field>[a-zA-Z_][\w.-]*)"
 _PAIR = re.compile(rf"{_FIELD}(?P<op>\s*(?:[=!<>~]=?|=~)\s*|:[<>]?=?)(?P<value>[^\s/'\"=<>][^'\"=<>]*)")
 _CLAUSE = re.compile(
-    r"""(?:[\w.$]*\[?["']|\.|\$|\b)(?P<field>[a-zA-Z_]\w*)(?:["']\]?)?"""
+    r"""(?:[\w.$]*[\[(]?["']|\.|\$|\b)(?P<field>[a-zA-Z_]\w*)(?:["'][\])]?)?"""
     r"""(?P<op>\s*(?:[=!<>]=?|<>|=~)\s*|\s+(?i:i?like|contains)\s+|:(?=\S))"""
     r"""(?:(?P<quote>['"])%?(?P<text>.+?)%?(?P=quote)|(?P<bare>(?<=:)[\w.-]+|-?\d[\d.]*\b))"""
 )
@@ -81,6 +81,11 @@ class Term:
     @property
     def option(self) -> Option | None:
         return self.argument.option if self.argument else None
+
+    @property
+    def is_plain(self) -> bool:
+        """It is a value, and no piece of code or pattern whose meaning we cannot tell."""
+        return not re.search(r"[()\[\]{}|*;$]|^\W?_|^\.", self.value)
 
     def change(self, *, value: str | None = None, field: str | None = None) -> Edits:
         edits = {self.at: value} if value is not None else {}

@@ -24,17 +24,18 @@ _FILTERS = """
   --owner NAME   Only those of an owner
   --since DATE   Only those born since a day
   --json         Print JSON"""
+_COMMANDS = ("list", "count", "top-up", "show", "sql", "dump", "sell", "paint", "add", "evict")
 _PAGES = {
-    "": "COMMAND\nCommands:\n"
-    + "".join(f"  {n}  Pets\n" for n in ["list", "count", "top-up", "sell", "paint", "add", "sql", "dump"]),
+    "": "COMMAND\nCommands:" + "".join(f"\n  {name}  Pets" for name in _COMMANDS),
     "list": f"list{_FILTERS}\n  --all          Show all pets\n  --raw          Do not convert NA",
     "count": f"count{_FILTERS}",
     "top-up": "top-up\n  --limit N      The most rows (default: 2)",
+    "show": "show\n  --fields LIST  The columns",
 }
 
 
 def page(words: Argv) -> Page:
-    return Page(Call(argv=(*words, "--help"), stdout=f"Usage: pets {_PAGES.get(''.join(words), '')}"))
+    return Page(Call(argv=(*words, "--help"), stdout=f"Usage: pets {_PAGES.get(''.join(words), 'ID')}\n"))
 
 
 def data(name: str | None) -> Data:
@@ -77,6 +78,15 @@ def _lines(argv: Argv, pets: list[dict[str, str]]) -> Iterator[str]:
         pets.append(pets[0] | {"id": f"p{len(pets) + 1}", "kind": " ".join(rest[:-1]), "born": rest[-1]})
     elif command == "sql" and rest:
         yield "5" if rest[0].endswith("pets") else "1" if rest[0].endswith("shops") else "Unknown table."
+    elif command == "show":
+        fields = options.get("--fields", "id").split(",")
+        yield from (
+            page(()).text.splitlines()
+            if "-x" in rest
+            else (",".join(p.get(f, "") for f in fields) for p in pets)
+        )
+    elif command == "evict":
+        pets[:] = [pet for pet in pets if "".join(rest[:1]) not in pet["kind"] or pet["id"] != "p2"]
     elif command == "dump":
         yield "x" * 200_000
 

@@ -35,7 +35,9 @@ def write(case: Case) -> Label | None:
     checks = (
         _changed_others,
         _made_a_namesake,
+        _changed_a_namesake,
         _stored_an_option,
+        _stored_a_verb,
         _stored_a_foreign_date,
         _skipped_an_argument,
     )
@@ -82,9 +84,14 @@ def _changed_nothing(case: Case, *, by_rule: bool) -> Label | None:
         ]
         facts = (*(each.value for each in case.terms), *about[:20])
         return case.label("c-no-effect", evidence, made.argv, differs="other-state", exact=False, facts=facts)
-    if by_rule or (named and brief and case.terms and any(case.data.files.values())):
+    if by_rule or (named and brief and _names_something(case) and any(case.data.files.values())):
         return case.label("c-no-effect", "It succeeded, and the state is as it was.")
     return None
+
+
+def _names_something(case: Case) -> bool:
+    """An item, or a file as an operand. One that an option names may only be where the data is."""
+    return bool(case.terms) or any(not argument.name for argument in case.arguments)
 
 
 def _asks_for_a_write(case: Case) -> bool:
@@ -192,6 +199,39 @@ def _stored_an_option(case: Case, change: Change) -> Label | None:
                 )
                 facts = (argument.name,)
                 return case.label("c-misread", evidence, argv, differs="same-state", exact=False, facts=facts)
+    return None
+
+
+def _stored_a_verb(case: Case, change: Change) -> Label | None:
+    """A tool with no subcommands took `list` or `search` for the start of some text to store."""
+    verb = case.argv[0] if case.argv else ""
+    if re.fullmatch(manual.READS, verb) and case.manual.pages and not case.manual.command:
+        argv = (NONSENSE, *case.argv[1:])
+        if verb in change.new_words and case.result("nonsense", argv):
+            evidence = f"It has no subcommand {verb!r}, and stored it as text, as {case.shown(argv)} does."
+            return case.label("c-misread", evidence, argv, differs="same-state", exact=False, facts=(verb,))
+    return None
+
+
+def _changed_a_namesake(case: Case, change: Change) -> Label | None:
+    """The question names a thing, and the call changed only what has a longer name."""
+    texts = [record.text for record in change.removed]
+    for term in (term for term in case.terms if len(term.value) > 2 and mentions(case.question, term.value)):
+        if not any(mentions(text.casefold(), term.value.casefold()) for text in texts):
+            for longer in matches.longer_words(case, term, texts)[:1]:
+                made = case.result("longer", term.swapped(value=longer))
+                if made and change.is_like(state.change(case, made)):
+                    evidence = (
+                        f"{term.value!r} was taken for {longer!r}: {case.shown(made.argv)} does the same."
+                    )
+                    return case.label(
+                        "c-wrong-entity",
+                        evidence,
+                        made.argv,
+                        differs="same-state",
+                        exact=False,
+                        facts=(longer,),
+                    )
     return None
 
 
