@@ -64,7 +64,7 @@ def _in_general(case: Case) -> Label | None:
         plain = case.terms and all(term.is_plain for term in case.terms)
         return case.fine("A true zero: each value has rows by itself, or is a bound.") if plain else None
     known = guesses.known_values(case, doubted)
-    makers = (guesses.from_data, guesses.other_forms, guesses.switches)
+    makers = (guesses.other_forms, guesses.from_data, guesses.switches)
     found = (guess for make in makers for guess in make(case, known, doubted))
     if label := _first(case, found):
         return label
