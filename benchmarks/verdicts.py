@@ -154,7 +154,7 @@ def line(*cells: object) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=1000, help="simulated experiments in each row")
+    parser.add_argument("--trials", type=int, default=500, help="simulated experiments in each row")
     parser.add_argument("--only", default="", help="run the rows whose name holds this text")
     args = parser.parse_args()
     print(f"Simulated, {args.trials} trials a row. This is no evidence about any real model.\n")

@@ -5,6 +5,7 @@ the mean score is not above zero, it ever reaches 1 / alpha with a chance of at 
 inequality), however the questions were chosen and whenever one stops.
 """
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
@@ -59,6 +60,11 @@ def pairs_needed(
 
 def effect(scores: Sequence[float], alpha: float) -> Effect:
     """The mean score, with bounds that each fail with a chance of at most alpha at any time."""
+    return _effect(tuple(sorted(scores)), alpha)
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _effect(scores: tuple[float, ...], alpha: float) -> Effect:
     if not scores:
         return Effect(level=1 - 2 * alpha)
     return Effect(
@@ -73,7 +79,7 @@ def effect(scores: Sequence[float], alpha: float) -> Effect:
 
 def lower_bound(evidence: Callable[[float], float], alpha: float, low: float = -1, high: float = 1) -> float:
     """The largest size that is ruled out, given the evidence that the truth is above each size."""
-    for _ in range(20):
+    for _ in range(16):
         middle = (low + high) / 2
         low, high = (middle, high) if evidence(middle) >= 1 / alpha else (low, middle)
     return low

@@ -119,7 +119,10 @@ class Experiment:
 
     ARGV = ("compare", "fix", "--target", "A", "--seed", "7")
     FIELDS = ("verdict", "benefit", "pairs", "before", "after", "signs")
-    TOOL = "case $1 in --help) echo usage;; count) echo 3;; [%s]) echo no >&2; exit 1;; *) echo ok;; esac"
+    TOOL = (
+        "case $1 in --help) echo usage;; count) echo 3;; [%s]) echo no >&2; exit 1;; [a-e]) echo part $1;; "
+        "*) exit 2;; esac"
+    )
 
     @classmethod
     @contextmanager
@@ -149,6 +152,7 @@ class Experiment:
             result = runner.run(*self.ARGV)["result"]
             self.unbroken[own_server] = result, time.monotonic() - began, len(requests) - asked
         expected, seconds, asked = self.unbroken[own_server]
+        assert asked, expected["reason"]
         runner = self._copy(sandbox, own_server)
         lab, repository, first = Lab(runner.folder), state_of(runner.folder), begun(self.model)
         moment, process = len(requests) + share * asked, runner.start(*self.ARGV)

@@ -1,15 +1,9 @@
-import functools
 import random
 from collections import Counter
 
 import pytest
 
 from tooltrial.router.evidence import Wealth, effect, pairs_needed, path, sign_test
-
-
-@functools.cache
-def sorted_effect(signs):
-    return effect(signs, 0.05)
 
 
 def evidence(wins, losses):
@@ -42,7 +36,7 @@ def test_the_bounds_hold_at_every_pair_at_once(win, lose):
     rng, low, high = random.Random(0), 0, 0
     for _ in range(400):
         signs = rng.choices([1, -1, 0], [win, lose, 1 - win - lose], k=25)
-        effects = [sorted_effect(tuple(sorted(signs[:n]))) for n in range(1, 26)]
+        effects = [effect(signs[:n], 0.05) for n in range(1, 26)]
         low += any(e.low > win - lose for e in effects)
         high += any(e.high < win - lose for e in effects)
     assert max(low, high) <= 0.05 * 400
