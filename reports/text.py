@@ -161,8 +161,11 @@ def saved_share(each: Saving) -> str:
 def saving_bounds(each: Saving) -> str:
     if each.low is None or each.high is None:
         return f"From {count(each.pairs, 'pair')}, too few for bounds."
-    low, high = amount(each.low, each.unit), amount(each.high, each.unit)
-    return f"A typical task saves between {low} and {high} ({_confidence(each.level)})."
+    best, worst = (
+        f"{amount(abs(saved), each.unit)} {'less' if saved >= 0 else 'more'}"
+        for saved in (each.high, each.low)
+    )
+    return f"A typical task takes between {best} and {worst} ({_confidence(each.level)})."
 
 
 def points(effect: Effect) -> str:
@@ -185,7 +188,9 @@ def attempts_of(result: Comparison) -> str:
         f"{rest:,} in pairs that were under way at the end, and do not count" * (rest > 0),
     )
     whole = f"{count(result.attempts, 'attempt')} ({money(result.cost)})"
-    return f"{whole}: {'; '.join(filter(None, uses))}." if result.attempts else f"{whole}."
+    if later or rest > 0:
+        return f"{whole}: {'; '.join(filter(None, uses))}."
+    return f"{whole}, two for each pair." if result.pairs else f"{whole}."
 
 
 def carried(result: Comparison) -> str:

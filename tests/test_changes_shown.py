@@ -90,7 +90,7 @@ def test_a_validation_shows_its_bounds_and_what_it_left_out(monkeypatch):
     )
     more = {"readiness": readiness, "left_out": {"slow": "You excluded it."}, "conflicts": {"old": ("a.py",)}}
     study = bare(PASS, validation=READY.model_copy(update=more), validated={1})
-    parts = ["between -5 and +60 points (90% bounds)", "between 120 and 880", "You excluded it.", "in a.py"]
+    parts = ["between -5 and +60 points (90% bounds)", "880 less and 120 less", "You excluded it.", "in a.py"]
     parts += ["Broken: hand-over, right in 5 of 5", "In doubt: a sealed question", "nothing there: far"]
     for shown in everywhere(study, study.status.validation, monkeypatch):
         assert [part for part in parts if part not in shown] == [] and "zebra" not in shown

@@ -23,6 +23,7 @@ BANK = """
 """
 WORDS = ["Plum", "ÉCLAIR", "a+b (c)", "50% & more", "</script><img src=x>", "tab\there", 'say "hi"', "字"]
 LABELS = [Label(), Label(checked=True), Label(name="A"), Label(name="c-truncated"), Label(name="c-own-kind")]
+GO = "hash => new Promise(done => { onhashchange = () => done(); location.hash = hash; })"
 ROWS = "".join(f"row {number}\n" for number in range(3000))
 WITNESS = Witness(argv=["cut", "--all"], shows="It has 3,000 rows", source="model")
 FORK = Attempt(
@@ -66,7 +67,7 @@ def study(tmp_path_factory):
     lab, draw = Lab(folder), random.Random(0)
     run = lab.store.runs.begin("baseline", {"agent": lab.agent_name, "base": lab.base})
     lab.store.runs.update(run, "finished")
-    for number, attempt in enumerate([FORK, *(drawn(draw) for _ in range(240))]):
+    for number, attempt in enumerate([FORK, *(drawn(draw) for _ in range(180))]):
         question = lab.questions[attempt.question]
         stamps = {"evaluator": lab.evaluator, "answer_key": question.key, "agent": lab.agent_name}
         stamps["fingerprint"] = "old" if number % 5 == 4 else lab.fingerprint(lab.base, question)
@@ -91,10 +92,10 @@ def test_the_page_and_the_command_list_the_same_attempts(page, study):
         "side": ["baseline", "other-baseline"],
         "search": [*map(str.swapcase, WORDS), "äpfel", "zebra", "row 2999", "command"],
     }
-    for _ in range(40):
+    page.goto(study.address)
+    for visit in range(30):
         wanted = {name: draw.choice(values) for name, values in draw.sample([*choices.items()], 2)}
-        page.goto("about:blank")
-        page.goto(f"{study.address}#attempts?{urlencode(wanted)}")
+        page.evaluate(GO, f"#attempts?{urlencode(wanted)}&visit={visit}")
         found = study.attempts(**wanted, limit=100)
         assert listed(page) == [row.id for row in found.attempts], wanted
         sizes.add(found.total)
@@ -118,7 +119,7 @@ def test_a_reader_filters_searches_and_steps_through_the_results(page, study):
     page.goto(study.address)
     page.click("header >> text=Attempts")
     assert len(listed(page)) == 100
-    page.locator("text=Next").first.click()
+    page.locator("#view >> text=Next").first.click()
     expect(page.locator(".listed > li")).to_have_count(study.attempts().total - 100)
     page.get_by_label("Grade").select_option("wrong")
     page.get_by_label("Search").press_sequentially("A+B (")

@@ -137,7 +137,8 @@ def experiments(results: Sequence[Comparison]) -> RenderableType:
     """One row for each experiment."""
     several = len({result.setting.agent for result in results}) > 1
     rows = [
-        (r.id, r.branch, r.target, word(r.verdict), word(r.benefit), r.pairs, f"{r.before} to {r.after}")
+        (r.id, r.branch, r.target, word(r.verdict), word(r.benefit), r.pairs)
+        + (f"{r.before} to {r.after}" if r.pairs else "",)
         + (r.setting.agent,) * several
         for r in results
     ]
