@@ -11,10 +11,12 @@ from itertools import compress
 
 from tooltrial.evaluator import grade, help_pages, labels
 from tooltrial.evaluator.bench import Bench
+from tooltrial.evaluator.labels.data import Data
 from tooltrial.evaluator.labels.help_page import Page
 from tooltrial.experiments import listed_calls
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.attempt import Attempt
+from tooltrial.model.base import digest
 from tooltrial.model.call import Call
 from tooltrial.model.errors import BuildError
 from tooltrial.model.replay import Replay
@@ -48,7 +50,7 @@ def of_commit(
     """The baseline on a commit, held to the contract. With no target, no result is foregone."""
     baseline = lab.store.attempts.load([summary.id for summary in lab.baseline()])
     with opened(lab, lab.base, commit) as both:
-        values = _values(lab, both.sides.base, baseline)
+        values = _values(lab, baseline)
         listed = _listed(lab, both, values)
         terms = Terms(
             target=target,
@@ -173,10 +175,17 @@ def _readable(path: str, data: bytes) -> dict[str, str]:
     return {path: data.decode(errors="backslashreplace")}
 
 
-def _values(lab: Lab, base: Side, baseline: Sequence[Attempt]) -> Values:
-    calls = (call for attempt in baseline for call in attempt.calls if call.exit_code == 0)
-    outputs = {" ".join(call.argv): call.stdout for call in calls if not helps.describes(call.argv)}
-    return Values(base.files(snapshots.name(lab.fixture)), outputs)
+def _values(lab: Lab, baseline: Sequence[Attempt]) -> Values:
+    files = {
+        path: data for path, data in snapshots.files(lab.fixture).items() if not path.startswith(".git/")
+    }
+    outputs = {
+        f"output {digest(call.argv)}": call.stdout.encode()
+        for attempt in baseline
+        for call in attempt.calls
+        if call.exit_code == 0 and not helps.describes(call.argv)
+    }
+    return Values(Data(files | outputs).records, files)
 
 
 def _listed(lab: Lab, both: Builds, values: Values) -> Mapping[Argv, Call | None]:

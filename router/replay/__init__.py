@@ -40,7 +40,7 @@ class Terms:
     """A call that works for each command that the help lists."""
     bank_changes: Sequence[str] = ()
     """A sentence for each reference or check that gives another result on the candidate."""
-    values: Values = field(default_factory=lambda: Values({}, {}))
+    values: Values = field(default_factory=Values)
 
 
 class _Made(NamedTuple):

@@ -75,11 +75,20 @@ def _kind(case: Case) -> ChangeKind:
     if helps.describes(case.old.argv):
         return "help"
     outcome, only_message = case.recheck and case.recheck.outcome, case.parts == ("stderr",)
-    if outcome == "fixed":
+    if outcome == "fixed" and not _writes_unasked(case):
         return "fixed"
     if outcome == "guided" and "state" not in case.parts and case.old.label.name != "B":
         return "guided"
     return "message" if only_message else "other"
+
+
+def _writes_unasked(case: Case) -> bool:
+    """The right rows are no excuse for a query that now changes the files."""
+    old, witness = case.old, case.old.label.witness
+    is_query = (
+        witness is not None and not witness.differs.endswith("state") and old.label.name != "c-no-effect"
+    )
+    return "state" in case.parts and is_query and old.exit_code == 0 and old.before == old.after
 
 
 def with_shared_causes(cases: list[Case], sides: Sides) -> list[Case]:
@@ -97,7 +106,8 @@ def with_shared_causes(cases: list[Case], sides: Sides) -> list[Case]:
 
 def breach(case: Case, sides: Sides) -> str | None:
     """Scripts rely on a call that worked. One that ended in an error may change anything but the files."""
-    worked = case.old.exit_code == 0 or case.old.label.name == CLEAN
+    label = case.old.label.name
+    worked = label == CLEAN or (case.old.exit_code == 0 and label not in ("A", "E"))
     relied_on = ("stdout", "exit code", "state") if worked else ("state",)
     broken = ["files" if part == "state" else part for part in case.parts if part in relied_on]
     if case.kind != "other" or case.old.exit_code is None or not broken:

@@ -13,7 +13,7 @@ from tooltrial.router.replay.values import Values
 FACTOR = 2
 """A call is slow, or floods, if it takes or prints this many times as much, and also this much more:"""
 SECONDS, BYTES, HELP_BYTES = 0.3, 4000, 20_000
-TIMED, TIMINGS = 3, 3
+TIMED, TIMINGS = 3, 4
 """The calls that are timed again, and how often. The best time of each side counts."""
 PLACES, TRIES = 12, 5
 """The values of failing calls that are varied, and the other values that are tried for each."""
@@ -32,10 +32,12 @@ def slow(outcomes: Iterable[Outcome], cases: Sequence[Case], sides: Sides) -> Ob
         witness = fixed[call.argv].label.witness if call.argv in fixed else None
         yardsticks = [call, like(call, witness.argv)] if witness else [call]
         before = after = float("inf")
-        for _ in range(TIMINGS):
+        for timing in range(TIMINGS):
             before = min(before, max(_seconds(sides.base.run(each)) for each in yardsticks))
             after = min(after, _seconds(sides.candidate.run(call)))
-        if after > max(FACTOR * before, before + SECONDS):
+            if after <= SECONDS or (timing and after <= max(FACTOR * before, before + SECONDS)):
+                break
+        else:
             reason = f"`{sides.line(call.argv)}` takes {after:.2f} s, where the base took {before:.2f} s."
             return Objection(name="slow", argv=call.argv, reason=reason, before=before, after=after)
     return None

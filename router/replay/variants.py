@@ -11,7 +11,7 @@ from tooltrial.router.replay.values import Values
 
 NO_SUCH_VALUE = "qzxjvw"
 ZEROS = 3
-_ARGUMENT = re.compile(r"""((?:[^\s=:]+\s*[=:]=?\s*['"]?)*)([^-=:].*?)(['"]?)""", re.S)
+_ARGUMENT = re.compile(r"""((?:[^\s=:]+\s*[=:]=?\s*['"]?)*[+@#]?)([^-=:].*?)(['"]?)""", re.S)
 
 
 class Place(NamedTuple):
