@@ -69,7 +69,7 @@ def test_a_true_zero_that_becomes_an_error_must_be_declared_and_is_listed(desk):
     assert desk("zero-error-hint", "c-vocabulary").rejection
     found = desk("zero-error-hint", "c-vocabulary", changes_stdout=True)
     assert not objections(found)
-    assert [c for c in found.behaviour if (c.attempt, c.before, c.kind) == (0, "clean", "other")]
+    assert [c for c in found.behaviour if (c.attempt, c.kind) == (0, "other") and "stdout: 0" in c.was]
 
 
 @pytest.mark.parametrize(

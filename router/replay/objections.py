@@ -72,8 +72,7 @@ def _bytes(call: Call, stream: str) -> int:
 def false_figure(cases: Iterable[Case], sides: Sides) -> Objection | None:
     for case in cases:
         if case.recheck and case.recheck.falsehood:
-            falsehood = case.recheck.falsehood.rstrip(".")
-            reason = f"`{sides.line(case.old.argv)}` states a false figure: {falsehood}."
+            reason = f"`{sides.line(case.old.argv)}` prints a false figure. {case.recheck.falsehood}"
             return Objection(name="false-figure", argv=case.old.argv, reason=reason)
     return None
 
