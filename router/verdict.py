@@ -166,8 +166,9 @@ def _benefit_reason(last: Standing, counted: Sequence[Result], savings: Sequence
         sentences.append(f"Right answers went from {before} to {after} of {len(counted)}.")
     if savings:
         sentences.append(benefit.in_words(savings[0]))
-    if last.benefit_stop == "unfinished" and last.stop != "harm":
-        sentences.append("`tooltrial compare --until benefit` goes on.")
+    if last.benefit_stop in ("unfinished", "cap") and last.stop != "harm":
+        cap = " and a higher `--max-pairs`" * (last.benefit_stop == "cap")
+        sentences.append(f"To go on, run `tooltrial compare` with `--until benefit`{cap}.")
     return " ".join(sentences)
 
 
