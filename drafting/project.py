@@ -36,6 +36,8 @@ class Program:
     env: dict[str, str] = field(default_factory=dict)
     folder: str = "."
     """Of its manifest."""
+    package: str = ""
+    """What its manifest calls the package."""
     members: tuple[str, ...] = ()
     """The programs that it stands for, if it is a suite."""
 
@@ -102,10 +104,10 @@ class Project:
         return list(found.values())
 
     def _choose(self, found: Sequence[Program], wanted: str | None, suite: bool) -> Program | None:
-        package = PurePosixPath(found[0].folder).name or self.name
+        package = found[0].package or PurePosixPath(found[0].folder).name or self.name
         one_package = len({program.folder for program in found}) == 1
-        names = [wanted] if wanted else [self.name, *[package] * one_package]
-        named = next((program for program in found if program.name in names), None)
+        names = [wanted] if wanted else [*[package] * one_package, self.name]
+        named = next((p for name in names for p in found if _plain(p.name) == _plain(name)), None)
         if suite and (named or one_package):
             folder = (named or found[0]).folder
             return _suite(wanted or package, [program for program in found if program.folder == folder])
@@ -135,6 +137,10 @@ def _suite(name: str, programs: Sequence[Program]) -> Program | None:
     )
 
 
+def _plain(name: str) -> str:
+    return name.lower().replace("_", "-")
+
+
 def _join(folder: str, path: str) -> str:
     return str(PurePosixPath(folder, path))
 
@@ -154,21 +160,30 @@ def _python(project: Project, folder: str) -> Iterator[Program]:
     # Such a plug-in also asks git which data files to install. An editable install has them all.
     install = [".venv/bin/pip", "install", "-q", *["-e"] * bool(env), f"./{folder}".removesuffix("/.")]
     package = Program("python", f"{{python}} -m venv .venv && {shlex.join(install)}", "{build}", env)
-    table = data.get("project", {})
-    names = [*table.get("scripts", ()), *data.get("tool", {}).get("poetry", {}).get("scripts", ())]
-    if not names and re.search(r"scripts|entry[-_]points", " ".join([*setup, *table.get("dynamic", ())])):
-        names = _installed(project.built(package) / ".venv")
-    yield from (replace(package, name=name, run=_built(".venv/bin", name)) for name in names)
+    tables = (data.get("project", {}), data.get("tool", {}).get("poetry", {}))
+    programs = {
+        name: tables[0].get("name") or table.get("name", "")
+        for table in tables
+        for name in table.get("scripts", ())
+    }
+    if not programs and re.search(
+        r"scripts|entry[-_]points", " ".join([*setup, *tables[0].get("dynamic", ())])
+    ):
+        programs = _installed(project.built(package) / ".venv")
+    for name, owner in programs.items():
+        yield replace(package, name=name, run=_built(".venv/bin", name), package=owner)
 
 
-def _installed(environment: Path) -> list[str]:
-    """The programs of the packages that were installed from a folder, and not as dependencies."""
+def _installed(environment: Path) -> dict[str, str]:
+    """Each program with its package, of the packages that came from a folder and not as dependencies."""
     sites = [str(site) for site in environment.glob("lib/*/site-packages")]
-    own = [
-        d for d in metadata.distributions(path=sites) if "dir_info" in (d.read_text("direct_url.json") or "")
-    ]
-    files = [file for each in own for file in each.files or ()]
-    return sorted({file.name for file in files if file.parts[:-1] == ("..", "..", "..", "bin")})
+    return {
+        file.name: each.name
+        for each in metadata.distributions(path=sites)
+        if "dir_info" in (each.read_text("direct_url.json") or "")
+        for file in sorted(each.files or ())
+        if file.parts[:-1] == ("..", "..", "..", "bin")
+    }
 
 
 def _node(project: Project, folder: str) -> Iterator[Program]:
@@ -187,8 +202,9 @@ def _node(project: Project, folder: str) -> Iterator[Program]:
         install += " --omit=dev"
     build = " && ".join([_inside(root, install), *[_inside(folder, "npm run build")] * ("build" in scripts)])
     bins = data.get("bin", {})
-    for name, path in ({data["name"].rpartition("/")[2]: bins} if isinstance(bins, str) else bins).items():
-        yield Program(name, build, f"node {_built(folder, path)}")
+    package = data.get("name", "").rpartition("/")[2]
+    for name, path in ({package: bins} if isinstance(bins, str) else bins).items():
+        yield Program(name, build, f"node {_built(folder, path)}", package=package)
 
 
 def _go(project: Project, folder: str) -> Iterator[Program]:
@@ -200,7 +216,7 @@ def _go(project: Project, folder: str) -> Iterator[Program]:
     for package in dict.fromkeys(path.parent for path in mains):
         name = package.name or root
         build = shlex.join(["go", "build", "-o", f".bin/{name}", f"./{package}".removesuffix("/.")])
-        yield Program(name, _inside(folder, build), _built(folder, f".bin/{name}"))
+        yield Program(name, _inside(folder, build), _built(folder, f".bin/{name}"), package=root)
 
 
 def _rust(project: Project, folder: str) -> Iterator[Program]:
@@ -214,7 +230,7 @@ def _rust(project: Project, folder: str) -> Iterator[Program]:
     where = ["--manifest-path", manifest, "--target-dir", "target"] * (folder != ".")
     for name in names:
         build = shlex.join(["cargo", "build", "--quiet", *where, "--bin", name])
-        yield Program(name, build, _built("target/debug", name), env)
+        yield Program(name, build, _built("target/debug", name), env, package=data["package"]["name"])
 
 
 _MANIFESTS = {

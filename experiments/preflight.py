@@ -1,6 +1,7 @@
 """The free checks that stand before any spending."""
 
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -121,13 +122,14 @@ def check_sabotage(lab: Lab, bench: Bench) -> None:
 
 def fails_to_start(bench: Bench) -> str | None:
     """Why a build, or a program of its suite, gives no help."""
-    tool = bench.config.tool
-    for words in roots(bench):
-        argv = (*words, "--help")
-        call = bench.run(argv, seconds=120)
-        if call is None or call.exit_code is None:
-            return f"`{tool.line(argv)}` did not end."
-        if call.exit_code and not help_call(bench, words):
-            said = (call.stdout + call.stderr)[-600:].strip()
-            return f"`{tool.line(argv)}` gave exit {call.exit_code}: {said}"
+    return next(filter(None, (gives_no_help(bench, words) for words in roots(bench))), None)
+
+
+def gives_no_help(bench: Bench, words: Sequence[str]) -> str | None:
+    line = bench.config.tool.line(argv := (*words, "--help"))
+    call = bench.run(argv, seconds=120)
+    if call is None or call.exit_code is None:
+        return f"`{line}` did not end."
+    if call.exit_code and not help_call(bench, words):
+        return f"`{line}` gave exit {call.exit_code}: {(call.stdout + call.stderr)[-600:].strip()}"
     return None

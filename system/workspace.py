@@ -45,7 +45,7 @@ class Workspace:
             _MARK: str(self.root),
             **installs.lend_version_managers(self.home),
         }
-        self._older = [] if sandbox else psutil.pids()
+        self._older = set() if sandbox else set(psutil.pids())
         self.secrets: set[str] = set()
         self.began = time.time()
         self.meter: Callable[[float], object] = lambda cost: None
@@ -110,7 +110,7 @@ class Workspace:
     def end_processes(self) -> None:
         """Kill whatever left its process group. In a sandbox, that died with the command."""
         if not self.sandbox:
-            _kill_marked(self.root, self._older)
+            self._older = _kill_marked(self.root, self._older)
 
     def _interrupt(self, pid: int) -> None:
         with suppress(psutil.Error, IndexError):
@@ -143,8 +143,8 @@ def _clear(root: Path) -> None:
     remove(root)
 
 
-def _kill_marked(root: Path, spared: Iterable[int] = ()) -> None:
-    """Kill the process group of each process that has a workspace's mark, until none is left."""
+def _kill_marked(root: Path, spared: Iterable[int] = ()) -> set[int]:
+    """Kill the process group of each process that has a workspace's mark. Gives every pid that it saw."""
     seen, found = set(spared), True
     while found:
         new, found = set(psutil.pids()) - seen, False
@@ -154,3 +154,4 @@ def _kill_marked(root: Path, spared: Iterable[int] = ()) -> None:
                 if psutil.Process(pid).environ().get(_MARK) == str(root):
                     found = True
                     os.killpg(os.getpgid(pid), signal.SIGKILL)
+    return seen

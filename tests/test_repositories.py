@@ -117,6 +117,28 @@ def test_several_programs_of_a_package_are_a_suite_unless_one_has_its_name():
     assert scripts("a", "greeter").program(None, suite=True).members == ("a", "greeter")
 
 
+def test_the_package_names_the_program_or_the_suite_whatever_the_folder_is_called():
+    def scripts(*names):
+        text = "[project]\nname = 'My_Kit'\n" + "".join(f"scripts.{name} = 'm:f'\n" for name in names)
+        return project({"pyproject.toml": text}).program(None)
+
+    assert (scripts("server", "my-kit").name, scripts("server", "my-kit").members) == ("my-kit", ())
+    assert scripts("a", "b").name == "My_Kit"
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
+def test_a_suites_program_that_does_not_start_is_left_out_with_a_note(tmp_path):
+    files = {
+        "package.json": '{"name": "kit", "bin": {"a": "a.js", "server": "server.js"}}',
+        "a.js": "console.log('usage: a')",
+        "server.js": "console.error('No module named flask'); process.exit(1)",
+    }
+    notes = []
+    Study.init(repository(tmp_path, files), build="true", agent="simulated", on_progress=notes.append)
+    assert load_config(tmp_path).tool.programs == ("a",)
+    assert "Leaving server out" in notes[-1].title and "flask" in notes[-1].title
+
+
 @pytest.mark.slow
 def test_programs_that_setup_py_computes_are_asked_of_the_build(tmp_path):
     setup = (

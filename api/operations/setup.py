@@ -55,6 +55,7 @@ class SetupMethods(StudyBase):
         tool = lab.config.tool
         self._report(Progress(title=f"Building and starting {tool.name}"))
         try:
+            lab = self._without_broken_programs(lab)
             with lab.bench(lab.base) as bench:
                 preflight.check_start(lab, bench)
                 pages = {} if tool.preset or tool.fixture else help_pages.read(bench)
@@ -65,6 +66,22 @@ class SetupMethods(StudyBase):
         rules = preset(tool.preset)["tool"].get("read_only", ()) if tool.preset else helps.read_only(pages)
         proposed = [] if tool.fixture else [rule for rule in rules if rule not in tool.read_only]
         files.amend(self.folder, {"proposed_read_only": proposed})
+
+    def _without_broken_programs(self, lab: Lab) -> Lab:
+        """A suite's program may need an optional dependency. It need not hold up the others."""
+        if not (programs := lab.config.tool.programs):
+            return lab
+        with lab.bench(lab.base) as bench:
+            faults = {program: preflight.gives_no_help(bench, [program]) for program in programs}
+        if len(working := [program for program in programs if not faults[program]]) in (0, len(programs)):
+            return lab
+        for program, fault in faults.items():
+            if fault:
+                self._report(
+                    Progress(title=f"Leaving {program} out of tool.programs: {fault.splitlines()[-1]}")
+                )
+        files.amend(self.folder, {"programs": working})
+        return self._lab()
 
     def describe(self) -> Started:
         """What the study knows of its tool, and the next step."""
