@@ -1,6 +1,6 @@
 """tooltrial's own time and memory, beside inspect-ai's in the same run. docs/benchmarks.md has the method.
 
-    uv run python benchmarks/speed.py [attempts] [growth] [reading] [start]
+    uv run python benchmarks/speed.py [attempts] [call] [growth] [reading] [start]
 
 It prints ratios, and exits with 1 if one misses its bound.
 """
@@ -8,6 +8,8 @@ It prints ratios, and exits with 1 if one misses its bound.
 import argparse
 import json
 import os
+import resource
+import shlex
 import statistics
 import subprocess
 import sys
@@ -73,6 +75,21 @@ class Benchmark:
         self._bound("time against inspect-ai", ours.seconds / peer.seconds, 1)
         print(f"tooltrial, in its sandbox: {(boxed := self._baseline(self.size, sandbox=True))}")
         print(f"time in the sandbox, against inspect-ai in none: {boxed.seconds / peer.seconds:.2f}")
+
+    def call(self) -> None:
+        """What recording adds to one call, and how much of that is the start of Python."""
+        lab = Lab(self._study("http://127.0.0.1:1/v1", 1))
+        python = shlex.quote(os.path.realpath(sys.executable))
+        commands = ("/bin/echo hi", f"{python} -I -S -c 'import posix; posix._exit(0)'", "say hi")
+        cpu = dict.fromkeys(commands, 0.0)
+        with lab.bench(lab.base) as bench, bench.open(b"") as recorder:
+            for command in commands * 200:
+                cpu[command] -= sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+                assert recorder.space.shell(command, seconds=30).ok
+                cpu[command] += sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        plain, started, recorded = (1000 * seconds / 200 for seconds in cpu.values())
+        print(f"CPU ms: plain {plain:.1f}; empty Python {started:.1f}; recorded {recorded:.1f}")
+        print(f"Python's share of what recording adds: {(started - plain) / (recorded - plain):.2f}")
 
     def growth(self) -> None:
         self._baseline(WIDTH)
@@ -178,7 +195,7 @@ class Benchmark:
 
 
 def main() -> int:
-    parts = ("attempts", "growth", "reading", "start")
+    parts = ("attempts", "call", "growth", "reading", "start")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "parts", nargs="*", metavar="PART", help=f"Any of {', '.join(parts)}; all by default."
