@@ -196,21 +196,19 @@ class Case:
         made = self.result(kind, argv)
         return self.read(made).rows if made else None
 
-    def same(self, made: Call | None) -> bool:
-        """Whether a probe gives the call's result, but for an echo of the words in which the two differ."""
-        if made is None or self.output is None:
+    def same(self, made: Call | None, other: Call | None = None) -> bool:
+        """Whether a probe gives the result of this call or another, but for an echo of their arguments."""
+        ours = self.read(other) if other else self.output
+        if made is None or ours is None:
             return False
-        ours, theirs = self.output, self.read(made)
+        theirs = self.read(made)
         if ours.rows != theirs.rows or len(ours.lines) != len(theirs.lines):
             return False
-        if ours.lines == theirs.lines:
-            return True
-        words = {*re.findall(r"\w+", " ".join(self.argv))} ^ {*re.findall(r"\w+", " ".join(made.argv))}
-        if len(ours.lines) > FRAME or not words:
-            return False
-        echo = re.compile(
-            rf"\b({'|'.join(map(re.escape, words))})\b(\W({'|'.join(map(re.escape, words))})\b)*"
-        )
+        one, two = ({*re.findall(r"\w+", " ".join(call.argv))} for call in (other or self.call, made))
+        if ours.lines == theirs.lines or len(ours.lines) > FRAME or one == two:
+            return ours.lines == theirs.lines
+        word = "|".join(map(re.escape, one ^ two))
+        echo = re.compile(rf"\b({word})\b(\W({word})\b)*")
         return [echo.sub("", line) for line in ours.lines] == [echo.sub("", line) for line in theirs.lines]
 
     def label(

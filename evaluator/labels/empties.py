@@ -5,7 +5,7 @@ from typing import Any
 
 from tooltrial.evaluator.labels import arguments, guesses, state, terms
 from tooltrial.evaluator.labels.arguments import NONSENSE, Argv
-from tooltrial.evaluator.labels.case import Case
+from tooltrial.evaluator.labels.case import FRAME, Case
 from tooltrial.evaluator.labels.data import mentions, same_field
 from tooltrial.evaluator.labels.guesses import Guess
 from tooltrial.evaluator.labels.terms import Term
@@ -53,10 +53,7 @@ def _in_general(case: Case) -> Label | None:
     """A term for which the tool refuses nonsense has been checked by the tool, and is not in doubt."""
     open_ = [term for term in case.terms if case.same(case.result("nonsense", term.swapped(value=NONSENSE)))]
     doubted = [
-        term
-        for term in open_
-        if not term.ranged
-        if not any(_rows(case, "drop-filter", _alone(case, term, among)) for among in (open_, case.terms))
+        t for t in open_ if not t.ranged and not any(_matches(case, t, ts) for ts in (open_, case.terms))
     ]
     if label := _first(case, guesses.widening(case)):
         return label
@@ -82,6 +79,18 @@ def _in_general(case: Case) -> Label | None:
         for t in doubted
     )
     return case.fine("A true zero: nothing like its value is in the data.") if any(unseen) else None
+
+
+def _matches(case: Case, term: Term, among: list[Term]) -> bool:
+    """Whether a term has rows without the others. A few lines may be a heading that nonsense gets too."""
+    argv = _alone(case, term, among)
+    if not _rows(case, "drop-filter", argv) or not (made := case.result("drop-filter", argv)):
+        return False
+    if case.read(made).is_count or len(case.read(made).lines) > FRAME:
+        return True
+    others = (other for other in among if other.at != term.at)
+    control = case.result("nonsense", terms.without(case.argv, others, term.change(value=NONSENSE)))
+    return not case.same(control, made)
 
 
 def _is_elsewhere(case: Case, place: str) -> bool:

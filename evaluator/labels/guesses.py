@@ -100,7 +100,12 @@ def from_data(case: Case, known: Data, doubted: list[Term]) -> Iterator[Guess]:
 def _fields(term: Term, known: Data, value: str) -> list[str | None]:
     """Where to ask for a value: None for the term's own field, and then others that hold it."""
     fields = known.fields[value]
-    at_home = not term.field or "" in fields or any(same_field(term.field, field) for field in fields)
+    at_home = (
+        term.form == "option"
+        or not term.field
+        or "" in fields
+        or any(same_field(term.field, field) for field in fields)
+    )
     others = sorted(field for field in fields if not same_field(term.field, field))
     moves = others if value.casefold() == term.value.casefold() else []
     return [*([None] if value != term.value and (at_home or not known.values(term.field)) else []), *moves]
@@ -138,7 +143,9 @@ def _alike(wanted: str, known: Data) -> list[str]:
 
 def _moved(case: Case, term: Term, value: str, field: str) -> Iterator[Guess]:
     """The value under another field, written as the call's own form allows."""
-    if term.form == "option":
+    if term.form == "option" and field and field in SIGILS:
+        yield Guess("c-vocabulary", "near-spelling", term.swapped(value=field + value), (field + value,))
+    elif term.form == "option":
         given = {argument.option for argument in case.arguments}
         free = [
             o
@@ -168,6 +175,8 @@ def other_forms(case: Case, known: Data, doubted: list[Term]) -> Iterator[Guess]
         ]
         for part in [part for part in parts if part != term.value and known.holding(part)][:2]:
             yield Guess("c-misread", "plain-value", term.swapped(value=part))
+        if term.form == "tag" and term.field_at and known.fields.get(term.value, set()) - {"", term.field}:
+            yield Guess("c-vocabulary", "plain-value", term.swapped(field=""), (term.value,))
         word, (place, start, end) = case.argv[term.at.word], term.at
         if term.form == "clause" and term.value.isdecimal() and term.value in known.fields:
             if word[start - 1] in "'\"":

@@ -3,17 +3,19 @@
 import difflib
 import re
 from datetime import date
+from itertools import islice
 from typing import Any
 
-from tooltrial.evaluator.labels import arguments, contrasts, limits, manual, state, terms
+from tooltrial.evaluator.labels import arguments, contrasts, guesses, limits, manual, state, terms
 from tooltrial.evaluator.labels.arguments import NONSENSE, Argv
 from tooltrial.evaluator.labels.case import Case
+from tooltrial.evaluator.labels.data import SIGILS
 from tooltrial.evaluator.labels.terms import Argument, Span, Term
 from tooltrial.model.call import Call
 from tooltrial.model.label import Label
 
 _SHAPES_THE_RESULT = re.compile(
-    r"(?i)\b(filter|only|keep|match|where|search|exclud|select|format|output|sort|order|group|column|field"
+    r"(?i)\b(filter|only|ignor|without|keep|match|where|search|exclud|select|format|output|sort|order|group|column|field"
     r"|since|until|before|after|from|min|max|year|month|day|date|page|offset|tag|status|type|priorit|due)"
 )
 _COLUMNS = re.compile(r"field|column|select")
@@ -122,7 +124,20 @@ def ignored_value(case: Case) -> Label | None:
         others = contrasts.far(case, term)
         if others and all(case.same(case.result("contrast", term.swapped(value=value))) for value in others):
             return _dropped(case, spelt(term), term.dropped, tuple(filter(None, (name, term.value))))
+        if label := _misspelt(case, term):
+            return label
         case.checks.append(f"{spelt(term)} changes nothing here, but another value would.")
+    return None
+
+
+def _misspelt(case: Case, term: Term) -> Label | None:
+    """A value that does nothing, as an exclusion may, does something as the data spells it."""
+    known = case.data.fields.get(term.value, set())
+    for guess in islice(guesses.from_data(case, case.data, [term]), 0 if known - set(SIGILS) else 2):
+        made = case.result(guess.kind, guess.argv)
+        if made and not case.same(made) and case.same(case.result("nonsense", term.swapped(value=NONSENSE))):
+            evidence = f"{spelt(term)} changes nothing, but {case.shown(guess.argv)} gives another result."
+            return case.label(guess.label, evidence, guess.argv, facts=guess.facts)
     return None
 
 
@@ -184,22 +199,15 @@ def ignored_column(case: Case) -> Label | None:
 
 
 def ignored_statement(case: Case) -> Label | None:
-    """Of several statements in one argument, an earlier one has a result of its own that is not shown."""
-    for i, word in enumerate(case.argv):
-        if (
-            case.output
-            and case.output.rows
-            and (found := re.fullmatch(r"([^;'\"]*\w \w[^;]*);\s*(\w.+)", word, re.S))
-        ):
-            first, rest = (terms.edited(case.argv, {Span(i, 0, len(word)): found[n]}) for n in (1, 2))
-            alone = (
-                case.result("first-statement", first)
-                if case.same(case.result("drop-argument", rest))
-                else None
-            )
-            if alone and case.read(alone).rows and not case.same(alone):
-                evidence = f"It shows only the last result; {case.shown(first)} has one too."
-                return case.label("c-dropped-input", evidence, first, exact=False)
+    """Of two statements in one argument, each has a result of its own, and only one is shown."""
+    for i, word in enumerate(case.argv if case.output and case.output.rows else ()):
+        if found := re.fullmatch(r"([^;'\"]*\w \w[^;]*);\s*(\w[^;]*);?", word, re.S):
+            alone = (terms.edited(case.argv, {Span(i, 0, len(word)): part}) for part in found.groups())
+            made = [case.result("one-statement", argv) for argv in alone]
+            lost = [call for call in made if call and case.read(call).rows and not case.same(call)]
+            if lost and any(map(case.same, made)):
+                evidence = f"It shows only one result; {case.shown(lost[0].argv)} has one too."
+                return case.label("c-dropped-input", evidence, lost[0].argv, exact=False)
     return None
 
 

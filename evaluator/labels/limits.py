@@ -5,6 +5,7 @@ import re
 from tooltrial.evaluator.labels import arguments, manual, state
 from tooltrial.evaluator.labels.arguments import Argv
 from tooltrial.evaluator.labels.case import Case
+from tooltrial.evaluator.labels.options import Option
 from tooltrial.evaluator.labels.output import Output, numbers
 from tooltrial.model.call import Call
 from tooltrial.model.label import Label
@@ -167,7 +168,7 @@ def hidden_rows(case: Case) -> Label | None:
         return None  # a lookup, and no listing
     for option in [option for option in case.manual.options if option.widens][:2]:
         made = case.result("widen", case.extended(case.argv, (option.name,)))
-        if made and not state.change(case, made) and _adds_rows(case, made):
+        if made and not state.change(case, made) and _adds_rows(case, made) and _heeds(case, option, made):
             evidence = (
                 f"It gave {case.output.rows:,} rows; {case.shown(made.argv)} gives {case.read(made).rows:,}."
             )
@@ -175,6 +176,15 @@ def hidden_rows(case: Case) -> Label | None:
         if made:
             case.checks.append(f"{option.name} shows no more rows.")
     return None
+
+
+def _heeds(case: Case, switch: Option, made: Call) -> bool:
+    """Whether the call's own filters still hold. `--all` may only mean all dates, in place of those given."""
+    for term in case.terms:
+        narrows = not case.same(case.result("drop-argument", term.dropped))
+        if narrows and case.same(case.result("widen", case.extended(term.dropped, (switch.name,))), made):
+            return False
+    return True
 
 
 def _adds_rows(case: Case, made: Call) -> bool:

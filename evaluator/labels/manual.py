@@ -51,6 +51,11 @@ class Manual:
         return tuple(name for name in listing.commands if name != self.command[-1]) if listing else ()
 
     @property
+    def reads(self) -> bool:
+        """Whether the subcommand's name says that it only reads. A statement may still write."""
+        return bool(self.command and re.fullmatch(READS, self.command[-1])) and self.command[-1] != "query"
+
+    @property
     def writes(self) -> bool:
         """Whether the subcommand's name or description says that it changes something."""
         if not self.command or re.fullmatch(READS, self.command[-1]):

@@ -56,8 +56,8 @@ def change(case: Case, call: Call) -> Change | None:
         return None
     paths = _differing(before, after)
     named = set(map(case.path, call.argv))
-    replaced = {before[path] for path in paths if before.get(path) and path in after}
-    backups = {path for path in paths - named if after.get(path) in replaced}
+    kept = {content for path, content in before.items() if content and path in after}
+    backups = {path for path in paths - named if after.get(path) in kept}
     paths = {path for path in paths - backups if not _HOUSEKEEPING.search(path)}
     if paths and not case.rules.state:
         paths -= _self_changing(case)
@@ -72,7 +72,8 @@ def _self_changing(case: Case) -> set[str]:
     """The files that even a call that only reads changes, such as a log or an index."""
     reading = next((name for name in case.manual.siblings if re.fullmatch(manual.READS, name)), None)
     place = case.manual.places[-1] if reading else len(case.manual.places)
-    made = case.probe("idle", (*case.argv[:place], reading or "--help")) if case.subject.on_copy else None
+    idle = (*case.argv[:place], reading or "--help")
+    made = case.call if case.manual.reads else case.probe("idle", idle) if case.subject.on_copy else None
     before, after = (case.subject.data(name) for name in (made.before, made.after)) if made else (None, None)
     if not (before and after):
         return set()

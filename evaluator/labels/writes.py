@@ -51,15 +51,14 @@ def write(case: Case) -> Label | None:
 
 def _cannot_write(case: Case) -> bool:
     declared = case.subject.read_only(case.argv) or arguments.has(case.argv, case.rules.output)
-    return declared or any(map(_REHEARSAL.match, case.argv))
+    return declared or case.manual.reads or any(map(_REHEARSAL.match, case.argv))
 
 
 def _changed_nothing(case: Case, *, by_rule: bool) -> Label | None:
     """A sibling, the same call with another value, shows what the call would have done."""
     named = by_rule or case.manual.writes or _asks_for_a_write(case)
     brief = len(case.read(case.call).lines) <= 1
-    reads = case.manual.command and re.fullmatch(manual.READS, case.manual.command[-1])
-    if not named and (reads or case.call.stdout.strip() or not case.manual.command):
+    if not named and (case.call.stdout.strip() or not case.manual.command):
         return None
     if any(
         call.argv == case.argv and call.label.name == CLEAN and call.before != call.after

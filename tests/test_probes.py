@@ -1,0 +1,159 @@
+"""The general probes, on small shell tools with no rules."""
+
+import random
+import shlex
+
+import pytest
+from benches import script_bench
+from studies import study_of, write
+
+from tooltrial import TooltrialError
+from tooltrial.evaluator.labels import label_calls, label_statically, options, terms
+from tooltrial.model.call import Call
+from tooltrial.model.rules import Rules
+
+HELP = """case "$*" in *--help)
+  printf 'usage: t COMMAND\\n\\nCommands:\\n  list  List notes\\n  pin   Set a pin\\n'
+  [ "$1" = list ] && printf 'Options:\\n  --tag TAG  Only a tag\\n  --purge  Show all, and delete them\\n'
+  exit 0;;
+esac
+"""
+NOTES = """echo "$*" >> calls.txt
+case "$1" in
+  list) [ "$2" = --purge ] && : > notes; grep -w -- "${3:-n.}" notes || true;;
+  pin) cp notes notes.2; sed -i "/ locked/!s/^$2 \\(\\w*\\)$/$2 \\1 pinned/" notes;;
+  *) echo "no such command" >&2; exit 2;;
+esac"""
+
+
+@pytest.fixture(scope="module")
+def notes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("notes")
+    write(
+        folder, {"data/notes": "n1 work\nn2 home pinned\nn3 home locked\nn4 garden\n", "data/calls.txt": ""}
+    )
+    return script_bench(folder, HELP + NOTES, tool="fixture = 'data'")
+
+
+def label(bench, command, question=None):
+    return label_calls([bench.run(shlex.split(command))], question, bench)[0].label
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("pin n1", "clean"),
+        ("pin n2", "clean"),
+        ("pin n3", "c-no-effect"),
+        ("list --tag Work", "c-vocabulary"),
+        ("list --tag boats", "clean"),
+    ],
+)
+def test_a_log_and_a_backup_are_no_change_and_a_repeat_is_fine(notes, command, name):
+    found = label(notes, command)
+    assert (found.name, found.checked) == (name, True)
+    assert (found.witness is None) == (name == "clean")
+
+
+def test_no_probe_adds_a_switch_that_may_change_something(notes):
+    assert not any(
+        "--purge" in probe.argv for c in ("list", "list --tag Work") for probe in label(notes, c).probes
+    )
+
+
+def test_a_tool_with_no_subcommands_that_stores_a_verb(tmp_path):
+    write(tmp_path, {"data/diary": "Rain today\n"})
+    script = 'case "$1" in --help) echo "usage: t TEXT";; *) echo "$*" >> diary;; esac'
+    bench = script_bench(tmp_path, script, tool="fixture = 'data'")
+    assert [label(bench, each).name for each in ("search rain", "Sun today")] == ["c-misread", "clean"]
+
+
+def test_a_call_that_nothing_could_examine_says_so(tmp_path, cli):
+    study_of(tmp_path, "echo 3")
+    result = cli(tmp_path, "classify", "--", "count")["result"]
+    assert (result["label"], result["checked"]) == ("clean", False)
+    assert cli(tmp_path, "classify", "--format", "text", "--", "count").startswith("unchecked")
+
+
+def test_classify_explains_and_scores_a_file(tmp_path, cli):
+    rule = "[[labels.broad]]\non = 'pin'"
+    study_of(
+        tmp_path, HELP + NOTES, tool="fixture = 'data'", rest=rule, files={"data/notes": "n1 work\nn2 home\n"}
+    )
+    said = cli(tmp_path, "classify", "--explain", "--format", "text", "--", "list", "--tag", "work")
+    assert "checked: `--tag work` has an effect" in said and "drop-argument: list -> 2 rows" in said
+    lines = [("Work", '"any-failure"'), ("work", '["c-truncated"]'), ("Home", '"clean"'), ("home", '"clean"')]
+    write(
+        tmp_path, {"c": "".join(f'{{"argv": ["list", "--tag", "{v}"], "accept": {a}}}\n' for v, a in lines)}
+    )
+    score = cli(tmp_path, "classify", "--file", "c")["result"]
+    assert [call["outcome"] for call in score["calls"]] == ["caught", "missed", "blamed", "fine"]
+    assert "Rule 1 of [[labels.broad]] matched none" in score["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("rule", "fault"),
+    [
+        ("on = 'lsit'\noption = '--tag'", "has no subcommand `lsit`. It has: list, pin"),
+        ("on = 'list'\noption = '--limit'", "`list` has no option --limit"),
+    ],
+)
+def test_a_rule_that_can_never_match_is_an_error(tmp_path, rule, fault):
+    script = HELP + 'case "$2" in ""|--tag) echo a;; *) echo "unknown option $2" >&2; exit 2;; esac'
+    study = study_of(tmp_path, script, rest=f"[[labels.limit]]\n{rule}")
+    with pytest.raises(TooltrialError, match=f"Rule 1 of .*limit.* can never match: .*{fault}"):
+        study.classify(["list"])
+
+
+@pytest.mark.parametrize(
+    ("line", "names", "switch", "kind"),
+    [
+        ("  -n, --limit N   Most rows to show", ("--limit", "-n"), False, "limits"),
+        (
+            "  -L, --limit int   Maximum number of issues to fetch (default 30)",
+            ("--limit", "-L"),
+            False,
+            "limits",
+        ),
+        ("  -n COUNT, --count COUNT  Number of entries", ("--count", "-n"), False, "limits"),
+        ("-x : Show all todos (even hidden ones)", ("-x",), True, "widens"),
+        ("  --include-archived    Archived ones too", ("--include-archived",), True, "widens"),
+        ("  --all     Show all columns", ("--all",), True, None),
+        ("  --max-width <N>   Most columns of text", ("--max-width",), False, None),
+    ],
+)
+def test_an_options_purpose_is_read_from_its_help(line, names, switch, kind):
+    (option,) = options.options([line])
+    assert (option.names, option.switch) == (names, switch)
+    assert [each for each in ("limits", "widens") if getattr(option, each)] == [kind] * bool(kind)
+
+
+def test_any_call_and_output_can_be_labelled_and_a_swap_changes_only_its_term():
+    rng = random.Random(0)
+    pieces = [
+        "-n",
+        "--a=b",
+        "--",
+        "x='y z'",
+        "+t",
+        "a:b",
+        "(",
+        "'",
+        '"',
+        "\\",
+        "é",
+        "",
+        " ",
+        "1/2/2024",
+        "[{",
+        "\n",
+    ]
+    for _ in range(400):
+        argv = tuple("".join(rng.choices(pieces, k=rng.randint(1, 2))) for _ in range(rng.randint(0, 4)))
+        stdout, stderr = ("".join(rng.choices([*pieces, "t ", "Error: "], k=8)) for _ in "12")
+        call = Call(argv=argv, stdout=stdout, stderr=stderr, exit_code=rng.choice([0, 1]))
+        assert label_statically([call], None, Rules(queries=("x",)), "t")[0].argv == argv
+        for argument in terms.split(argv, (), lambda name: None):
+            for term in terms.in_argument(argv, argument):
+                assert term.swapped(value=term.value) == argv
+                assert sum(a != b for a, b in zip(term.swapped(value="?"), argv, strict=True)) == 1
