@@ -60,8 +60,8 @@ ROWS = [
         "Any of 5 placebos, drifting agent, shared controls", world=World(drift=0.99), others=(PLACEBO,) * 4
     ),
     null("The same, no wrong or incomplete", world=replace(TIDY, drift=0.99), others=(PLACEBO,) * 4),
-    null("Placebo, extended to 60 and 120 pairs", caps=(30, 60, 120), concurrency=32),
-    null("Placebo, extended, no wrong or incomplete", world=TIDY, caps=(30, 60, 120), concurrency=32),
+    null("Placebo, extended to 60 and 120 pairs", caps=(30, 60, 120)),
+    null("Placebo, extended, no wrong or incomplete", world=TIDY, caps=(30, 60, 120)),
     null("Placebo, forks", world=RARE, method="forks"),
     null("Placebo, target `wrong-answer`", target="wrong-answer"),
     null("Placebo, target `effort`", target="effort"),
