@@ -1,6 +1,6 @@
 """The candidates whose confirmation stands today, merged into one commit to validate."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tooltrial.candidates.repository import Conflict
@@ -8,7 +8,7 @@ from tooltrial.experiments import results
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.experiment import Validation
-from tooltrial.model.results import Comparison, Setting
+from tooltrial.model.results import Comparison, ExperimentRecord, Setting
 from tooltrial.router import validate
 from tooltrial.router.verdict import judge
 
@@ -38,33 +38,22 @@ def choose(lab: Lab, branches: Sequence[str] = (), exclude: Sequence[str] = ()) 
     found = [results.comparison(lab, record) for record in records]
     named = {name: lab.repository.resolve(name) for name in branches}
     excluded = {name: _tip(lab, name) for name in exclude}
-    if unknown := [
-        name for name, tip in excluded.items() if not tip and all(name != r.branch for r in found)
-    ]:
-        lab.repository.resolve(unknown[0])  # its error lists the branches
+    tested = {result.branch for result in found}
+    for name in excluded.keys() - tested:
+        lab.repository.resolve(name)  # its error lists the branches
     chosen, left_out = [], dict[str, str]()
     for record, result in zip(records, found, strict=True):
         if result.verdict != "confirmed" or lab.repository.contains(lab.base, result.commit):
             continue
-        aliases = [name for name, tip in named.items() if _holds(lab, tip, result.commit)]
-        branch = aliases[0] if aliases else result.branch
+        branch = next((name for name, tip in named.items() if _holds(lab, tip, result.commit)), result.branch)
         tip = _tip(lab, branch)
-        if branch in excluded or any(t and _holds(lab, t, result.commit) for t in excluded.values()):
-            reason: str | None = "You excluded it."
-        elif inside := [name for name, t in excluded.items() if t and _brings(lab, result.commit, t)]:
-            reason = f"It is built on {inside[0]}, which you excluded."
-        elif named and branch not in named:
-            reason = "You did not name it."
-        elif not lab.stands(record):
-            reason = (
-                f"{lab.config.tool.base} has changed since it was confirmed. Run `tooltrial compare` again."
-            )
-        else:
-            reason = _lapse(lab, result, tip) or _contradiction(lab, result, found)
-        if not reason:
-            lab.current(list(lab.store.experiments.entries(record.experiment.pairs).values()))
-            if (today := judge(record.experiment)).verdict != "confirmed":
-                reason = f"By today's rule, experiment {result.id} is {today.verdict}. {today.reason}"
+        reason = (
+            _excluded(lab, branch, result.commit, excluded)
+            or ("You did not name it." if named and branch not in named else None)
+            or _lapse(lab, record, tip)
+            or _contradiction(lab, result, found)
+            or _rejudged(lab, record)
+        )
         if reason:
             left_out[branch] = reason
         else:
@@ -107,20 +96,41 @@ def merged(lab: Lab, seed: int, branches: Sequence[str] = (), exclude: Sequence[
     )
 
 
-def _lapse(lab: Lab, result: Comparison, tip: str | None) -> str | None:
-    """Why a confirmation does not describe this agent, or the branch as it is now."""
-    if not _same_agent(result.setting, today := lab.setting(result.commit)):
+def _excluded(lab: Lab, branch: str, commit: str, excluded: Mapping[str, str | None]) -> str | None:
+    """`excluded` holds the tip of each name, if it still has one."""
+    tips = {name: tip for name, tip in excluded.items() if tip}
+    if branch in excluded or any(_holds(lab, tip, commit) for tip in tips.values()):
+        return "You excluded it."
+    for name, tip in tips.items():
+        if lab.repository.contains(commit, tip) and not lab.repository.contains(lab.base, tip):
+            return f"It is built on {name}, which you excluded."
+    return None
+
+
+def _lapse(lab: Lab, record: ExperimentRecord, tip: str | None) -> str | None:
+    """Why a confirmation does not describe today's base, this agent, or the branch as it is now."""
+    commit = record.experiment.candidate.commit
+    if not lab.stands(record):
+        return f"{lab.config.tool.base} has changed since it was confirmed. Run `tooltrial compare` again."
+    if not _same_agent(record.setting, today := lab.setting(commit)):
         return (
-            f"It was confirmed with {_agent(result.setting)}, not with {_agent(today)}. "
-            f"Run `tooltrial replicate {result.id}` with this agent."
+            f"It was confirmed with {_agent(record.setting)}, not with {_agent(today)}. "
+            f"Run `tooltrial replicate {record.experiment.id}` with this agent."
         )
     if tip is None:
         return "The branch no longer exists. If it was renamed, give `tooltrial validate` its new name."
-    if not _holds(lab, tip, result.commit):
-        return (
-            f"The branch has changed since {result.commit[:8]} was confirmed. Run `tooltrial compare` again."
-        )
+    if not _holds(lab, tip, commit):
+        return f"The branch has changed since {commit[:8]} was confirmed. Run `tooltrial compare` again."
     return None
+
+
+def _rejudged(lab: Lab, record: ExperimentRecord) -> str | None:
+    """A stored verdict may come from a rule that was wrong. Raises if its attempts need `regrade`."""
+    experiment = record.experiment
+    lab.current(list(lab.store.experiments.entries(experiment.pairs).values()))
+    if (today := judge(experiment)).verdict == "confirmed":
+        return None
+    return f"By today's rule, experiment {experiment.id} is {today.verdict}. {today.reason}"
 
 
 def _contradiction(lab: Lab, result: Comparison, found: Sequence[Comparison]) -> str | None:
@@ -160,10 +170,6 @@ def _tip(lab: Lab, ref: str) -> str | None:
         return lab.repository.resolve(ref)
     except TooltrialError:
         return None
-
-
-def _brings(lab: Lab, commit: str, other: str) -> bool:
-    return lab.repository.contains(commit, other) and not lab.repository.contains(lab.base, other)
 
 
 def _holds(lab: Lab, tip: str, tested: str) -> bool:
