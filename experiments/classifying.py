@@ -10,7 +10,7 @@ from tooltrial.evaluator.labels import known
 from tooltrial.experiments import investigating, preflight, rule_checks, turns
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.call import Call
-from tooltrial.model.classified import Known, Scored, ScoredCall
+from tooltrial.model.classified import Accuracy, Known, ScoredCall
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.label import CLEAN, UNCHECKED
 from tooltrial.model.learnt import Investigation
@@ -56,10 +56,12 @@ def _labelled(lab: Lab, calls: Sequence[Known]) -> list[Call]:
     return [call for call in made if call]
 
 
-def score(lab: Lab, lines: Mapping[int, Known], calls: Sequence[Call], found: Investigation | None) -> Scored:
+def score(
+    lab: Lab, lines: Mapping[int, Known], calls: Sequence[Call], found: Investigation | None
+) -> Accuracy:
     rows = [_scored(*line, call) for line, call in zip(lines.items(), calls, strict=True)]
     count = Counter(row.outcome for row in rows)
-    return Scored(
+    return Accuracy(
         misleading=count["caught"] + count["missed"],
         caught=count["caught"],
         missed=count["missed"],

@@ -28,7 +28,7 @@ FEW = 5
 """With fewer questions, a verdict says little about the tool as a whole."""
 
 
-class _Doubt(TooltrialError):
+class _Warning(TooltrialError):
     """A run would work, but might not be worth its price."""
 
 
@@ -91,7 +91,7 @@ class _Doctor:
             found = CheckResult(id=id_, status="skipped" if skip else "pass", finding=skip or check())
         except TooltrialError as error:
             found = CheckResult(
-                id=id_, status="warn" if isinstance(error, _Doubt) else "fail", finding=str(error)
+                id=id_, status="warn" if isinstance(error, _Warning) else "fail", finding=str(error)
             )
         self.findings.append(found)
         return found.status != "fail"
@@ -103,23 +103,25 @@ class _Doctor:
     def bank(self) -> str:
         preflight.check_bank(self.lab)
         if self.lab.bank_warnings:
-            raise _Doubt("\n".join(self.lab.bank_warnings))
+            raise _Warning("\n".join(self.lab.bank_warnings))
         bank, sealed = self.lab.bank, len(self.lab.questions) - len(self.lab.bank)
         if ungraded := [question.id for question in bank if not question.graded]:
-            raise _Doubt(
+            raise _Warning(
                 f"No verdict on {', '.join(ungraded[:5])} can be more than provisional. Give each question "
                 "an `expect`, a `reference`, a `check` or a `rubric`."
             )
         if self.lab.agent.kind == "simulated" and (lost := [q.id for q in bank if not q.starts]):
-            raise _Doubt(f"The simulated agent has no first command for {', '.join(lost[:5])}. Add `starts`.")
+            raise _Warning(
+                f"The simulated agent has no first command for {', '.join(lost[:5])}. Add `starts`."
+            )
         if len(bank) < FEW:
-            raise _Doubt(f"A verdict holds only for the questions asked. Add more than these {len(bank)}.")
+            raise _Warning(f"A verdict holds only for the questions asked. Add more than these {len(bank)}.")
         return f"{len(bank)} graded questions, and {sealed} sealed."
 
     def base(self) -> str:
         lab, name = self.lab, self.lab.config.tool.base
         if changed := [path for path in lab.repository.uncommitted(lab.base) if not lab.exam.protects(path)]:
-            raise _Doubt(
+            raise _Warning(
                 f"Uncommitted changes to {', '.join(changed[:5])} will not be measured. Commit them."
             )
         return f"{name} is at {lab.base[:8]}."
@@ -128,7 +130,7 @@ class _Doctor:
         config = self.lab.config
         preflight.check_commands(config)
         if config.kind == "backend" and not config.tool.read_only:
-            raise _Doubt(
+            raise _Warning(
                 "No probe can run on the backend. List the commands that only read in tool.read_only."
             )
         return {
@@ -148,7 +150,7 @@ class _Doctor:
         if not places.sandboxed(config):
             if self.lab.agent.kind != "simulated":
                 preflight.check_sandbox(config)
-            raise _Doubt(
+            raise _Warning(
                 "With no sandbox, the agent can read the answers. Install bubblewrap; set run.sandbox."
             )
         if seen := places.in_view(config, [config.folder / config.questions, config.state / "results.db"]):
@@ -161,7 +163,7 @@ class _Doctor:
         try:
             preflight.check_price(self.lab, self.lab.config.run.max_attempts)
         except TooltrialError as error:
-            raise _Doubt(str(error)) from None
+            raise _Warning(str(error)) from None
         return f"{agent.kind} is ready" + (f", with {agent.model}." if agent.model else ".")
 
     def model(self) -> str:
@@ -172,14 +174,14 @@ class _Doctor:
             return "There is no [model]. Only arms, rubrics and `draft` need one."
         lm.language_model(model).close()
         if not lm.priced(model):
-            raise _Doubt(f"The price of {model.model} is unknown. Give [model] a `price`.")
+            raise _Warning(f"The price of {model.model} is unknown. Give [model] a `price`.")
         return f"{model.model} has a key and a price. It was not asked anything."
 
     def results(self) -> str:
         lab = self.lab
         lab.current([entry for entry in lab.store.attempts.entries() if entry.evaluator])
         if not turns.busy(lab) and (run := turns.interrupted(lab)):
-            raise _Doubt(f"A run of `{run.command}` was interrupted. Run `tooltrial resume`.")
+            raise _Warning(f"A run of `{run.command}` was interrupted. Run `tooltrial resume`.")
         return "No stored attempt is stale, and no run is unfinished."
 
     def data_version(self) -> str:
@@ -190,7 +192,7 @@ class _Doctor:
                 "used. Have it print only what changes with the data."
             )
         if config.kind == "read-only" and config.tool.pass_env and not config.tool.data_version:
-            raise _Doubt(
+            raise _Warning(
                 "A baseline will be used even after the service's data changes. Add tool.data_version."
             )
         return (
@@ -215,7 +217,7 @@ class _Doctor:
             found = pool.map(lambda question: list(self._faults(question)), self.lab.questions.values())
             faults = [fault for each in found for fault in each]
         if faults:
-            kind = _Doubt if all(isinstance(fault, _Doubt) for fault in faults) else TooltrialError
+            kind = _Warning if all(isinstance(fault, _Warning) for fault in faults) else TooltrialError
             raise kind("\n".join([*map(str, faults[:10]), f"Fix them in {self.lab.config.questions}."]))
         return "Each reference gives an answer with no silent failure, and no check passes unearned."
 
@@ -225,23 +227,27 @@ class _Doctor:
                 question.reference, question.question, self.bench, trusted=True
             )
             for doubt in doubts:
-                yield (_Doubt if answer else TooltrialError)(f"The reference of {question.id}: {doubt}")
+                yield (_Warning if answer else TooltrialError)(f"The reference of {question.id}: {doubt}")
         if question.check:
             mark = grade.check(question.check, self.bench, self.bench.start)
             if mark.grade == "ungraded":
                 yield TooltrialError(f"Question {question.id}: {mark.evidence}")
             elif mark.grade == "right" and not question.model_copy(update={"check": None}).graded:
-                yield _Doubt(f"The check of {question.id} passes before the agent has done anything.")
+                yield _Warning(f"The check of {question.id} passes before the agent has done anything.")
 
     def probes(self) -> str:
         config = self.lab.config
         rule_checks.require_possible(self.bench)
         if config.kind != "fixture" and not config.tool.read_only:
-            raise _Doubt(f"No probe may run. List the commands that only read in tool.read_only in {CONFIG}.")
+            raise _Warning(
+                f"No probe may run. List the commands that only read in tool.read_only in {CONFIG}."
+            )
         examples = [(rule, self.bench.run(as_argv(rule.example))) for rule in config.labels.learnt]
         for rule, call in examples:
             if call and labels.label_calls([call], rule.question, self.bench)[0].label.name == CLEAN:
-                raise _Doubt(f"Rule {rule.id} no longer finds its example. If the tool is fixed, remove it.")
+                raise _Warning(
+                    f"Rule {rule.id} no longer finds its example. If the tool is fixed, remove it."
+                )
         rules = sum(
             len(each)
             for _, each in config.labels

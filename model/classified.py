@@ -56,7 +56,7 @@ class ScoredCall(Frozen):
     probes: int
 
 
-class Scored(Frozen):
+class Accuracy(Frozen):
     """How the evaluator does on a file of labelled calls."""
 
     misleading: int

@@ -12,6 +12,7 @@ import pytest
 from pydantic import BaseModel
 
 from tooltrial import Study
+from tooltrial.cli import reference
 from tooltrial.cli.actions import ACTIONS
 from tooltrial.experiments.lab import Lab
 from tooltrial.flows.ui.dashboard import Dashboard
@@ -22,7 +23,9 @@ from tooltrial.system.config import load_config
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-LONG = re.compile(r"tooltrial (demo|arm run|validate|replicate|compare|baseline|doctor|audit -- tooltrial)")
+LONG = re.compile(
+    r"tooltrial (demo|improve|arm run|validate|replicate|compare|baseline|doctor|audit -- tooltrial)"
+)
 """These take more than a few seconds. `.ci/slow` runs them; here they are only parsed."""
 
 
@@ -134,3 +137,8 @@ def test_every_link_leads_somewhere():
                     page.name,
                     anchor,
                 )
+
+
+def test_the_command_reference_is_up_to_date():
+    stale = (ROOT / "docs/reference.md").read_text() != reference.page()
+    assert not stale, "Run: uv run python -m tooltrial.cli.reference > docs/reference.md"

@@ -9,7 +9,7 @@ from tooltrial.drafting import rules
 from tooltrial.evaluator.labels import known
 from tooltrial.experiments import classifying, investigating, preflight, turns
 from tooltrial.experiments.lab import Lab
-from tooltrial.model.classified import Classified, Known, Scored
+from tooltrial.model.classified import Accuracy, Classified, Known
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.label import CLEAN
 from tooltrial.model.learnt import Learned
@@ -36,7 +36,7 @@ class LabelMethods(StudyBase):
             investigation=found,
         )
 
-    def classify_file(self, path: str | Path, *, investigate: bool = False) -> Scored:
+    def classify_file(self, path: str | Path, *, investigate: bool = False) -> Accuracy:
         """Label a file's calls, and count those that are caught, missed and wrongly blamed."""
         lab = self._lab()
         if not (lines := known.read(Path(path), lab.config)):

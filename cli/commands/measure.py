@@ -18,12 +18,11 @@ from tooltrial.model.errors import UsageError
 def baseline(
     repeats: Repeats = None,
     investigate: Annotated[
-        bool | None,
+        bool,
         Option(
-            "--with-investigator/--without-investigator",
-            help="Whether a model looks for what the probes missed.",
+            "--investigate", help="Have a model look for what the probes missed, whatever the config says."
         ),
-    ] = None,
+    ] = False,
     agent: Agent = None,
     seed: Seed = 0,
     budget: Budget = None,
@@ -36,7 +35,7 @@ def baseline(
     """
     runner = study(agent).dry_run if dry_run else study(agent)
     return runner.baseline(
-        repeats=repeats, investigate=investigate, seed=seed, budget=budget, max_attempts=max_attempts
+        repeats=repeats, investigate=investigate or None, seed=seed, budget=budget, max_attempts=max_attempts
     )
 
 

@@ -65,7 +65,7 @@ def _row(each: Action) -> dict[str, str]:
 
 def _search(query: str) -> dict[str, Any]:
     def text(each: Action) -> str:
-        flags = (f"{parameter['name']} {parameter['description']}" for parameter in _parameters(each))
+        flags = (f"{parameter['name']} {parameter['description']}" for parameter in parameters(each))
         return " ".join((each.category, each.name, each.function.__doc__ or "", *flags)).casefold()
 
     matches = [_row(each) for each in ACTIONS if all(word in text(each) for word in query.casefold().split())]
@@ -79,7 +79,7 @@ def _leaf(each: Action) -> dict[str, Any]:
     return _row(each) | {
         "command": " ".join(("tooltrial", *each.words)),
         "description": inspect.getdoc(each.function),
-        "parameters": _parameters(each),
+        "parameters": parameters(each),
         "examples": list(each.examples),
         "errors": [{"kind": kind, "when": ERRORS[kind]} for kind in each.errors],
         "effects": list(each.effects),
@@ -87,7 +87,7 @@ def _leaf(each: Action) -> dict[str, Any]:
     }
 
 
-def _parameters(each: Action) -> list[dict[str, Any]]:
+def parameters(each: Action) -> list[dict[str, Any]]:
     described = []
     for parameter in inspect.signature(each.command()).parameters.values():
         kind, info = get_args(parameter.annotation)

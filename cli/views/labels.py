@@ -5,7 +5,7 @@ from rich.text import Text
 from tooltrial.cli.text import money, table, text, word
 from tooltrial.cli.views.base import View, view
 from tooltrial.model.call import typed
-from tooltrial.model.classified import Classified, Scored
+from tooltrial.model.classified import Accuracy, Classified
 from tooltrial.model.learnt import Investigation, Learned
 
 _UNCHECKED = "No rule or probe could examine it. `tooltrial learn` or --investigate asks a model."
@@ -24,7 +24,7 @@ def classified(result: Classified) -> View:
 
 
 @view.register
-def scored(result: Scored) -> View:
+def scored(result: Accuracy) -> View:
     odd = [each for each in result.calls if not each.exact]
     if odd:
         rows = [

@@ -8,7 +8,7 @@ from tooltrial.evaluator import consulting
 from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.investigator import prompts, proving
 from tooltrial.evaluator.investigator.prompts import Episode
-from tooltrial.evaluator.investigator.proving import Example, Reply
+from tooltrial.evaluator.investigator.proving import Example, Suggestions
 from tooltrial.model.label import CLEAN
 from tooltrial.model.learnt import Investigation
 
@@ -48,7 +48,7 @@ class Investigator:
             cost=answer.cost,
         )
         try:
-            reply = answer.parsed(Reply)
+            reply = answer.parsed(Suggestions)
         except ask.UnusableReply as error:
             return spent.model_copy(update={"examined": 0, "warnings": (str(error),), "finished": False})
         rules, dropped = proving.prove(self.bench, reply, shown, self.good)

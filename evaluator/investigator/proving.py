@@ -48,7 +48,7 @@ class _Finding(_Named):
     rule: _Pattern | None = None
 
 
-class Reply(BaseModel):
+class Suggestions(BaseModel):
     findings: list[dict[str, Any]]
     """Each is read alone, so that one slip does not lose the rest."""
     good: list[_Named] = []
@@ -59,7 +59,7 @@ class _Unproven(Exception):
 
 
 def prove(
-    bench: Bench, reply: Reply, shown: Sequence[Example], known_good: Sequence[Example]
+    bench: Bench, reply: Suggestions, shown: Sequence[Example], known_good: Sequence[Example]
 ) -> tuple[list[Proven], list[Dropped]]:
     """`shown` holds the calls that the model names by number. Those that it does not name are good."""
     named = {str(each.get("call")) for each in reply.findings}

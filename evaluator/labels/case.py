@@ -212,12 +212,21 @@ class Case:
         return [echo.sub("", line) for line in ours.lines] == [echo.sub("", line) for line in theirs.lines]
 
     def label(
-        self, name: str, evidence: str, by: Argv = (), *, suspected: bool = False, **witness: Any
+        self,
+        name: str,
+        evidence: str,
+        by: Argv = (),
+        *,
+        suspected: bool = False,
+        hint: Hint | None = None,
+        **witness: Any,
     ) -> Label:
         """A label with the probes made so far. `by` settled it, and is a failure's witness."""
         by = self._to_stdout(by)
         shown = Witness(argv=by, shows=evidence, **witness) if by and name != CLEAN else None
-        return self.amended(Label(name=name, evidence=evidence, suspected=suspected, witness=shown), by)
+        return self.amended(
+            Label(name=name, evidence=evidence, suspected=suspected, hint=hint, witness=shown), by
+        )
 
     def fine(self, evidence: str, by: Argv = ()) -> Label:
         """`clean`, for a call that was examined."""

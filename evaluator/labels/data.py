@@ -26,7 +26,7 @@ _SETTING = re.compile(r"""\s*(?:- )?"?([\w.-]+)"?(?:;[^:]*)?(?:\s*[:=]\s+|(?<=[A
 
 
 @dataclass(frozen=True)
-class Record:
+class Item:
     place: str
     """The file, and the table if it has several."""
     cells: tuple[tuple[str, str], ...]
@@ -39,7 +39,7 @@ class Data:
         self.files, self._beside = files, beside
 
     @cached_property
-    def records(self) -> tuple[Record, ...]:
+    def records(self) -> tuple[Item, ...]:
         visible = (path for path in self.files if not path.startswith(".git/"))
         own = tuple(record for path in visible for record in records(path, self.files[path]))
         return (*self._beside.records, *own) if self._beside else own
@@ -56,7 +56,7 @@ class Data:
     def values(self, field: str) -> list[str]:
         return [value for value, fields in self.fields.items() if any(same_field(field, f) for f in fields)]
 
-    def holding(self, word: str) -> list[Record]:
+    def holding(self, word: str) -> list[Item]:
         return [record for record in self.records if word in record.text and mentions(record.text, word)]
 
 
@@ -74,10 +74,10 @@ def same_field(one: str, other: str) -> bool:
     return bare(one) == bare(other)
 
 
-def records(path: str, content: bytes) -> list[Record]:
+def records(path: str, content: bytes) -> list[Item]:
     """A file that cannot be read gives only its name."""
     name = posixpath.basename(path)
-    found = [Record(path, (("", name),), name)] if name else []
+    found = [Item(path, (("", name),), name)] if name else []
     if len(content) <= LARGEST:
         with suppress(UnicodeDecodeError, sqlite3.Error, csv.Error, RecursionError):
             database = content.startswith(b"SQLite format 3\0")
@@ -85,12 +85,12 @@ def records(path: str, content: bytes) -> list[Record]:
     return found
 
 
-def _record(place: str, cells: list[tuple[str, Any]]) -> Record:
+def _record(place: str, cells: list[tuple[str, Any]]) -> Item:
     kept = tuple((field, str(value)) for field, value in cells if value not in (None, ""))
-    return Record(place, kept, "\t".join(value for _, value in kept))
+    return Item(place, kept, "\t".join(value for _, value in kept))
 
 
-def _database(path: str, content: bytes) -> Iterator[Record]:
+def _database(path: str, content: bytes) -> Iterator[Item]:
     with closing(sqlite3.connect(":memory:")) as database:
         database.deserialize(content[:18] + b"\1\1" + content[20:])  # one in WAL mode would not open
         database.execute("pragma trusted_schema = off")
@@ -102,7 +102,7 @@ def _database(path: str, content: bytes) -> Iterator[Record]:
             yield from (_record(f"{path}:{table}", list(zip(fields, row, strict=True))) for row in rows)
 
 
-def _text(path: str, content: bytes) -> Iterator[Record]:
+def _text(path: str, content: bytes) -> Iterator[Item]:
     text = content.decode("utf-8-sig")
     lines = [line for line in text.splitlines() if line.strip()]
     for documents in ([text], lines):
@@ -116,7 +116,7 @@ def _text(path: str, content: bytes) -> Iterator[Record]:
     return (_line(path, line) for line in lines)
 
 
-def _objects(path: str, data: Any, key: str = "") -> Iterator[Record]:
+def _objects(path: str, data: Any, key: str = "") -> Iterator[Item]:
     pairs = list(data.items()) if isinstance(data, dict) else [(key, data)]
     members = [(name, each) for name, value in pairs for each in (value if type(value) is list else [value])]
     if cells := [(name, each) for name, each in members if not isinstance(each, dict | list)]:
@@ -126,11 +126,11 @@ def _objects(path: str, data: Any, key: str = "") -> Iterator[Record]:
             yield from _objects(path, each, name)
 
 
-def _line(path: str, line: str) -> Record:
+def _line(path: str, line: str) -> Item:
     cells = [
         (m["sigil"] or m["key"] or "", m["tag"] or m["value"] or m[0]) for m in _TOKEN.finditer(line[:2000])
     ]
     cells += [("", cell.strip()) for cell in re.split(r"\t|\s{2,}|[|│]", line) if " " in cell.strip()]
     if setting := _SETTING.fullmatch(line):
         cells += [(setting[1], part.strip()) for part in dict.fromkeys((setting[2], *setting[2].split(",")))]
-    return Record(path, tuple(cells), line.strip())
+    return Item(path, tuple(cells), line.strip())

@@ -8,7 +8,7 @@ from tooltrial.evaluator.labels import arguments, figures, output, state
 from tooltrial.evaluator.labels.arguments import NONSENSE, Argv
 from tooltrial.evaluator.labels.case import Case
 from tooltrial.evaluator.labels.data import mentions
-from tooltrial.evaluator.labels.steps import Step, steps
+from tooltrial.evaluator.labels.steps import NextStep, steps
 from tooltrial.model.call import Call
 from tooltrial.model.label import Label, Witness
 
@@ -148,7 +148,7 @@ class _Reading:
             else [line for line in self.new if line in output.prose(case.call.stderr)]
         )
 
-    def _misleads_too(self, step: Step) -> bool:
+    def _misleads_too(self, step: NextStep) -> bool:
         """Whether a step that did not lead asks the call's own question again."""
         if step.form not in ("command", "option") or step.argv is None or not self.witness.exact:
             return False
@@ -235,7 +235,7 @@ def _keeps_the_values(case: Case, argv: Argv) -> bool:
     )
 
 
-def _is_stock(case: Case, step: Step, control: Argv) -> bool:
+def _is_stock(case: Case, step: NextStep, control: Argv) -> bool:
     """Whether the tool gives the same advice for an unrelated mistake."""
     made = case.probe("control", control)
     return made is not None and any(step.text in line for line in case.said(made))

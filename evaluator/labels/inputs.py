@@ -42,7 +42,9 @@ def no_such_command(case: Case) -> Label | None:
         return (*case.argv[:place], other, *case.argv[place + 1 :])
 
     control = case.result("nonsense", with_word(NONSENSE))
-    stored = any(word in record.text for record in (state.change(case, case.call) or state.Change()).added)
+    stored = any(
+        word in record.text for record in (state.change(case, case.call) or state.StateChange()).added
+    )
     if not (case.same(control) or (control and stored)):
         return None
     evidence = f"There is no subcommand {word!r}, and nothing said so"

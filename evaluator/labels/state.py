@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 from tooltrial.evaluator.labels import arguments, data, manual
 from tooltrial.evaluator.labels.case import Case
-from tooltrial.evaluator.labels.data import Record
+from tooltrial.evaluator.labels.data import Item
 from tooltrial.model.call import Call
 
 _HOUSEKEEPING = re.compile(
@@ -19,11 +19,11 @@ _FRESH = re.compile(r"\d\d:?\d\d:?\d\d(\.\d+)?|\b\d{10,}(\.\d+)?|\b[0-9a-f-]{16,
 
 
 @dataclass(frozen=True)
-class Change:
+class StateChange:
     paths: tuple[str, ...] = ()
     created: tuple[str, ...] = ()
-    added: tuple[Record, ...] = ()
-    removed: tuple[Record, ...] = ()
+    added: tuple[Item, ...] = ()
+    removed: tuple[Item, ...] = ()
     """A record that was edited is removed and added."""
     opaque: tuple[bytes | None, ...] = ()
     """The new contents of files that changed in no record: in order, or in what we cannot read."""
@@ -31,7 +31,7 @@ class Change:
     def __bool__(self) -> bool:
         return bool(self.paths)
 
-    def is_like(self, other: "Change | None") -> bool:
+    def is_like(self, other: "StateChange | None") -> bool:
         return other is not None and self._gist() == other._gist()
 
     @property
@@ -47,10 +47,10 @@ class Change:
         return texts, self.opaque
 
 
-def change(case: Case, call: Call) -> Change | None:
+def change(case: Case, call: Call) -> StateChange | None:
     """None if the folder was not recorded."""
     if call.before is not None and call.before == call.after:
-        return Change()
+        return StateChange()
     before, after = _files(case, call.before), _files(case, call.after)
     if before is None or after is None:
         return None
@@ -100,8 +100,8 @@ def _files(case: Case, snapshot: str | None) -> dict[str, bytes] | None:
     return files
 
 
-def _between(before: Mapping[str, bytes], after: Mapping[str, bytes], paths: Iterable[str]) -> Change:
-    changed, added, removed, opaque = [], Counter[Record](), Counter[Record](), []
+def _between(before: Mapping[str, bytes], after: Mapping[str, bytes], paths: Iterable[str]) -> StateChange:
+    changed, added, removed, opaque = [], Counter[Item](), Counter[Item](), []
     for path in paths:
         old, new = (data.records(path, side[path]) if path in side else [] for side in (before, after))
         if old == new and 1 < len(old) <= data.MOST:  # only the layout differs
@@ -111,4 +111,6 @@ def _between(before: Mapping[str, bytes], after: Mapping[str, bytes], paths: Ite
         removed += Counter(old) - Counter(new)
         opaque += [after.get(path)] if Counter(old) == Counter(new) else []
     created = tuple(path for path in changed if path not in before)
-    return Change(tuple(changed), created, tuple(added.elements()), tuple(removed.elements()), tuple(opaque))
+    return StateChange(
+        tuple(changed), created, tuple(added.elements()), tuple(removed.elements()), tuple(opaque)
+    )

@@ -24,7 +24,7 @@ _HELP = {"--help", "-h", "help", "--version"}
 
 
 @dataclass(frozen=True)
-class Step:
+class NextStep:
     line: str
     text: str
     argv: Argv | None
@@ -34,17 +34,19 @@ class Step:
     call's: a `choice` is listed, or quoted and much like it. A `guess` means nothing unless it works."""
 
 
-def steps(case: Case, lines: Sequence[str]) -> list[Step]:
+def steps(case: Case, lines: Sequence[str]) -> list[NextStep]:
     """Every next step but the call itself and a pointer to the help, the most explicit first."""
     lines = _without_usage([line[:2000] for line in (*lines[:40], *lines[40:][-10:])])
     culprits = _culprits(case, "\n".join(lines))
-    found: list[Step] = []
+    found: list[NextStep] = []
     for line in lines:
         rest = line
         for text, words in _commands(case, line):
             rest = rest.replace(text, " ")
             if words and not _HELP & set(words) and not words[0].startswith(("<", "[")):
-                found.append(Step(line, text, None if _has_placeholder(case, words) else words, "command"))
+                found.append(
+                    NextStep(line, text, None if _has_placeholder(case, words) else words, "command")
+                )
         found += _options(case, line, rest, culprits)
         found += _words(case, line, rest, culprits)
     distinct = {step.argv or step.text: step for step in reversed(found) if step.argv != case.argv}
@@ -101,7 +103,7 @@ def _is_prose(case: Case, previous: str, word: str) -> bool:
     return word.isalpha() and word.islower() and word not in case.argv and not is_value
 
 
-def _options(case: Case, line: str, rest: str, culprits: Sequence[str]) -> Iterator[Step]:
+def _options(case: Case, line: str, rest: str, culprits: Sequence[str]) -> Iterator[NextStep]:
     """Options to add, and `field=value` pairs to put in place of the call's."""
     runs: list[list[re.Match[str]]] = []
     for found in OPTION.finditer(rest):
@@ -114,12 +116,12 @@ def _options(case: Case, line: str, rest: str, culprits: Sequence[str]) -> Itera
         if _HELP & set(words) or all(word in case.argv for word in words):
             continue
         argv = None if _has_placeholder(case, words) else _with_options(case, tuple(words), culprits)
-        yield Step(line, shlex.join(words), argv, "option" if words[1:] else "switch")
+        yield NextStep(line, shlex.join(words), argv, "option" if words[1:] else "switch")
     for found in _PAIR.finditer(OPTION.sub(" ", rest)):
         field, value = found[1], found[2].strip("'\"")
         pairs = [term for term in case.filters or case.terms if term.form in ("pair", "clause")]
         for term in [term for term in pairs if field == term.field or value == term.value][:1]:
-            yield Step(line, found[0], term.swapped(field=field, value=value), "option")
+            yield NextStep(line, found[0], term.swapped(field=field, value=value), "option")
 
 
 def _option(case: Case, found: re.Match[str], line: str) -> Argv:
@@ -171,7 +173,7 @@ def _culprits(case: Case, message: str) -> list[str]:
     return sorted(found, key=own.__contains__) or [term.value for term in case.terms]
 
 
-def _words(case: Case, line: str, rest: str, culprits: Sequence[str]) -> Iterator[Step]:
+def _words(case: Case, line: str, rest: str, culprits: Sequence[str]) -> Iterator[NextStep]:
     """Words to put in place of a culprit: quoted, listed, alone on a line, or much like it."""
     rest = OPTION.sub(" ", rest)
     quoted = ["".join(groups).strip() for groups in QUOTED.findall(rest)]
@@ -183,7 +185,7 @@ def _words(case: Case, line: str, rest: str, culprits: Sequence[str]) -> Iterato
         choices = {*listed, *difflib.get_close_matches(culprit, quoted, 3, 0.6)}
         words = [word for word in dict.fromkeys((*quoted, *listed, *near)) if word not in own]
         for word in difflib.get_close_matches(culprit, [w for w in words if re.match(r"[^-\s]*\w", w)], 3, 0):
-            yield Step(
+            yield NextStep(
                 line, word, _replaced(case.argv, culprit, word), "choice" if word in choices else "guess"
             )
 

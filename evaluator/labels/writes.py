@@ -7,8 +7,8 @@ from typing import Any
 from tooltrial.evaluator.labels import arguments, contrasts, inputs, manual, matches, output, state, terms
 from tooltrial.evaluator.labels.arguments import NONSENSE
 from tooltrial.evaluator.labels.case import Case
-from tooltrial.evaluator.labels.data import Record, mentions
-from tooltrial.evaluator.labels.state import Change
+from tooltrial.evaluator.labels.data import Item, mentions
+from tooltrial.evaluator.labels.state import StateChange
 from tooltrial.evaluator.labels.terms import Term
 from tooltrial.model.call import Call
 from tooltrial.model.label import CLEAN, Label
@@ -103,7 +103,7 @@ def _asks_for_a_write(case: Case) -> bool:
     return by_option or any(map(_STATEMENT.match, case.argv))
 
 
-def _siblings(case: Case) -> list[tuple[Term, Call, Change]]:
+def _siblings(case: Case) -> list[tuple[Term, Call, StateChange]]:
     """For each term, the first other value with which the call does change something."""
     found, left = [], _SIBLINGS
     for term in case.terms:
@@ -116,7 +116,7 @@ def _siblings(case: Case) -> list[tuple[Term, Call, Change]]:
     return found
 
 
-def _in_effect(case: Case, term: Term, elsewhere: Change) -> bool:
+def _in_effect(case: Case, term: Term, elsewhere: StateChange) -> bool:
     """Whether the term's item has already what the same write gives another."""
     written = elsewhere.new_words - {NONSENSE}
     if not elsewhere.removed:  # it adds an item
@@ -132,7 +132,7 @@ def _undoes(case: Case, sibling: Call) -> bool:
     return whole_way is not None and not whole_way
 
 
-def _broke_the_rule(case: Case, rule: Write, change: Change) -> Label | None:
+def _broke_the_rule(case: Case, rule: Write, change: StateChange) -> Label | None:
     extra = set() if rule.creates else set(change.created)
     asked = {found[0] for word in case.argv for found in re.finditer(rule.target or "(?!)", word)}
     for record in (*change.removed, *change.added) if asked else ():
@@ -149,7 +149,7 @@ def _unintended(case: Case, extra: list[str]) -> Label:
     return case.label("c-unintended-write", f"It also changed or made: {', '.join(extra[:5])}.")
 
 
-def _changed_others(case: Case, change: Change) -> Label | None:
+def _changed_others(case: Case, change: StateChange) -> Label | None:
     """It names an id or a tag, and also changed items of the same table that have neither."""
     named = [r for r in change.removed if any(mentions(r.text, term.value) for term in case.terms)]
     others = [r for r in change.removed if r not in named and r.place in {each.place for each in named}]
@@ -170,11 +170,11 @@ def _changed_others(case: Case, change: Change) -> Label | None:
     return None
 
 
-def _id_like(record: Record, id_: str) -> str:
+def _id_like(record: Item, id_: str) -> str:
     return next((value for _, value in record.cells if contrasts.shape(value) == contrasts.shape(id_)), "")
 
 
-def _made_a_namesake(case: Case, change: Change) -> Label | None:
+def _made_a_namesake(case: Case, change: StateChange) -> Label | None:
     """A slip in a file's name made a new file, where the one that was meant is changed in place."""
     for term in (term for term in case.terms if case.path(term.value) in change.created):
         others = [path for path in case.data.files if path not in map(case.path, case.argv)]
@@ -187,7 +187,7 @@ def _made_a_namesake(case: Case, change: Change) -> Label | None:
     return None
 
 
-def _stored_an_option(case: Case, change: Change) -> Label | None:
+def _stored_an_option(case: Case, change: StateChange) -> Label | None:
     for argument in (each for each in case.arguments if each.name and not each.option):
         was_there = any(mentions(record.text, argument.name) for record in change.removed)
         if not was_there and any(mentions(record.text, argument.name) for record in change.added):
@@ -201,7 +201,7 @@ def _stored_an_option(case: Case, change: Change) -> Label | None:
     return None
 
 
-def _stored_a_verb(case: Case, change: Change) -> Label | None:
+def _stored_a_verb(case: Case, change: StateChange) -> Label | None:
     """A tool with no subcommands took `list` or `search` for the start of some text to store."""
     verb = case.argv[0] if case.argv else ""
     if re.fullmatch(manual.READS, verb) and case.manual.pages and not case.manual.command:
@@ -212,7 +212,7 @@ def _stored_a_verb(case: Case, change: Change) -> Label | None:
     return None
 
 
-def _changed_a_namesake(case: Case, change: Change) -> Label | None:
+def _changed_a_namesake(case: Case, change: StateChange) -> Label | None:
     """The question names a thing, and the call changed only what has a longer name."""
     texts = [record.text for record in change.removed]
     for term in (term for term in case.terms if len(term.value) > 2 and mentions(case.question, term.value)):
@@ -234,7 +234,7 @@ def _changed_a_namesake(case: Case, change: Change) -> Label | None:
     return None
 
 
-def _stored_a_foreign_date(case: Case, change: Change) -> Label | None:
+def _stored_a_foreign_date(case: Case, change: StateChange) -> Label | None:
     for term in case.terms:
         stored = any(term.value in record.text for record in change.added)
         for day in inputs.readings(case, term)[: int(stored)]:
@@ -244,7 +244,7 @@ def _stored_a_foreign_date(case: Case, change: Change) -> Label | None:
     return None
 
 
-def _skipped_an_argument(case: Case, change: Change) -> Label | None:
+def _skipped_an_argument(case: Case, change: StateChange) -> Label | None:
     """The same change comes about without one of its values."""
     for term in (term for term in case.terms if inputs.must_matter(case, term)):
         if any(mentions(record.text, term.value) for record in (*change.added, *change.removed)):

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from tooltrial.evaluator.labels.data import Record, same_field
+from tooltrial.evaluator.labels.data import Item, same_field
 
 _LONGEST = 80
 
@@ -13,7 +13,7 @@ _LONGEST = 80
 class Values:
     """Values in columns: those of one field, or the first words of the lines of one text."""
 
-    def __init__(self, records: Iterable[Record] = (), paths: Iterable[str] = ()) -> None:
+    def __init__(self, records: Iterable[Item] = (), paths: Iterable[str] = ()) -> None:
         """`records` come from the fixture and from recorded output. `paths` are the fixture's files."""
         self._columns: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         self._words = Counter[str]()
