@@ -5,12 +5,12 @@ import shutil
 from pathlib import Path
 
 import pytest
-from benches import bench_of
+from benches import bench_of, script_bench
 from strangers import CASES
 from studies import edit
 
 from tooltrial.evaluator.investigator.reader import Reader
-from tooltrial.evaluator.labels import label_calls
+from tooltrial.evaluator.labels import label_calls, recheck
 from tooltrial.model.config import Model
 from tooltrial.model.learnt import InvestigatorSettings
 from tooltrial.standins.scripted_model import ScriptedModel
@@ -76,3 +76,18 @@ def test_a_reader_settles_a_message_with_no_step_or_fact_and_is_paid_once(desk, 
         desk.reader = None
     assert found == [name, name] and len(costs) == len(server.requests) == 1
     assert "There is more" in server.requests[0].text and "fax" not in server.requests[0].text
+
+
+@pytest.mark.parametrize(
+    ("land", "outcome"), [("Malta", "fixed"), ("Montana", "misleads"), ("Mali", "misleads")]
+)
+def test_a_count_that_was_right_by_luck_is_fixed_once_it_counts_the_right_thing(tmp_path, land, outcome):
+    script = """[ "$2" = MT ] && set -- x %s; printf '{"in": "'$2'", "count": 0}'"""
+    rule = "id = 'a'\nlabel = 'c-wrong-entity'\nwhy = ''\nmatch = 'MT'\nwitness = 'Malta'\n"
+    rule += "claim = 'other'\ncompare = 'M.*'"
+    base, tried = (
+        script_bench(tmp_path / side, script % name, rest=f"[[labels.learnt]]\n{rule}")
+        for side, name in (("base", "Montana"), ("tried", land))
+    )
+    old, new = (label_calls([each.run(["--in", "MT"])], None, each)[0] for each in (base, tried))
+    assert old.label.name == "c-wrong-entity" and recheck(old, new, None, base, tried).outcome == outcome

@@ -41,7 +41,7 @@ def _fixed(after: Case, witness: Witness) -> str:
 
 def _gives_the_result(before: Case, after: Case, witness: Witness, seen: Call) -> bool:
     if _does_the_same(before, after):
-        return False
+        return witness.exact and _now_counts_the_right_thing(before, after, seen)
     if not witness.exact:
         label = after.call.label
         return (
@@ -51,6 +51,13 @@ def _gives_the_result(before: Case, after: Case, witness: Witness, seen: Call) -
         change = state.change(after, after.call)
         return change is not None and change.is_like(state.change(before, seen))
     return guidance.same_result(after, after.call, seen)
+
+
+def _now_counts_the_right_thing(before: Case, after: Case, seen: Call) -> bool:
+    """A count may have been right by luck. Then what stands beside it must now be what the witness has."""
+    old, new, true = before.read(before.call), after.read(after.call), before.read(seen)
+    gained = set(new.values) - set(old.values)
+    return new.is_count and new.rows == true.rows and bool(gained) and gained <= set(true.values)
 
 
 def _does_the_same(before: Case, after: Case) -> bool:
