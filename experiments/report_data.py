@@ -12,6 +12,7 @@ from tooltrial.model.principle import PRINCIPLES
 from tooltrial.model.results import Comparison, Status, Validated
 from tooltrial.reports.findings import Findings
 from tooltrial.reports.rows import Stored
+from tooltrial.reports.text import MEANINGS
 
 
 def gather(lab: Lab, status: Status) -> Findings:
@@ -31,6 +32,7 @@ def gather(lab: Lab, status: Status) -> Findings:
         load=lab.store.attempts.load,
         diff=lambda result: _diff(lab, sealed, referenced, result),
         program=lab.config.tool.line(()),
+        meanings={rule.label: rule.why for rule in lab.config.labels.learnt} | MEANINGS,
         principles=(*PRINCIPLES, *lab.config.principles),
         weights=lab.config.score,
         outdated=frozenset(r.experiment.id for r in records if not lab.stands(r)),

@@ -64,7 +64,7 @@ def _call(call: Call, number: int, seen: str, program: str) -> Document:
         label=label.shown,
         evidence=label.evidence,
         notes=list(text.call_notes(call)),
-        witness=label.witness and text.witness(label.witness, program),
+        witness=text.witness(label, program),
         checks=[*label.checks, *(text.probe(probe, program) for probe in label.probes)],
         stdin=call.stdin,
         **{name: said for name, said in printed.items() if said.strip() not in seen},

@@ -1,4 +1,4 @@
-"""Results and attempts in a few plain lines, for a dashboard and for the end of `improve`."""
+"""Results and attempts in a few plain lines, for the dashboard."""
 
 from collections.abc import Iterator
 from functools import singledispatch
@@ -24,6 +24,8 @@ class Recap(NamedTuple):
     """In a word or three."""
     lines: tuple[str, ...]
     """The first is the one to show where there is room for only one."""
+    spent: str = ""
+    """Given if more was spent than by its runs."""
 
 
 @singledispatch
@@ -88,10 +90,14 @@ def _improved(result: Improved) -> Recap:
         *(f"Saves: {line}" for line in result.saves),
         *([f"To merge: {result.merge}"] if result.merge else []),
         *result.warnings,
-        f"It took {count(result.attempts_spent, 'attempt')}, {money(result.cost)}. Report: {result.report}",
+        *([f"Report: {result.report}"] if result.report else []),
         *[SIMULATED] * result.simulated,
     )
-    return Recap("Ready" if result.ready else "Not ready", lines)
+    return Recap("Ready" if result.ready else "Not ready", lines, spent(result.attempts_spent, result.cost))
+
+
+def spent(attempts: int, cost: float | None) -> str:
+    return f"{count(attempts, 'attempt')}, {money(cost)}"
 
 
 def attempt_lines(attempt: Attempt, question: Question, tool: Tool) -> Iterator[str]:
@@ -106,7 +112,7 @@ def attempt_lines(attempt: Attempt, question: Question, tool: Tool) -> Iterator[
     for number, call in enumerate(attempt.calls, 1):
         yield f"Call {number} is {call.label.shown}: {tool.line(call.argv)}\n{call.label.evidence}".strip()
         if call.label.witness:
-            yield f"Witness {text.witness(call.label.witness, tool.line(()))}"
+            yield f"Witness {text.witness(call.label, tool.line(()))}"
     yield from filter(None, [text.ending(attempt.transcript)])
     yield f"Answer: {attempt.answer or 'none'}"
     yield f"Grade: {text.grade(attempt.summary)}. {attempt.grade_evidence}"
@@ -118,7 +124,7 @@ def _verdict(result: Comparison) -> Iterator[str]:
 
 
 def _arm(row: ArmRow) -> Iterator[str]:
-    head = f"Arm {row.arm}: {count(row.candidates, 'candidate')}, {count(row.attempts, 'attempt')}."
+    head = f"Arm {row.arm}: {count(row.candidates, 'candidate')}, {spent(row.attempts, row.cost)}."
     yield " ".join(filter(None, (head, row.error, *row.findings)))
 
 

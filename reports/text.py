@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from tooltrial.model.attempt import UNEXPLAINED, Summary
 from tooltrial.model.call import Call
 from tooltrial.model.experiment import Effect, Readiness, Regression, Saving
-from tooltrial.model.label import CLEAN, UNCHECKED, Probe, Witness
+from tooltrial.model.label import CLEAN, UNCHECKED, Label, Probe
 from tooltrial.model.listing import ShownGrade
 from tooltrial.model.replay import Change, Replay
 from tooltrial.model.results import Baseline, Comparison, Setting, Validated
@@ -39,6 +39,12 @@ MEANINGS = {
 OUTCOMES = {1: "won", -1: "lost", 0: "tied"}
 FAILURES = "calls that failed, misled or wasted effort"
 """Classes A, C and D, which are charged to the tool."""
+GUARDS = {
+    "graded": "Ungraded answers",
+    "answers": "Wrong, incomplete or without the tool",
+    "other-failures": f"Other {FAILURES}",
+}
+"""What each guard counts."""
 _ENDINGS = {
     "deadline": "It ran out of time",
     "capped": "It reached its limit of steps or cost",
@@ -103,9 +109,13 @@ def shown_labels(labels: Mapping[str, int], unchecked: int) -> dict[str, int]:
     return {name: number for name, number in every.items() if number}
 
 
-def witness(found: Witness, program: str) -> str:
+def witness(label: Label, program: str) -> str:
+    """Empty if it has none. It does not repeat what the label's evidence says."""
+    if not (found := label.witness):
+        return ""
+    shows = found.shows.rstrip(".")
     judged = " We ran it; that the difference matters is a model's judgement." * (found.source == "model")
-    return f"`{line(program, found.argv)}`: {found.shows.rstrip('.')}.{judged}"
+    return f"`{line(program, found.argv)}`{f': {shows}' * (shows not in label.evidence)}.{judged}"
 
 
 def probe(made: Probe, program: str) -> str:
@@ -115,6 +125,8 @@ def probe(made: Probe, program: str) -> str:
 def call_notes(call: Call) -> Iterator[str]:
     if call.label.suspected:
         yield "This is only suspected: no probe could run."
+    if call.label.falsehood:
+        yield f"Its message is false: {call.label.falsehood}"
     if hint := call.label.hint:
         yield f"{_HINTS[hint.fate]} the hint: {hint.text}"
     if call.refused:

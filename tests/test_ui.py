@@ -18,6 +18,7 @@ from faults import Runner, kill, until
 from playwright.sync_api import expect
 from studies import branch, scripted, study_of
 
+from tooltrial import Study
 from tooltrial.flows.ui.server import healthy
 from tooltrial.standins.scripted_model import Reply, ScriptedModel
 
@@ -180,6 +181,21 @@ def test_an_arm_with_nothing_to_try_says_why(ui, page):
     assert run["state_name"] == run_named(ui, "arm E")["state_name"] == "Nothing to try"
     page.goto(f"{ui.site}/v2/runs/flow-run/{run['id']}")
     expect(page.get_by_text("already confirmed: A").first).to_be_visible()
+
+
+@pytest.mark.slow
+def test_improve_is_launched_and_its_page_has_the_whole_spend(tmp_path):
+    study = Study.init(tmp_path / "demo", example="demo")
+    env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+    ui = SimpleNamespace()
+    with serving(Runner(study.folder, tmp_path / "tmp", env)) as ui.site:
+        post(ui, f"deployments/{deployment_of(ui, 'launch improve')}/create_flow_run", {"name": "all"})
+        until(lambda: run_named(ui, "all")["end_time"], 900, every=2)
+        run = run_named(ui, "all")
+        own = {"artifacts": {"flow_run_id": {"any_": [run["id"]]}}}
+        cards = {each["key"]: each["data"] for each in post(ui, "artifacts/filter", own)}
+    assert run["state_name"] == "Ready" and {"verdict-1", "validation"} < set(cards)
+    assert f"Spent: {study.status().spend.attempts} attempts" in cards["summary"]
 
 
 @pytest.mark.parametrize("ending", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.slow)])

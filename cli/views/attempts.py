@@ -64,6 +64,6 @@ def _judged(call: Call, typed: str, program: str) -> Text:
     about = " ".join(filter(None, (f"`{line}`" * (line != typed), label.evidence)))
     lines = [Text.assemble(text(label.shown, "bold cyan"), "  ", text(about))]
     if label.witness:
-        lines.append(text(f"Witness {words.witness(label.witness, program)}"))
+        lines.append(text(f"Witness {words.witness(label, program)}"))
     notes = (*words.call_notes(call), *label.checks, *(words.probe(each, program) for each in label.probes))
     return Text("\n").join([*lines, *(text(note, "dim") for note in notes)])

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from tooltrial.cli.text import duration, money, table, text, word
 from tooltrial.cli.views.base import View, notes, view
+from tooltrial.cli.views.labels import investigated
 from tooltrial.model.arm import SCRIPTED
 from tooltrial.model.attempt import Summary
 from tooltrial.model.experiment import Effect
@@ -57,6 +58,7 @@ def baseline(result: Baseline) -> View:
         )
     if result.score is not None:
         yield text(f"Score: {result.score:.0f} of 100.")
+    yield from investigated(result.investigation)
     if result.link:
         yield text(f"This run made {result.attempts_spent} attempts: {money(result.cost)}.")
     yield from notes(result.setting, result.warnings)
@@ -247,3 +249,4 @@ def regraded(result: Regraded) -> View:
         yield table(("What", "ID", "Call", "Before", "After"), rows)
     why = f"{len(result.moves)} things moved" if result.attempts else "all were judged by this evaluator"
     yield text(f"Regraded {result.attempts} attempts: {why}.")
+    yield from (text(warning, "yellow") for warning in result.warnings)

@@ -20,10 +20,10 @@ from prefect.runtime import flow_run
 from prefect.settings import PREFECT_API_URL
 from prefect.states import Completed
 
-from tooltrial.model.results import Comparison, Progress
+from tooltrial.model.results import Comparison, Progress, Spend
 from tooltrial.reports import templating
-from tooltrial.reports.recap import recap
-from tooltrial.reports.text import count, money, plain
+from tooltrial.reports.recap import recap, spent
+from tooltrial.reports.text import plain
 
 SECONDS = 3
 """Between updates of a page."""
@@ -38,21 +38,25 @@ class Board:
     def __init__(self) -> None:
         self.id, self._client = UUID(flow_run.id), get_client(sync_client=True)
         self._progress = Progress(title="Starting")
+        self._spends: dict[str, Spend] = {}
+        """Of each run inside it, by its link."""
         self._bar: UUID | None = None
         self._logs: list[LogCreate] = []
         self._sent = 0.0
 
     def show(self, progress: Progress) -> None:
         earlier, self._progress = self._progress, progress
+        if progress.link:
+            self._spends[progress.link] = progress.spend
         if progress.note:
             self.log([progress.note])
         elif (progress.title, 10 * progress.done // (progress.total or 1)) != (
             earlier.title,
             10 * earlier.done // (earlier.total or 1),
         ):
-            self.log([_described(progress)])
+            self.log([self._described()])
         if progress.title != earlier.title or time.monotonic() > self._sent + SECONDS:
-            self.send(100 * progress.done / (progress.total or 1), _described(progress))
+            self.send(100 * progress.done / (progress.total or 1), self._described())
 
     def log(self, lines: Iterable[str], task: UUID | None = None) -> None:
         """Add to the flow's log, or to a task's. The UI sorts by time, so each line gets its own."""
@@ -85,13 +89,23 @@ class Board:
 
     def finish(self, result: object) -> State[None]:
         """Post the summary. Gives the state in which the flow should end, which is named for the outcome."""
-        outcome, lines = recap(result)
-        spent = f"Spent: {_spent(self._progress)}."
-        self.log([*lines, spent])
-        self.send(100, f"{outcome}. {spent}")
+        outcome, lines, total = recap(result)
+        cost = [f"Spent: {total or self._spent()}."] if total or self._spends else []
+        self.log([*lines, *cost])
+        self.send(100, " ".join([f"{outcome}.", *cost]))
         if not server_died():
-            self.post("summary", "markdown", _card([outcome, lines[0], spent]), _page([*lines, spent]))
+            self.post("summary", "markdown", _card([outcome, lines[0], *cost]), _page([*lines, *cost]))
         return Completed(name=outcome, message=plain(lines[0]))
+
+    def _described(self) -> str:
+        now = self._progress
+        part = f", {now.done} of at most {now.total} attempts" if now.total else ""
+        return f"{now.title}{part}. Spent so far: {self._spent()}."
+
+    def _spent(self) -> str:
+        attempts = sum(each.attempts for each in self._spends.values())
+        costs = [each.cost for each in self._spends.values()]
+        return spent(attempts, None if None in costs else sum(filter(None, costs)))
 
 
 @contextmanager
@@ -121,15 +135,6 @@ def server_died() -> bool:
     url = httpx.URL(PREFECT_API_URL.value() or "")
     with socket.socket() as probe:
         return url.host == "127.0.0.1" and probe.connect_ex((url.host, url.port or 80)) == errno.ECONNREFUSED
-
-
-def _described(progress: Progress) -> str:
-    part = f", {progress.done} of at most {progress.total} attempts" if progress.total else ""
-    return f"{progress.title}{part}. Spent so far: {_spent(progress)}."
-
-
-def _spent(progress: Progress) -> str:
-    return f"{count(progress.spend.attempts, 'attempt')}, {money(progress.spend.cost)}"
 
 
 def _page(lines: Sequence[str]) -> str:

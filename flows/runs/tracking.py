@@ -47,7 +47,7 @@ def tracked(run: Run, url: str, command: str, title: str, body: Callable[[Run], 
 
         def report(progress: Progress) -> None:
             nonlocal last
-            last = progress.model_copy(update={"spend": run.spend()})
+            last = progress.model_copy(update={"spend": run.spend(), "link": link})
             shown.show(last)
             run.report(last)
 
