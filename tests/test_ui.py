@@ -23,7 +23,13 @@ from tooltrial.flows.ui.server import healthy
 from tooltrial.standins.scripted_model import Reply, ScriptedModel
 
 expect.set_options(timeout=60_000)
-TOOL = "case $1 in --help) echo usage;; count) echo 3;; [%s]) echo '<b>no' >&2; exit 1;; *) echo ok;; esac"
+TOOL = """case $1 in
+--help) echo usage;;
+count) echo 3;;
+[%s]) echo '<b>no' >&2; exit 1;;
+[a-z]) echo "part $1";;
+*) exit 2;;
+esac"""
 BANK = "".join(f"- {{id: {part}, question: Part {part} *now*, expect: 3}}\n" for part in "abc")
 SEALED = "- {id: kept, question: Part z of the zebra, expect: 3, sealed: true}\n"
 FIX = "fix/a-long-name_for_the_branch"

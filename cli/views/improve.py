@@ -8,6 +8,6 @@ from tooltrial.reports.recap import recap
 
 @view.register
 def improved(result: Improved) -> View:
-    first, *rest = recap(result).lines
+    _, (first, *rest), spent = recap(result)
     yield text(first, "bold green" if result.ready else "bold")
-    yield from map(text, rest)
+    yield from map(text, (*rest, f"It took {spent}."))
