@@ -42,7 +42,7 @@ CRAWL = """async () => {
 }"""
 SECRET = {"id": "kept", "question": "What does the zebra weigh?", "expect": 60221, "sealed": True}
 BANK = [
-    {"id": "one", "question": f"How many? {HOSTILE}", "expect": 3, "starts": ["t count '=1+1'"]},
+    {"id": "one", "question": f"How many? {HOSTILE}", "expect": 3, "starts": ["t count"]},
     {"id": "two", "question": "And now?", "expect": 3, "starts": ["t ready\nt count"]},
     SECRET | {"starts": ["t weigh zebra"]},
 ]
@@ -131,9 +131,10 @@ def check_links(crawled, study):
 def test_attempts_of_a_validation_are_listed_on_their_sides(study):
     listed = study.attempts().attempts
     assert len(listed) == sum(not row["sealed"] for row in study.rows()) < len(study.rows())
+    base = git(study.folder, "rev-parse", "main").strip()
     for purpose in ("pair", "validation"):
-        sides = {(row.side, row.grade == "right") for row in listed if row.purpose == purpose}
-        assert sides == {("control", False), ("candidate", True)}
+        sides = {(row.side, study.attempt(row.id).commit == base) for row in listed if row.purpose == purpose}
+        assert sides == {("control", True), ("candidate", False)}
     assert study.attempts(experiment=1).total == study.experiment(1).attempts
 
 
