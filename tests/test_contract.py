@@ -7,13 +7,16 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from benches import script_bench
 from demo_branches import before, make
 from studies import git, write
 
 from tooltrial import Study
+from tooltrial.evaluator import labels
 from tooltrial.evaluator.bench import Bench
 from tooltrial.experiments import replays
 from tooltrial.experiments.lab import Lab
+from tooltrial.model.label import Label, Witness
 
 
 @pytest.fixture(scope="module")
@@ -196,3 +199,12 @@ def test_the_base_is_not_run_again_for_calls_that_do_not_change(pantry, monkeypa
     )
     pantry("tidies")
     assert [made.count(argv) for argv in (("total",), ("move", "--help"))] == [1, 1]
+
+
+def test_a_call_that_prints_its_witnesses_output_is_fixed_whatever_passes_for_its_rows(tmp_path):
+    script = """[ "$1" = {wrong} ] && n=1 || n=38; echo '{{"where": [{{"key": "k"}}], "count": '$n'}}'"""
+    base, tried = (script_bench(tmp_path / wrong, script.format(wrong=wrong)) for wrong in ("town", "none"))
+    label = Label(name="c-wrong-entity", witness=Witness(argv=("country",), shows="Another place."))
+    old = base.run(["town"]).model_copy(update={"label": label})
+    assert labels.recheck(old, tried.run(["town"]), None, base, tried).outcome == "fixed"
+    assert labels.recheck(old, base.run(["town"]), None, base, base).outcome == "misleads"

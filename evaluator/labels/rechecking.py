@@ -40,6 +40,9 @@ def _fixed(after: Case, witness: Witness) -> str:
 
 
 def _gives_the_result(before: Case, after: Case, witness: Witness, seen: Call) -> bool:
+    prints_it = after.call.stdout == seen.stdout != before.call.stdout
+    if witness.exact and prints_it and not witness.differs.endswith("state"):  # however its rows are read
+        return True
     if _does_the_same(before, after):
         return witness.exact and _now_counts_the_right_thing(before, after, seen)
     if not witness.exact:
