@@ -58,7 +58,7 @@ def flood(cases: Iterable[Case], sides: Sides) -> Objection | None:
                 floods.append((after, before, stream, case.old.argv))
     if not floods:
         return None
-    after, before, stream, argv = max(floods, key=lambda found: found[0])
+    after, before, stream, argv = max(floods, key=lambda found: (found[0], -len(found[3])))
     reason = f"`{sides.line(argv)}` prints {after:,} bytes on {stream}, where the base printed {before:,}."
     return Objection(name="flood", argv=argv, reason=reason, before=before, after=after)
 
