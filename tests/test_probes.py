@@ -1,5 +1,6 @@
 """The general probes, on small shell tools with no rules."""
 
+import json
 import random
 import shlex
 
@@ -8,7 +9,7 @@ from benches import script_bench
 from studies import study_of, write
 
 from tooltrial import TooltrialError
-from tooltrial.evaluator.labels import label_calls, label_statically, options, terms
+from tooltrial.evaluator.labels import label_calls, label_statically, options, output, terms
 from tooltrial.model.call import Call
 from tooltrial.model.rules import Rules
 
@@ -126,6 +127,25 @@ def test_an_options_purpose_is_read_from_its_help(line, names, switch, kind):
     (option,) = options.options([line])
     assert (option.names, option.switch) == (names, switch)
     assert [each for each in ("limits", "widens") if getattr(option, each)] == [kind] * bool(kind)
+
+
+@pytest.mark.parametrize(
+    ("document", "rows", "is_count"),
+    [
+        ({"count": 35, "where": [{"key": "k"}]}, 35, True),
+        ({"count": 35, "version": 1, "total_area": 9, "where": [{"key": "k"}]}, 35, True),
+        ({"total": 1, "where": [{"key": "k"}, {"key": "l"}]}, 1, True),
+        ({"count": 0, "similar": [{"id": 1}]}, 0, True),
+        ({"count": 2, "where": [{"key": "k"}], "notes": [{"id": 1}, {"id": 2}]}, 2, False),
+        ({"count": 35, "items": [{"id": 1}]}, 1, False),
+        ({"total": 35, "notes": [{"id": 1}]}, 1, False),
+        ({"count": 35, "paging": {"next_cursor": "b"}, "notes": [{"id": 1}]}, 1, False),
+        ({"notes": [{"id": 1}, {"id": 2}]}, 2, False),
+    ],
+)
+def test_a_list_beside_a_count_is_the_rows_only_if_it_fits_the_count(document, rows, is_count):
+    found = output.read(json.dumps(document), Rules())
+    assert (found.rows, found.is_count) == (rows, is_count)
 
 
 def test_any_call_and_output_can_be_labelled_and_a_swap_changes_only_its_term():

@@ -20,6 +20,7 @@ REMARK = re.compile(
     r"|(no|0) (\w+ ){0,2}(rows|results|matches|records|items|found)\b)",
     re.I,
 )
+_PAGING = re.compile(r"next|cursor|has_?(more|next)|(per_?)?page|offset|truncated", re.I)
 _NOTICES = 3
 """Lines that may stand before or after a JSON document."""
 
@@ -116,7 +117,7 @@ def _json(data: dict[str, Any] | list[Any], notices: list[str], rules: Rules) ->
         counted = bool(counts)
     else:
         lists = [found for path in rules.rows for found in _at(data, path) if isinstance(found, list)]
-        lists += [each for each in data.values() if isinstance(each, list) and each and type(each[0]) is dict]
+        lists = lists or _likely_rows(data, counts, rules)
         counts = counts or _lone_count(data)
         if counts[:1] == [0]:  # then a list beside the count holds suggestions
             lists = []
@@ -125,6 +126,18 @@ def _json(data: dict[str, Any] | list[Any], notices: list[str], rules: Rules) ->
         counted = bool(counts) and not lists
     lines = tuple(json.dumps(row, ensure_ascii=False, sort_keys=True) for row in rows)
     return Output(counts[0] if counted else len(rows), (*notices, *beside), values, lines, counted, data)
+
+
+def _likely_rows(data: dict[str, Any], counts: list[int], rules: Rules) -> list[list[Any]]:
+    """The lists of objects that may be the rows. One that does not fit the count is an echo of the query."""
+    lists = [each for each in data.values() if isinstance(each, list) and each and type(each[0]) is dict]
+    if not counts:
+        return lists
+    has_total = any(type(n) is int for path in rules.count if "total" in path for n in _at(data, path))
+    keys = [*data, *(key for each in data.values() if isinstance(each, dict) for key in each)]
+    is_page = has_total or any(_PAGING.match(key) for key in keys)
+    whole = [each for each in lists if len(each) in counts]
+    return whole or [each for each in lists if is_page and len(each) < max(counts)]
 
 
 def _lone_count(data: Any) -> list[int]:
