@@ -23,13 +23,13 @@ Slot = Sequence[str]
 """The words that may stand in one place of a call, likeliest first."""
 
 
-class Command(NamedTuple):
+class ListedCommand(NamedTuple):
     words: Argv
     page: Page
     read_only: bool
 
 
-def working(command: Command, values: Values, run: Callable[[Argv], Call | None]) -> Call | None:
+def working(command: ListedCommand, values: Values, run: Callable[[Argv], Call | None]) -> Call | None:
     """The first call that works and changes the files, or else the first that works."""
     found, left = None, READ_TRIES if command.read_only else TRIES
     for argv in _guesses(command, values):
@@ -45,7 +45,7 @@ def working(command: Command, values: Values, run: Callable[[Argv], Call | None]
     return found
 
 
-def _guesses(command: Command, values: Values) -> Iterator[Argv]:
+def _guesses(command: ListedCommand, values: Values) -> Iterator[Argv]:
     """The required arguments come first. A command may need an optional one as well, to do anything."""
 
     def slot(placeholder: str) -> Slot:
@@ -75,7 +75,7 @@ def _guesses(command: Command, values: Values) -> Iterator[Argv]:
         yield (*command.words, *words)
 
 
-def _required(command: Command) -> list[str]:
+def _required(command: ListedCommand) -> list[str]:
     """The words of the usage line after the command's own, without those in square brackets."""
     found = _USAGE.search(command.page.text)
     text = found[1] if found else ""

@@ -196,7 +196,7 @@ def _listed(lab: Lab, both: Builds, values: Values) -> Mapping[Argv, Call | None
         base = both.base
 
         def working(words: Argv) -> Call | None:
-            command = listed_calls.Command(words, both.help[words], base.read_only(words))
+            command = listed_calls.ListedCommand(words, both.help[words], base.read_only(words))
             call = listed_calls.working(command, values, lambda argv: base.run(argv, seconds=LISTED_SECONDS))
             return call and both.known(call)
 

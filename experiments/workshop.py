@@ -66,7 +66,7 @@ class RunWorkshop:
                 return None
             try:
                 return self._checked(drafts.commit(self._lab, self._survey, brief, draft, source), brief)
-            except Refused as refused:
+            except ProposalStopped as refused:
                 fault = survey.redacted(self._lab, str(refused))
             except UnusableDraft as unusable:
                 self.faults.append(drafts.line(fault := str(unusable)))
@@ -205,7 +205,7 @@ class RunWorkshop:
         else:
             self._ready[proposal] = record
             return proposal
-        raise Refused(drafts.outcome(record, lab.config.tool))
+        raise ProposalStopped(drafts.outcome(record, lab.config.tool))
 
     def _record(self, proposal: Proposal) -> ExperimentRecord:
         if proposal not in self._ready:
@@ -225,5 +225,5 @@ class RunWorkshop:
         return found
 
 
-class Refused(Exception):
+class ProposalStopped(Exception):
     """The gate or the replay stopped a proposal. The message goes back to the proposer."""

@@ -14,7 +14,7 @@ from tooltrial.model.attempt import Summary
 from tooltrial.model.base import digest
 from tooltrial.model.experiment import Design, Experiment, Pair, Site, Situation, Slot
 from tooltrial.router import signs
-from tooltrial.router.standing import Outcome, best_outcome, outcome, standings
+from tooltrial.router.standing import PairScore, best_outcome, outcome, standings
 
 Place = tuple[str, Situation | None]
 """A question, and the situation if it is a fork."""
@@ -114,7 +114,7 @@ class _Test:
                 best = tie = outcome(self.design, pair.before, pair.after)
             else:
                 sides = self._made.get(pair.control.key), self._made.get(pair.candidate.key)
-                best, tie = best_outcome(self.design, *sides), Outcome()
+                best, tie = best_outcome(self.design, *sides), PairScore()
             won, tied = won.after(best), tied.after(tie)
         return not (won.over or tied.over)
 

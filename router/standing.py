@@ -19,7 +19,7 @@ HOPE = 5
 """Futility supposes that the pairs left go as well as those so far would with this many more wins."""
 
 
-class Outcome(NamedTuple):
+class PairScore(NamedTuple):
     """What one pair adds to the tests."""
 
     sign: int = 0
@@ -29,17 +29,17 @@ class Outcome(NamedTuple):
     gain: Gain = Gain()
 
 
-def outcome(design: Design, before: Summary, after: Summary) -> Outcome:
+def outcome(design: Design, before: Summary, after: Summary) -> PairScore:
     gain = benefit.gain(before, after)
-    return Outcome(signs.score(design, before, after), signs.plain(design, before, after), gain)
+    return PairScore(signs.score(design, before, after), signs.plain(design, before, after), gain)
 
 
-def best_outcome(design: Design, before: Summary | None, after: Summary | None) -> Outcome:
+def best_outcome(design: Design, before: Summary | None, after: Summary | None) -> PairScore:
     """The most that an unfinished pair could still bring."""
     if after and not signs.sound(after):
-        return Outcome()
+        return PairScore()
     sign = int(before is None or signs.room(design, before) > 0)
-    return Outcome(sign, sign, Gain(answer=1, size=1))
+    return PairScore(sign, sign, Gain(answer=1, size=1))
 
 
 class Standing(NamedTuple):
@@ -58,7 +58,7 @@ class Standing(NamedTuple):
     over: bool = False
     """No more pairs are wanted."""
 
-    def after(self, outcome: Outcome) -> "Standing":
+    def after(self, outcome: PairScore) -> "Standing":
         """The first pair that ends the experiment does so for good. Format 0001 went on after futility."""
         if self.over and (self.design.measure or self.stop != "futility"):
             return self

@@ -39,7 +39,7 @@ _PROSE = frozenset(
 
 
 @dataclass(frozen=True)
-class Command:
+class ShellLine:
     """A shell command, cut around its first call of the tool."""
 
     before: str
@@ -48,11 +48,11 @@ class Command:
     after: str
 
     @staticmethod
-    def parse(text: str, tool: str) -> "Command | None":
+    def parse(text: str, tool: str) -> "ShellLine | None":
         call = re.search(rf"(?<![\w./-]){re.escape(tool)}((?:[ \t]+(?!\d>){_WORD})+)", text)
         if call is None or call[1].endswith("\\"):
             return None
-        return Command(text[: call.start()], tool, _split(call[1]), text[call.end() :])
+        return ShellLine(text[: call.start()], tool, _split(call[1]), text[call.end() :])
 
     def having(self, args: Args) -> str:
         return self.before + shlex.join([self.tool, *args]) + self.after
@@ -73,7 +73,7 @@ class Command:
         return words[-1] if words else None
 
 
-def from_hint(command: Command, hint: str, question: str, *, troubled: bool) -> list[str]:
+def from_hint(command: ShellLine, hint: str, question: str, *, troubled: bool) -> list[str]:
     """The commands that a hint offers in place of this one, best first.
 
     After a result that looks fine, a hint counts only if it asks for more rows, says that something is
@@ -93,18 +93,18 @@ def from_hint(command: Command, hint: str, question: str, *, troubled: bool) -> 
     ]
 
 
-def lookups(command: Command, hint: str) -> list[str]:
+def lookups(command: ShellLine, hint: str) -> list[str]:
     """The other commands that a hint points to, which may list the right value."""
     calls = [args for args in _calls(command.tool, hint) if not _replaces(command, args)]
     return [shlex.join([command.tool, *args]) for args in calls]
 
 
-def from_listing(command: Command, listing: str) -> list[str]:
+def from_listing(command: ShellLine, listing: str) -> list[str]:
     """The command with one of its values spelled as a listing spells it."""
     return [command.having(args) for args in _respelled(command, re.findall(r"\w[\w.-]*", listing))]
 
 
-def from_manual(command: Command, manual: str) -> list[str]:
+def from_manual(command: ShellLine, manual: str) -> list[str]:
     """The commands that a skill or a help page suggests, best first.
 
     A manual is not about this call, so only three things carry over: a search for what the pipeline
@@ -127,7 +127,7 @@ def from_manual(command: Command, manual: str) -> list[str]:
     return [command.having(args) for args in (*searches, *fields, *limits) if args != command.args]
 
 
-def _passages(command: Command, manual: str) -> Iterator[str]:
+def _passages(command: ShellLine, manual: str) -> Iterator[str]:
     """A manual's paragraphs, list items and example lines, without those about other subcommands."""
     called = rf"(?:^\s*|[`$] ?|: ){re.escape(command.tool)} +(?:-\S+ +)*([a-z][\w-]*)"
     if re.match(r"\s*usage:", manual, re.I):
@@ -177,13 +177,13 @@ def _whole(tool: str) -> re.Pattern[str]:
     return re.compile(f"{quoted}|{bare}", re.M)
 
 
-def _replaces(command: Command, args: Args) -> bool:
+def _replaces(command: ShellLine, args: Args) -> bool:
     """A whole command stands in for the call if it has the same subcommand, or all the same values."""
     values = set(command.values)
     return _verb(args) == command.verb or (len(values) > 1 and values <= set(map(_value, args)))
 
 
-def _offers(command: Command, line: str) -> Iterator[Args]:
+def _offers(command: ShellLine, line: str) -> Iterator[Args]:
     """What one line of a hint offers: whole commands, then options, then a bare value."""
     calls = _calls(command.tool, line)
     yield from (_keeping_switches(command, args) for args in calls if _replaces(command, args))
@@ -201,7 +201,7 @@ def _offers(command: Command, line: str) -> Iterator[Args]:
         yield from _respelled(command, re.findall(r"(?<![\w-])\w[\w.-]*\w", line[listed.end() :]))
 
 
-def _keeping_switches(command: Command, args: Args) -> Args:
+def _keeping_switches(command: ShellLine, args: Args) -> Args:
     """Offered arguments, with a switch at either end of the call that its pipeline may need, as --json."""
     first, last = (
         [arg for arg in end if _FLAG.fullmatch(arg) and arg not in args and "|" in command.after]
@@ -210,7 +210,7 @@ def _keeping_switches(command: Command, args: Args) -> Args:
     return (*first, *args, *last)
 
 
-def _respelled(command: Command, known: list[str]) -> Iterator[Args]:
+def _respelled(command: ShellLine, known: list[str]) -> Iterator[Args]:
     spellings = {word.lower(): word for word in known}
     for old in reversed(command.values):
         for near in difflib.get_close_matches(old.lower(), spellings, 1):
@@ -244,7 +244,7 @@ def _runs(text: str) -> Iterator[list[tuple[str, str | None]]]:
         yield run
 
 
-def _filled(command: Command, args: Args, flag: str, value: str | None) -> Args:
+def _filled(command: ShellLine, args: Args, flag: str, value: str | None) -> Args:
     """Arguments with one option of a hint, whose placeholder the agent fills if it can."""
     if value is not None and not _PLACEHOLDER.fullmatch(_value(value)):
         return _with(args, flag, value)

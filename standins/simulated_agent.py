@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from tooltrial.model.config import Agent
 from tooltrial.model.transcript import Ending, Step, Task, Transcript, Usage
-from tooltrial.standins.advice import Command, from_hint, from_listing, from_manual, lookups
+from tooltrial.standins.advice import ShellLine, from_hint, from_listing, from_manual, lookups
 from tooltrial.system.workspace import Workspace
 
 # How often the agent does each thing, when it could. These are chosen, not measured.
@@ -148,9 +148,9 @@ class _Simulation:
             result = tried
         return result
 
-    def parse(self, line: str) -> Command | None:
+    def parse(self, line: str) -> ShellLine | None:
         """The first call of the tool, or of any program of a suite."""
-        calls = (Command.parse(line, name) for name in self.task.programs or [self.task.tool])
+        calls = (ShellLine.parse(line, name) for name in self.task.programs or [self.task.tool])
         return min(filter(None, calls), key=lambda command: len(command.before), default=None)
 
     def read(self, command: str) -> str:

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from tooltrial.standins.advice import Command, from_hint, from_listing, from_manual, lookups
+from tooltrial.standins.advice import ShellLine, from_hint, from_listing, from_manual, lookups
 
 LISTING = "t tags --in 'New York' --top 20 2>&1 | grep -i vpn | cut -f1"
 COUNT = "t --json count -t land --where subtype=beach"
@@ -13,7 +13,7 @@ def first(found):
 
 
 def hinted(command, hint, troubled=False, question="How many?"):
-    return first(from_hint(Command.parse(command, "t"), hint, question, troubled=troubled))
+    return first(from_hint(ShellLine.parse(command, "t"), hint, question, troubled=troubled))
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_after_a_fair_result_a_hint_must_fit_the_question_better():
 
 
 def test_a_pointer_to_a_listing_leads_to_the_listed_spelling():
-    command = Command.parse("t count --where tag=passwords", "t")
+    command = ShellLine.parse("t count --where tag=passwords", "t")
     assert lookups(command, "No such tag. Run t values tag to see them.") == ["t values tag"]
     assert from_listing(command, "login\t11\npassword\t7\n") == ["t count --where tag=password"]
 
@@ -106,12 +106,12 @@ def test_a_hint_is_never_run_as_shell():
     ],
 )
 def test_a_manual_counts_where_it_bears_on_the_call(manual, options):
-    advised = first(from_manual(Command.parse(LISTING, "t"), manual))
+    advised = first(from_manual(ShellLine.parse(LISTING, "t"), manual))
     assert advised == (options and LISTING.replace("--top 20", options))
 
 
 def test_a_manual_corrects_a_field_only_for_the_same_value():
-    command = Command.parse(COUNT, "t")
+    command = ShellLine.parse(COUNT, "t")
     assert from_manual(command, "Beaches: `t count --where class=beach`") == [
         COUNT.replace("subtype", "class")
     ]
@@ -133,7 +133,7 @@ def test_any_text_leaves_the_pipeline_whole():
         "N",
     ]
     rng = random.Random(0)
-    command = Command.parse(LISTING, "t")
+    command = ShellLine.parse(LISTING, "t")
     offers = []
     for _ in range(2000):
         text = "".join(rng.choice(pieces) + rng.choice(["", " ", " "]) for _ in range(12))
@@ -189,5 +189,5 @@ def test_a_remark_that_would_give_no_more_rows_is_passed_over(hint):
     ],
 )
 def test_a_skills_limit_is_followed_in_any_words(manual, options):
-    advised = first(from_manual(Command.parse("t list | wc -l", "t"), manual))
+    advised = first(from_manual(ShellLine.parse("t list | wc -l", "t"), manual))
     assert advised == (options and f"t list {options} | wc -l")

@@ -11,8 +11,8 @@ from tooltrial.model.experiment import EFFORT, WRONG_ANSWER
 from tooltrial.model.label import class_of
 from tooltrial.model.replay import Change, Objection, Replay
 from tooltrial.router.replay import contract, helps, objections, variants
-from tooltrial.router.replay.contract import Case
-from tooltrial.router.replay.sides import Outcome, Side, Sides, identity
+from tooltrial.router.replay.contract import Replayed
+from tooltrial.router.replay.sides import BothSides, Side, Sides, identity
 from tooltrial.router.replay.values import Values
 from tooltrial.router.signs import is_target
 
@@ -74,7 +74,7 @@ def replay(baseline: Sequence[Attempt], sides: Sides, terms: Terms) -> Replay:
     sides.keep(calls)
     outcomes = sides.compare_all([*calls, *pages, *made_up])
 
-    def outcome(call: Call) -> Outcome:
+    def outcome(call: Call) -> BothSides:
         return outcomes[identity(call)]
 
     changed = [made for made in (*recorded, *map(_Made, made_up)) if outcome(made.call).parts]
@@ -125,11 +125,11 @@ def sees_the_same(attempts: Sequence[Attempt], sides: Sides, pages: Sequence[Cal
 
 
 def _cases(
-    made: Sequence[_Made], outcomes: Mapping[object, Outcome], sides: Sides, terms: Terms
-) -> dict[object, Case]:
+    made: Sequence[_Made], outcomes: Mapping[object, BothSides], sides: Sides, terms: Terms
+) -> dict[object, Replayed]:
     """By context."""
 
-    def examine(each: _Made) -> Case:
+    def examine(each: _Made) -> Replayed:
         question = terms.questions.get(each.question, "")
         return contract.examine(each.call, question, outcomes[identity(each.call)], sides)
 
@@ -138,12 +138,12 @@ def _cases(
     return dict(zip(distinct, cases, strict=True))
 
 
-def _page_case(outcome: Outcome) -> Case:
+def _page_case(outcome: BothSides) -> Replayed:
     assert outcome.base and outcome.candidate
-    return Case(outcome.base, outcome.candidate, "", outcome.parts, kind="help")
+    return Replayed(outcome.base, outcome.candidate, "", outcome.parts, kind="help")
 
 
-def _new_help(cases: Sequence[Case]) -> tuple[str, ...]:
+def _new_help(cases: Sequence[Replayed]) -> tuple[str, ...]:
     """The arguments of each page that changed. A line that other calls now print too is no part of it."""
     elsewhere = {line for case in cases if case.kind != "help" for line in case.changed_messages}
     pages = (case for case in cases if case.kind == "help")
@@ -151,7 +151,7 @@ def _new_help(cases: Sequence[Case]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(shlex.join(page.old.argv) for page in changed))
 
 
-def _rejections(cases: Sequence[Case], sides: Sides, terms: Terms) -> Iterator[str]:
+def _rejections(cases: Sequence[Replayed], sides: Sides, terms: Terms) -> Iterator[str]:
     """Those that no flag lifts come first, and then the calls that worked."""
     if terms.target:
         yield from filter(None, (contract.false_fix(case, terms.target, sides) for case in cases))
@@ -162,7 +162,7 @@ def _rejections(cases: Sequence[Case], sides: Sides, terms: Terms) -> Iterator[s
 
 
 def _hidden(
-    recorded: Sequence[_Made], outcomes: Mapping[object, Outcome], sides: Sides, terms: Terms
+    recorded: Sequence[_Made], outcomes: Mapping[object, BothSides], sides: Sides, terms: Terms
 ) -> str | None:
     """Probes run on the candidate, so it could end a label by changing their results and not the call's."""
     target = terms.target or ""
@@ -187,7 +187,7 @@ def _hidden(
 
 
 def _unmoved(
-    recorded: Sequence[_Made], outcomes: Mapping[object, Outcome], changes: Sequence[Change], target: str
+    recorded: Sequence[_Made], outcomes: Mapping[object, BothSides], changes: Sequence[Change], target: str
 ) -> str | None:
     """Why pairs could show nothing, if they could not.
 
@@ -209,9 +209,9 @@ def _unmoved(
 
 
 def _objections(
-    cases: Sequence[Case],
+    cases: Sequence[Replayed],
     recorded: Sequence[Call],
-    outcomes: Mapping[object, Outcome],
+    outcomes: Mapping[object, BothSides],
     sides: Sides,
     terms: Terms,
 ) -> tuple[Objection, ...]:

@@ -7,7 +7,7 @@ from tooltrial.model.label import CLEAN, Recheck, class_of
 from tooltrial.model.replay import Change, ChangeKind
 from tooltrial.router.replay import causes, helps
 from tooltrial.router.replay.excerpts import excerpt
-from tooltrial.router.replay.sides import Outcome, Sides, behaviour
+from tooltrial.router.replay.sides import BothSides, Sides, behaviour
 from tooltrial.router.signs import is_target
 
 DECLARE = "If that is intended, declare it with --with-stdout-change."
@@ -15,7 +15,7 @@ _RECHECKED, _CHARGED = ("A", "B", "C"), ("A", "C", "E")
 
 
 @dataclass(frozen=True)
-class Case:
+class Replayed:
     """A call on both sides, as each labels it."""
 
     old: Call
@@ -53,7 +53,7 @@ class Case:
         )
 
 
-def examine(call: Call, question: str, outcome: Outcome, sides: Sides) -> Case:
+def examine(call: Call, question: str, outcome: BothSides, sides: Sides) -> Replayed:
     """Label a call on both sides, and give it every kind but `same-cause`."""
     assert outcome.base and outcome.candidate
     new = sides.candidate.labelled(outcome.candidate, question, call)
@@ -67,11 +67,11 @@ def examine(call: Call, question: str, outcome: Outcome, sides: Sides) -> Case:
         recheck = sides.recheck(old, new, question)
     else:
         recheck = None
-    case = Case(old, new, question, outcome.parts, recheck)
+    case = Replayed(old, new, question, outcome.parts, recheck)
     return replace(case, kind=_kind(case))
 
 
-def _kind(case: Case) -> ChangeKind:
+def _kind(case: Replayed) -> ChangeKind:
     if helps.describes(case.old.argv):
         return "help"
     outcome, only_message = case.recheck and case.recheck.outcome, case.parts == ("stderr",)
@@ -82,7 +82,7 @@ def _kind(case: Case) -> ChangeKind:
     return "message" if only_message else "other"
 
 
-def _writes_unasked(case: Case) -> bool:
+def _writes_unasked(case: Replayed) -> bool:
     """The right rows are no excuse for a query that now changes the files."""
     old, witness = case.old, case.old.label.witness
     is_query = (
@@ -91,11 +91,11 @@ def _writes_unasked(case: Case) -> bool:
     return "state" in case.parts and is_query and old.exit_code == 0 and old.before == old.after
 
 
-def with_shared_causes(cases: list[Case], sides: Sides) -> list[Case]:
+def with_shared_causes(cases: list[Replayed], sides: Sides) -> list[Replayed]:
     """A call that the candidate turns into a failure is never excused by a fix elsewhere."""
     found = causes.of(case.old for case in cases if case.kind == "fixed")
 
-    def sort(case: Case) -> Case:
+    def sort(case: Replayed) -> Replayed:
         worse = class_of(case.new.label.name) in _CHARGED and case.new.label.name != case.old.label.name
         if case.kind == "other" and not worse and causes.shared(case.old, found, sides):
             return replace(case, kind="same-cause")
@@ -104,7 +104,7 @@ def with_shared_causes(cases: list[Case], sides: Sides) -> list[Case]:
     return list(sides.each(sort, cases))
 
 
-def breach(case: Case, sides: Sides) -> str | None:
+def breach(case: Replayed, sides: Sides) -> str | None:
     """Scripts rely on a call that worked. One that ended in an error may change anything but the files."""
     label = case.old.label.name
     worked = label == CLEAN or (case.old.exit_code == 0 and label not in ("A", "E"))
@@ -116,7 +116,7 @@ def breach(case: Case, sides: Sides) -> str | None:
     return f"It changes the {' and '.join(broken)} of {what}: `{sides.line(case.old.argv)}`. {DECLARE}"
 
 
-def false_fix(case: Case, target: str, sides: Sides) -> str | None:
+def false_fix(case: Replayed, target: str, sides: Sides) -> str | None:
     """The ways to end the target's label that leave the agent no better off. No flag allows them."""
     old, new, line = case.old, case.new, sides.line(case.old.argv)
     before, after = old.label.name, new.label.name
@@ -138,7 +138,7 @@ def hiding(label: str, line: str) -> str:
     )
 
 
-def _silenced(case: Case) -> bool:
+def _silenced(case: Replayed) -> bool:
     """No rule blames a call that exits 0 and does nothing, unless it is declared to be a query or a write."""
     old, new = case.old, case.new
     idle = new.exit_code == 0 and not new.stdout.strip() and "state" not in case.parts

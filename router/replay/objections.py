@@ -6,8 +6,8 @@ from itertools import islice
 from tooltrial.model.call import Call
 from tooltrial.model.replay import Objection
 from tooltrial.router.replay import variants
-from tooltrial.router.replay.contract import Case
-from tooltrial.router.replay.sides import Outcome, Sides, like
+from tooltrial.router.replay.contract import Replayed
+from tooltrial.router.replay.sides import BothSides, Sides, like
 from tooltrial.router.replay.values import Values
 
 FACTOR = 2
@@ -19,7 +19,7 @@ PLACES, TRIES = 12, 5
 """The values of failing calls that are varied, and the other values that are tried for each."""
 
 
-def slow(outcomes: Iterable[Outcome], cases: Sequence[Case], sides: Sides) -> Objection | None:
+def slow(outcomes: Iterable[BothSides], cases: Sequence[Replayed], sides: Sides) -> Objection | None:
     """A fixed call may take as long as its witness, and one that used to fail as long as it needs."""
     fixed = {case.old.argv: case.old for case in cases if case.kind == "fixed"}
     suspects = [
@@ -47,7 +47,7 @@ def _seconds(call: Call | None) -> float:
     return call.seconds if call else 0
 
 
-def flood(cases: Iterable[Case], sides: Sides) -> Objection | None:
+def flood(cases: Iterable[Replayed], sides: Sides) -> Objection | None:
     """The result that the agent was after is no flood, unless its label says that it is too costly."""
     floods = []
     for case in cases:
@@ -69,7 +69,7 @@ def _bytes(call: Call, stream: str) -> int:
     return max(call.stdout_bytes, len(call.stdout.encode()))
 
 
-def false_figure(cases: Iterable[Case], sides: Sides) -> Objection | None:
+def false_figure(cases: Iterable[Replayed], sides: Sides) -> Objection | None:
     for case in cases:
         if case.recheck and case.recheck.falsehood:
             reason = f"`{sides.line(case.old.argv)}` prints a false figure. {case.recheck.falsehood}"
@@ -78,7 +78,7 @@ def false_figure(cases: Iterable[Case], sides: Sides) -> Objection | None:
 
 
 def with_other_values(
-    helped: Sequence[Case], seen: set[str], commands: set[str], values: Values, sides: Sides
+    helped: Sequence[Replayed], seen: set[str], commands: set[str], values: Values, sides: Sides
 ) -> Objection | None:
     """Try the calls that the candidate helps with arguments that are not among those `seen`.
 
@@ -92,15 +92,15 @@ def with_other_values(
         if place.at or not case.old.exit_code  # the first word of a refused call may be a missing command
     }
 
-    def rechecked(case: Case, place: variants.Place) -> list[Case]:
-        tried: list[Case] = []
+    def rechecked(case: Replayed, place: variants.Place) -> list[Replayed]:
+        tried: list[Replayed] = []
         others = variants.of(case.old, case.question, place, values)
         for argv, question in islice((each for each in others if each.argv[place.at] not in seen), TRIES):
             call = like(case.old, argv)
             old = (made := sides.base.run(call)) and sides.base.labelled(made, question)
             if old and old.label.name == case.old.label.name and (made := sides.candidate.run(call)):
                 new = sides.candidate.labelled(made, question)
-                tried.append(Case(old, new, question, (), sides.recheck(old, new, question)))
+                tried.append(Replayed(old, new, question, (), sides.recheck(old, new, question)))
                 if tried[-1].helped:
                     break
         return tried

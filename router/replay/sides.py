@@ -36,7 +36,7 @@ class Side:
         return self.files(call.after) if call.after else {}
 
 
-class Outcome(NamedTuple):
+class BothSides(NamedTuple):
     """One call on both sides."""
 
     base: Call | None = None
@@ -65,33 +65,33 @@ class Sides:
         for call in recorded:
             self.kept.setdefault(identity(call), call)
 
-    def compare_all(self, calls: Iterable[Call]) -> dict[object, Outcome]:
+    def compare_all(self, calls: Iterable[Call]) -> dict[object, BothSides]:
         """By `identity`."""
         distinct = {identity(call): call for call in calls}
         return dict(zip(distinct, self.each(self.compare, distinct.values()), strict=True))
 
-    def compare(self, call: Call) -> Outcome:
+    def compare(self, call: Call) -> BothSides:
         """An earlier run of the base may show that nothing changed. Only fresh runs can show a change."""
         new = self.candidate.run(call)
         if new is None:
-            return Outcome()
+            return BothSides()
         if (known := self.kept.get(identity(call))) and behaviour(known) == behaviour(new):
-            return Outcome(known, new, whole=_is_whole(new))
+            return BothSides(known, new, whole=_is_whole(new))
         if (first := self.base.run(call)) is None:
-            return Outcome()
+            return BothSides()
         self.kept[identity(call)] = first
         if first.exit_code is None:
-            return Outcome(first, new, () if new.exit_code is None else ("exit code",))
+            return BothSides(first, new, () if new.exit_code is None else ("exit code",))
         if behaviour(new) == behaviour(first):
-            return Outcome(first, new, whole=_is_whole(new))
+            return BothSides(first, new, whole=_is_whole(new))
         return self._told_from_noise(call, [first], [new])
 
-    def _told_from_noise(self, call: Call, olds: list[Call], news: list[Call]) -> Outcome:
+    def _told_from_noise(self, call: Call, olds: list[Call], news: list[Call]) -> BothSides:
         """The sides take turns, so a clock that moved shows in the base's runs too."""
         while True:
             new, old = self.candidate.run(call), self.base.run(call)
             if new is None or old is None:
-                return Outcome()
+                return BothSides()
             olds.append(old)
             news.append(new)
             found = {
@@ -104,7 +104,7 @@ class Sides:
             enough = NUMERIC_RUNS if any(seen.numeric for seen in found.values()) else RUNS
             if not parts or len(news) >= enough:
                 steady = len({c.exit_code for c in olds}) == 1 and all(map(_is_whole, olds + news))
-                return Outcome(old, new, parts, steady and not any(seen.blurred for seen in found.values()))
+                return BothSides(old, new, parts, steady and not any(seen.blurred for seen in found.values()))
 
     def _state(self, olds: list[Call], news: list[Call]) -> Difference:
         def text(side: Side, call: Call) -> str:

@@ -11,12 +11,12 @@ from typing import Any, Protocol
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.question import Question
 from tooltrial.system.bank import csv_file, jsonl_file, yaml_file
-from tooltrial.system.bank.entry import Entry
+from tooltrial.system.bank.entry import RawQuestion
 from tooltrial.system.files import read_text
 
 
 class _Format(Protocol):
-    def entries(self, text: str, path: Path) -> Iterator[Entry]: ...
+    def entries(self, text: str, path: Path) -> Iterator[RawQuestion]: ...
 
     def extended(self, text: str, path: Path, questions: Sequence[dict[str, Any]]) -> str: ...
 

@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 
 from tooltrial.model.errors import TooltrialError
-from tooltrial.system.bank.entry import Entry, as_row
+from tooltrial.system.bank.entry import RawQuestion, as_row
 
 
 @dataclass
@@ -28,7 +28,7 @@ class _Table:
         return [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in self.rows[self.header][1]]
 
 
-def entries(text: str, path: Path) -> Iterator[Entry]:
+def entries(text: str, path: Path) -> Iterator[RawQuestion]:
     if not text.strip():
         return
     table = _table(text, path)
@@ -50,7 +50,7 @@ def entries(text: str, path: Path) -> Iterator[Entry]:
         for key in data.keys() & {"expect", "starts"}:
             data[key] = _listed(data[key], key, f"{path}, line {line}")
         warnings = [f"{path}, line {line}: {each}" for each in _misread(data, table)]
-        yield Entry(data, line, warnings=warnings, is_row=True)
+        yield RawQuestion(data, line, warnings=warnings, is_row=True)
 
 
 def _misread(data: dict[str, Any], table: _Table) -> Iterator[str]:

@@ -28,7 +28,7 @@ def as_row(data: dict[str, Any]) -> dict[str, Any]:
 
 
 @dataclass
-class Entry:
+class RawQuestion:
     data: dict[str, Any]
     line: int
     key_lines: dict[str, int] = field(default_factory=dict)

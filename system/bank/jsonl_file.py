@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tooltrial.model.errors import TooltrialError
-from tooltrial.system.bank.entry import Entry, as_row, looks_decimal
+from tooltrial.system.bank.entry import RawQuestion, as_row, looks_decimal
 from tooltrial.system.files import quoted
 
 
@@ -14,7 +14,7 @@ class _Number(str):
     """A number, in the digits that were typed."""
 
 
-def entries(text: str, path: Path) -> Iterator[Entry]:
+def entries(text: str, path: Path) -> Iterator[RawQuestion]:
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip():
             continue
@@ -29,7 +29,7 @@ def entries(text: str, path: Path) -> Iterator[Entry]:
             ) from None
         row = as_row(data)
         in_quotes = any(type(each) is str and looks_decimal(each) for each in _expected(row))
-        yield Entry(
+        yield RawQuestion(
             {key: _typed(value) for key, value in row.items()}, number, quoted_decimal=in_quotes, is_row=True
         )
 

@@ -8,14 +8,14 @@ from typing import Any
 import yaml
 
 from tooltrial.model.errors import TooltrialError
-from tooltrial.system.bank.entry import Entry, looks_decimal
+from tooltrial.system.bank.entry import RawQuestion, looks_decimal
 from tooltrial.system.files import quoted
 
 DEPTH = 8
 NODES = 200_000
 
 
-def entries(text: str, path: Path) -> Iterator[Entry]:
+def entries(text: str, path: Path) -> Iterator[RawQuestion]:
     try:
         root = _compose(text, path)
     except yaml.MarkedYAMLError as error:
@@ -83,10 +83,10 @@ class _Reader:
     def at(self, node: yaml.Node) -> str:
         return f"{self.path}, line {node.start_mark.line + 1}"
 
-    def entry(self, node: yaml.Node) -> Entry:
+    def entry(self, node: yaml.Node) -> RawQuestion:
         if not isinstance(node, yaml.MappingNode):
             raise TooltrialError(f"{self.at(node)}: a question needs the keys `id:` and `question:`.")
-        entry = Entry(self.plain(node, 0), node.start_mark.line + 1)
+        entry = RawQuestion(self.plain(node, 0), node.start_mark.line + 1)
         for key, value in node.value:
             entry.key_lines[str(key.value)] = key.start_mark.line + 1
             for scalar in _scalars(value):
