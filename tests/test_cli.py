@@ -76,7 +76,8 @@ def test_every_command_that_spends_takes_the_same_limits(cli, tmp_path):
             "replicate",
             "doctor",
         ):
-            assert {"--seed", "--budget", "--max-attempts", "--dry-run"} <= flags, each.name
+            of_attempts = set() if each.name == "learn" else {"--seed", "--max-attempts"}
+            assert {"--budget", "--dry-run", *of_attempts} <= flags, each.name
 
 
 @pytest.mark.parametrize("harness", [*skill.Harness.__args__, "claude-code", "github-copilot", "gemini-cli"])

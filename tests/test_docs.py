@@ -6,9 +6,11 @@ import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
+from proposers import proposing
 from pydantic import BaseModel
 
 from tooltrial import Study
@@ -68,7 +70,9 @@ def test_it_runs(worked, tmp_path, cli, monkeypatch, script):
         if program == "cd":
             folder /= argv[0]
         elif program == "tooltrial":
-            said = cli(folder, *map(os.path.expanduser, argv))
+            needs_a_model = argv[0] == "learn"
+            with proposing(Study(folder), lambda _: '{"findings": []}') if needs_a_model else nullcontext():
+                said = cli(folder, *map(os.path.expanduser, argv))
             assert cli.code == 0 and said, (argv, said, cli.stderr)
         else:
             subprocess.run([program, *argv], cwd=folder, check=True)

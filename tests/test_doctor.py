@@ -50,7 +50,7 @@ def test_the_demo_passes_every_check(demo, cli):
             "c-truncated",
             {"script": ROWS, "rest": LIMIT, "bank": "- {id: a, question: q, reference: t list | wc -l}"},
         ),
-        ("probes", "warn", "[labels]", {}),
+        ("probes", "warn", "tool.read_only", {"tool": ""}),
         (
             "sabotage",
             "fail",

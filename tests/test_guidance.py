@@ -78,6 +78,15 @@ def test_a_reader_settles_a_message_with_no_step_or_fact_and_is_paid_once(desk, 
     assert "There is more" in server.requests[0].text and "fax" not in server.requests[0].text
 
 
+def test_no_reader_is_paid_for_a_result_that_differs_only_in_its_figures(tmp_path):
+    script = """[ "$2" = MT ] && x=-107 || x=14; printf '{"box": [%s], "count": %s}' $x ${#2}"""
+    rule = "id = 'a'\nlabel = 'c-wrong-entity'\nwhy = ''\nmatch = 'MT'\nwitness = 'Malta'\nclaim = 'other'"
+    bench, read = script_bench(tmp_path, script, rest=f"[[labels.learnt]]\n{rule}"), []
+    bench.reader = read.append
+    assert label(bench, ["count", "MT"], "").name == "c-wrong-entity" and not read
+    assert label(bench, ["count", "MT"], "That is a town.").name == "c-wrong-entity" and read
+
+
 @pytest.mark.parametrize(
     ("land", "outcome"), [("Malta", "fixed"), ("Montana", "misleads"), ("Mali", "misleads")]
 )

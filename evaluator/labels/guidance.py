@@ -97,7 +97,8 @@ class _Reading:
             )
         if line := self._telling_line():
             return self._guided(line, self.witness.argv if self.witness.exact else ())
-        if self.new and case.subject.reader and (argv := case.subject.reader(case.call)) and self.leads(argv):
+        reader = case.subject.reader
+        if reader and self._has_new_words() and (argv := reader(case.call)) and self.leads(argv):
             return self._guided(self.new[0], argv)
         return self._amended(silent)
 
@@ -129,6 +130,13 @@ class _Reading:
         extra = [line for line in ours.lines if line not in theirs and not output.NUMBER.fullmatch(line)]
         among_rows = self.witness.differs == "more-rows" and ours.data is None and call is case.call
         return [*case.said(call), *(extra if among_rows and len(extra) <= _NOTICES else ())]
+
+    def _has_new_words(self) -> bool:
+        """A message that differs from the witness's only in figures and echoes is not worth a reader."""
+        case = self.case
+        known = " ".join((*case.argv, *self._message(self.seen, case.call)))
+        letters = re.compile(r"[^\W\d_]+")
+        return bool(set(letters.findall(" ".join(self.new))) - set(letters.findall(known)))
 
     def _gist(self, line: str) -> str:
         """A write's message echoes its item, so only its other words count."""
