@@ -97,7 +97,7 @@ def _call(number: str, call: Call, tool: Tool) -> str:
         if witness := label.witness:
             proves = "gives what the agent was after" if witness.exact else "shows that it misled"
             lines.append(f"witness, a call that {proves}: {clip(tool.line(witness.argv), 2000)}")
-            lines.append(f"  {witness.shows}")
+            lines += [f"  {witness.shows}"] if witness.shows != label.evidence else []
         else:
             probes = [probe for probe in label.probes if probe.conclusive] or label.probes
             lines += [f"probe: {tool.line(probe.argv)} -> {probe.result}" for probe in probes[:2]]

@@ -1,7 +1,9 @@
 """Setting up a replay: both builds, the help, the commands that it lists, and the bank's own commands."""
 
 import functools
+import re
 import sqlite3
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -28,6 +30,7 @@ from tooltrial.system import places, snapshots
 
 SECONDS, LISTED_SECONDS = 120, 15
 """What a call may take, and one that we made up."""
+_BINARY = re.compile(rb"[\x00-\x06\x0e-\x1a]")
 
 
 @dataclass
@@ -172,6 +175,9 @@ def _readable(path: str, data: bytes) -> dict[str, str]:
                 table = [[column[0] for column in rows.description], *rows]
                 texts[f"{path}/{name}"] = "\n".join("\t".join(map(str, row)) for row in table)
             return texts
+    if _BINARY.search(data):  # where a time is packed in, no part of it is the same twice
+        size = float(f"{len(data):.2g}")
+        return {path: f"binary, about {size:.0f} bytes, checksum {zlib.crc32(data)}"}
     return {path: data.decode(errors="backslashreplace")}
 
 

@@ -131,6 +131,7 @@ PANTRY = {
         "warns",
         (TOOL, "{len(rows) - args.max} more items", "showing 10 of {len(rows) + 7} items"),
     ),
+    "empties-backup": ("warns", (TOOL, "list(db.iterdump())", "[]")),
     "chatty": ("warns", before(TOOL, "    print(db.execute", "print('.' * 9000, file=sys.stderr)")),
 }
 
@@ -176,6 +177,10 @@ def test_a_write_that_no_attempt_made_is_held_to_the_contract(pantry, name, comm
     assert f"files of a call that worked: `pantry {command} " in found.rejection
     (change,) = found.behaviour
     assert change.attempt == 0 and "pantry.db/items" in change.now and "P00" in change.was + change.now
+
+
+def test_a_backup_that_is_never_the_same_twice_is_held_to_its_size(pantry):
+    assert "pantry.bak: binary, about" in pantry("empties-backup").behaviour[0].now
 
 
 def test_a_reference_must_give_the_same_result(pantry):

@@ -10,7 +10,7 @@ from tooltrial.model.call import Call
 from tooltrial.model.label import Label, Recheck
 from tooltrial.router import replay as replaying
 from tooltrial.router.replay import Side, Sides, Terms
-from tooltrial.router.replay.noise import difference
+from tooltrial.router.replay.noise import difference, difference_of_files
 from tooltrial.system import snapshots
 
 TARGET = "c-truncated"
@@ -242,3 +242,12 @@ def test_a_real_tool_that_writes_timestamps(tmp_path, script, parts):
     found = replay([Attempt(question="q", calls=(call,))], TARGET, real(base), real(candidate))
     assert [change.parts for change in found.changes] == parts
     assert found.foregone == (not parts) and found.rejection
+
+
+def test_a_file_that_is_all_noise_hides_no_change_in_another():
+    def run(number, data):
+        return {"log": f"{number} " * (5000 + number), "data": data, f"copy-{number}": "same"}
+
+    base = [run(1, "kept"), run(2, "kept")]
+    assert difference_of_files(base, [run(3, "lost"), run(4, "lost")]).changed
+    assert not difference_of_files(base, [run(3, "kept"), run(4, "kept")]).changed

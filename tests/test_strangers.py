@@ -23,6 +23,13 @@ def test_the_general_probes_catch_topydos_traps_and_blame_no_good_call(topydo):
     assert statistics.median(call.probes for call in score.calls) <= 5
 
 
+@pytest.mark.parametrize(
+    ("argv", "clean"), [("help do", True), ("ls help", True), ("help ls", True), ("do 999", False)]
+)
+def test_help_is_no_failure_although_it_exits_with_1(topydo, argv, clean):
+    assert (topydo.classify(argv.split()).label == "clean") == clean
+
+
 def test_every_flaw_of_shelf_gets_its_label(tmp_path):
     write(tmp_path, {"shelf": (CASES / "shelf").read_text(), **{f"books/B-{n}": "" for n in (1, 2, 3)}})
     git(tmp_path, "init", "-qb", "main")

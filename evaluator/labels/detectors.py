@@ -10,7 +10,9 @@ from tooltrial.evaluator.labels import (
     inputs,
     learnt,
     limits,
+    manual,
     matches,
+    output,
     sequence,
     writes,
 )
@@ -27,9 +29,20 @@ def not_the_tools(case: Case) -> Label | None:
     if case.failed and (call.closed or call.exit_code == -signal.SIGPIPE):
         return case.label(CLEAN, "The reader left before the end.")
     asks = "--help" in case.argv or "--version" in case.argv or case.argv[-1:] == ("-h",)
-    if not case.failed and (asks or "help" in case.command[: 1 + bool(case.subject.programs)]):
+    asks |= "help" in case.command[: 1 + bool(case.subject.programs)]
+    if _is_the_page_asked_for(case) if case.failed else asks:
         return case.fine("It describes the tool.")
     return None
+
+
+def _is_the_page_asked_for(case: Case) -> bool:
+    """Some tools end their help with a code other than 0."""
+    topic = tuple(word for word in case.argv if word not in ("help", "--help", "-h"))
+    if topic == case.argv:
+        return False
+    book = manual.consult(topic, case.subject.help, suite=bool(case.subject.programs))
+    page = case.subject.help(topic) if book.command == topic else None
+    return page is not None and output.printed(page.call) == output.printed(case.call)
 
 
 DETECTORS: tuple[Detector, ...] = (

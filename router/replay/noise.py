@@ -1,9 +1,11 @@
 """Tell what a candidate changes in some output from what differs between any two runs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
+
+Files = Mapping[str, str]
 
 _TOKEN = re.compile(r"[\w./:+-]+|[ \t]+|.", re.DOTALL)
 _ALIGNED = 4000
@@ -31,6 +33,23 @@ def difference(base: Sequence[str], candidate: Sequence[str]) -> Difference:
         changed=bool(changes),
         numeric=bool(changes) and all(place >= 0 and re.search(r"\d", first[place]) for place in changes),
         blurred=any(place < 0 for place in noise),
+    )
+
+
+def difference_of_files(base: Sequence[Files], candidate: Sequence[Files]) -> Difference:
+    """Each by itself, so one that is all noise hides no other. Those whose names vary go together."""
+    lasting = set(base[0]).intersection(*base, *candidate)
+
+    def others(files: Files) -> str:
+        return "".join(f"{path}\n{files[path]}\n" for path in sorted(files.keys() - lasting))
+
+    found = [difference([run[path] for run in base], [run[path] for run in candidate]) for path in lasting]
+    found.append(difference(list(map(others, base)), list(map(others, candidate))))
+    changed = [each for each in found if each.changed]
+    return Difference(
+        changed=bool(changed),
+        numeric=bool(changed) and all(each.numeric for each in changed),
+        blurred=any(each.blurred for each in found),
     )
 
 

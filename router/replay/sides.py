@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from tooltrial.model.call import Call
 from tooltrial.model.label import Recheck
-from tooltrial.router.replay.noise import Difference, difference
+from tooltrial.router.replay.noise import Difference, difference, difference_of_files
 
 Argv = tuple[str, ...]
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
@@ -107,12 +107,9 @@ class Sides:
                 return BothSides(old, new, parts, steady and not any(seen.blurred for seen in found.values()))
 
     def _state(self, olds: list[Call], news: list[Call]) -> Difference:
-        def text(side: Side, call: Call) -> str:
-            return "".join(f"{path}\n{content}\n" for path, content in sorted(side.state(call).items()))
-
         if {call.after for call in olds} & {call.after for call in news}:
             return Difference()
-        return difference([text(self.base, c) for c in olds], [text(self.candidate, c) for c in news])
+        return difference_of_files(list(map(self.base.state, olds)), list(map(self.candidate.state, news)))
 
 
 def identity(call: Call) -> object:
