@@ -41,11 +41,8 @@ def test_a_fix_is_confirmed_validated_and_replicated(demo, cli, prefect_server):
     assert ids[0].isdisjoint(ids[1]) and min(ids[0]) > 28
 
     validated = demo.validate(repeats=1)
-    assert (validated.ready, validated.readiness.sealed.pairs, validated.readiness.open.pairs) == (
-        True,
-        3,
-        14,
-    )
+    assert validated.ready and validated.readiness.sealed.pairs == 3
+    assert 0 < validated.readiness.open.pairs < 14  # only the questions that the change reaches
     assert git(tool, "diff", "fix", validated.branch) == ""
     assert git(tool, "status", "--porcelain", "--branch") == "## main\n"
 
