@@ -175,7 +175,8 @@ def other_forms(case: Case, known: Data, doubted: list[Term]) -> Iterator[Guess]
         ]
         for part in [part for part in parts if part != term.value and known.holding(part)][:2]:
             yield Guess("c-misread", "plain-value", term.swapped(value=part))
-        if term.form == "tag" and term.field_at and known.fields.get(term.value, set()) - {"", term.field}:
+        unmarked = known.fields.get(term.value, set()) - {"", term.field, *SIGILS}
+        if term.form == "tag" and term.field_at and unmarked:
             yield Guess("c-vocabulary", "plain-value", term.swapped(field=""), (term.value,))
         word, (place, start, end) = case.argv[term.at.word], term.at
         if term.form == "clause" and term.value.isdecimal() and term.value in known.fields:
