@@ -169,7 +169,7 @@ def _perform(
         seconds = space.elapsed - began
         meter(transcript.cost or 0)
         space.end_processes()
-        calls = recorder.calls()
+        calls = recorder.calls("\n".join(step.command for step in (*history, *transcript.steps)))
         if recorder.gap and transcript.ending == "finished":  # a missing call may have been a failure
             transcript = transcript.model_copy(update={"ending": "capped", "detail": recorder.gap})
         attempt = Attempt(

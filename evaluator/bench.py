@@ -61,7 +61,7 @@ class Bench:
         return shim.read_only(argv, self.config.tool.read_only, self.config.tool.global_options)
 
     def run(self, argv: Sequence[str], like: Call | None = None, *, seconds: float = 30) -> Call | None:
-        """Make a call as `like` was made: in its folder as it was before it, with its stdin.
+        """Make a call as `like` was made: in its folder as it was before it, with its stdin and variables.
 
         None if that is not safe or not possible. A call that runs out of time has no exit code.
         """
@@ -73,13 +73,13 @@ class Bench:
             return None
         with self.open(folder) as recorder:
             space = recorder.space
-            if (command := recorder.command(argv)) is None:
+            if (command := recorder.command(argv, like.env)) is None:
                 return None
             space.run(command, seconds=seconds, cwd=space.folder / like.cwd, stdin=recorder.local(like.stdin))
             calls = recorder.calls()
             self.keep(recorder)
-        streams = like.model_dump(include={"stdout_piped", "stdout_saved", "stderr_discarded"})
-        return calls[0].model_copy(update=streams) if calls else None
+        as_typed = like.model_dump(include={"env", "stdout_piped", "stdout_saved", "stderr_discarded"})
+        return calls[0].model_copy(update=as_typed) if calls else None
 
     def hold(self, name: str, snapshot: bytes) -> None:
         """Hold on to a snapshot that was made elsewhere."""

@@ -6,6 +6,7 @@ import importlib.util
 import json
 import marshal
 import os
+import re
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
@@ -62,6 +63,7 @@ class Recorder:
             "suite": bool(tool.programs),
             "commands": commands,
             "env": {os.fsencode(name): os.fsencode(value) for name, value in build.env.items()},
+            "inherited": {os.fsencode(name): os.fsencode(value) for name, value in space.env.items()},
             "withheld": {os.fsencode(key) for key in keys if key and key not in tool.pass_env},
             "bin": bytes(space.bin),
             "unrecorded": bytes(unrecorded),
@@ -93,15 +95,22 @@ class Recorder:
             (self._records / copy).mkdir()
             self._names[copy] = self._keep(snapshot)
 
-    def command(self, argv: Sequence[str]) -> list[str] | None:
+    def command(self, argv: Sequence[str], env: Sequence[str] = ()) -> list[str] | None:
         """What makes a recorded call in this workspace. None if it names no program of the suite."""
         program, *args = (argv or [""]) if self._tool.programs else (self._tool.name, *argv)
         if program not in self._tool.on_path:
             return None
-        return [str(self.space.bin / program), *map(self.local, args)]
+        # With `env`, the variables take effect inside the sandbox, and not on the program that sets it up.
+        setting = ["env", *map(self.local, env)] if env else []
+        return [*setting, str(self.space.bin / program), *map(self.local, args)]
 
-    def calls(self) -> tuple[Call, ...]:
-        """Every call so far, in the order that they began. The agent may have damaged any file."""
+    def calls(self, typed: str = "") -> tuple[Call, ...]:
+        """Every call so far, in the order that they began. The agent may have damaged any file.
+
+        A call keeps the variables that the `typed` commands assign. Any others are the shell's own, or
+        those of the agent's program.
+        """
+        assigned = tuple(set(re.findall(r"\b[A-Za-z_]\w*=", typed)))
         sizes = _files(self._records)
         begun = sorted(
             name.removesuffix(".begin") for name in sizes if name.endswith(".begin") and sizes[name]
@@ -114,7 +123,7 @@ class Recorder:
         for stem in begun[: shim.MOST_CALLS]:
             if (room := room - sizes[f"{stem}.begin"] - sizes.get(f"{stem}.end", 0)) >= 0:
                 with suppress(OSError, ValueError, TypeError, LookupError, RecursionError):
-                    calls.append(self._call(stem, sizes, share))
+                    calls.append(self._call(stem, sizes, share, assigned))
         made = max(sizes.get("tally", 0), len(begun))
         installed = all(os.path.isfile(self.space.bin / name) for name in self._tool.on_path)
         if made > shim.MOST_CALLS or room < 0:
@@ -151,7 +160,7 @@ class Recorder:
             text = text.replace(standing, real)
         return text
 
-    def _call(self, stem: str, sizes: Mapping[str, int], share: int) -> Call:
+    def _call(self, stem: str, sizes: Mapping[str, int], share: int, assigned: tuple[str, ...]) -> Call:
         """One call, with at most `share` bytes of each stream."""
 
         def size(suffix: str) -> int:
@@ -177,6 +186,7 @@ class Recorder:
             {
                 **fields,
                 "argv": [self.portable(str(arg)) for arg in fields["argv"]],
+                "env": sorted(self.portable(v) for v in map(str, fields["env"]) if v.startswith(assigned)),
                 "cwd": self.portable(str(fields["cwd"])),
                 "started": fields["started"] - self.space.began,
                 # Text cannot hold binary input, and a call must not be made again with other input.

@@ -61,7 +61,7 @@ def _try_reference(
 ) -> tuple[tuple[str, ...], list[str]]:
     with bench.open(bench.start, examiner=trusted) as recorder:
         ran = grade.examine(places.fill(command, bench.config, shell=True), recorder)
-        calls = recorder.calls()
+        calls = recorder.calls(command)
         bench.keep(recorder)
     lines, doubts = _lines(ran), _silent_failures(calls, question, bench)
     if not ran.ok or not lines:
@@ -77,7 +77,7 @@ def _do(command: str, check: str, bench: Bench) -> tuple[Finished, tuple[Call, .
     """Run a command as an agent's, and then a check on the folder that it left, as grading would."""
     with bench.open(bench.start) as recorder:
         ran = grade.examine(command, recorder)
-        calls, left = recorder.calls(), recorder.snapshot(recorder.space.folder)
+        calls, left = recorder.calls(command), recorder.snapshot(recorder.space.folder)
         bench.keep(recorder)
     with bench.open(bench.snapshot(left) or b"") as recorder:
         return ran, calls, grade.examine(check, recorder)

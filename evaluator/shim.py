@@ -307,6 +307,16 @@ def _cwd(folder: str) -> str:
         return ".."
 
 
+def _changed_variables(settings: "dict[str, Any]") -> list[str]:
+    """Those that are not as the workspace set them."""
+    given: Any = os.environ
+    return [
+        (name + b"=" + value).decode(errors="replace")
+        for name, value in given.items()
+        if settings["inherited"].get(name) != value and name not in settings["withheld"]
+    ]
+
+
 def main(settings: "dict[str, Any]", argv: list[str]) -> int:
     for fd in (0, 1, 2):  # after `2>&-`, our own files must not land on the standard streams
         try:
@@ -320,6 +330,7 @@ def main(settings: "dict[str, Any]", argv: list[str]) -> int:
     began = time.time()
     beginning = {
         "argv": argv,
+        "env": _changed_variables(settings),
         "cwd": _cwd(folder),
         "started": began,
         "before": before,

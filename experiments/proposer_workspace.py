@@ -81,12 +81,13 @@ def _add_rerun(lab: Lab, space: Workspace, calls: Mapping[str, Call]) -> None:
             stored = lab.store.attempts.snapshot(call.before) if call.before else None
             snapshots.unpack(lab.fixture if stored is None else stored, data)
         line = lab.config.tool.line([arg.replace(ATTEMPT_PATH, str(copy)) for arg in call.argv])
+        variables = (each.replace(ATTEMPT_PATH, str(copy)) for each in call.env)
         _script(
             folder / "run",
             f"rm -rf {_quoted(copy)} && mkdir {_quoted(copy)} && cp -R {_quoted(data)} {_quoted(copy)}/work",
             f"cd {_quoted(copy / 'work' / call.cwd)} || exit",
             '[ $# = 0 ] || exec "$@"',
-            f"exec {line} <{_quoted(folder / 'stdin')}",
+            f"exec {shlex.join(['env', *variables])} {line} <{_quoted(folder / 'stdin')}",
         )
     _script(
         space.bin / "rerun",

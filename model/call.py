@@ -21,6 +21,8 @@ class Call(Frozen):
     stderr: str = ""
     stdin: str | None = ""
     """What the tool read. None if that is not known, and then the call cannot be run again."""
+    env: tuple[str, ...] = ()
+    """The variables that the caller set for it, each as NAME=value."""
     stdout_bytes: int = 0
     cut: bool = False
     """We kept only the start of a stream. This says nothing about the tool's own truncation."""

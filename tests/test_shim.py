@@ -9,6 +9,7 @@ import pytest
 from benches import script_bench
 
 from tooltrial.evaluator import shim
+from tooltrial.router.replay.sides import identity
 from tooltrial.system import snapshots
 
 
@@ -21,7 +22,7 @@ def session(request, tmp_path):
         with bench.open(bench.start) as recorder:
             ran = recorder.space.shell(command, seconds=seconds)
             run.snapshots = recorder.snapshots
-            return ran, recorder.calls()
+            return ran, recorder.calls(command)
 
     return run
 
@@ -147,6 +148,26 @@ def test_the_bench_runs_a_call_again_on_its_snapshot(tmp_path):
     assert first.stdout == bench.run([], first).stdout == "xx\n/tooltrial/attempt/work\n"
     assert bench.run([], first.model_copy(update={"before": first.after})).stdout.startswith("xxx\n")
     assert (tmp_path / "state/n").read_text() == "x"
+
+
+def test_a_call_keeps_the_variables_that_its_commands_set_and_no_others(session):
+    _, calls = session("true", "cd ..; t; VISUAL='sed -i s/a/b/' t; export TZ=Asia/Tokyo F=$PWD/f; t")
+    assert [call.env for call in calls] == [
+        (),
+        ("VISUAL=sed -i s/a/b/",),
+        ("F=/tooltrial/attempt/f", "TZ=Asia/Tokyo"),
+    ]
+
+
+def test_the_bench_runs_a_call_again_with_its_variables(tmp_path):
+    (tmp_path / "state").mkdir()
+    (tmp_path / "state/n").write_text("a")
+    bench = script_bench(tmp_path, '${VISUAL:-false} "$FILE"; cat n', "fixture = 'state'")
+    plain = bench.run([])
+    edit = plain.model_copy(update={"env": ("FILE=/tooltrial/attempt/work/n", "VISUAL=sed -i s/a/b/")})
+    again = bench.run([], edit)
+    assert (plain.stdout, again.stdout, again.env) == ("a", "b", edit.env)
+    assert identity(plain) != identity(again)
 
 
 def test_its_notes_are_json_whatever_the_arguments_hold():

@@ -9,7 +9,7 @@ from tooltrial.agents.prompt import clip
 from tooltrial.evaluator import consulting
 from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.labels import output
-from tooltrial.model.call import Call
+from tooltrial.model.call import Call, typed
 from tooltrial.model.config import Tool
 from tooltrial.model.label import CLEAN
 
@@ -132,9 +132,14 @@ def _told(number: int, call: Call, tool: Tool) -> str:
     if call.label.name != CLEAN or call.refused:
         return f"[{number}] {tool.line(call.argv)}  (already known: {call.label.name})"
     changed = ", changed the folder" if call.before != call.after else ""
-    streams = [("stdin", call.stdin or ""), ("stdout", call.stdout), ("stderr", call.stderr)]
+    streams = {
+        "env": typed(call.env),
+        "stdin": call.stdin or "",
+        "stdout": call.stdout,
+        "stderr": call.stderr,
+    }
     printed = "".join(
-        f"\n{name}: {clip(output.plain(text).rstrip(), _SHOWN)}" for name, text in streams if text
+        f"\n{name}: {clip(output.plain(text).rstrip(), _SHOWN)}" for name, text in streams.items() if text
     )
     return f"[{number}] {tool.line(call.argv)}  (to judge; exit {call.exit_code}{changed}){printed}"
 

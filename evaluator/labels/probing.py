@@ -73,7 +73,7 @@ def subject(bench: Bench, base: Bench | None = None) -> Subject:
 def _run(bench: Bench, build: str, argv: Argv, like: Call) -> Call | None:
     config = bench.config
     shared = not (bench.backend or config.backend)
-    key = digest(build, argv, like.before, like.cwd, like.stdin)
+    key = digest(build, argv, like.before, like.cwd, like.stdin, like.env)
     with _LOCK:
         known = _PROBES.get(key) if shared else None
     if known:

@@ -114,7 +114,7 @@ class Sides:
 
 def identity(call: Call) -> object:
     """All that decides what a call does."""
-    return call.argv, call.stdin, call.cwd, call.before
+    return call.argv, call.stdin, call.env, call.cwd, call.before
 
 
 def behaviour(call: Call) -> object:
@@ -123,7 +123,7 @@ def behaviour(call: Call) -> object:
 
 def like(call: Call, argv: Sequence[str]) -> Call:
     """Another call, to be made in the same place."""
-    return Call(argv=tuple(argv), **call.model_dump(include={"stdin", "cwd", "before"}))
+    return Call(argv=tuple(argv), **call.model_dump(include={"stdin", "env", "cwd", "before"}))
 
 
 def _is_whole(call: Call) -> bool:
