@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tooltrial.experiments import merge, replays, results, screen
+from tooltrial.experiments import branches_to_merge, replays, results, screen
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.run import Run
 from tooltrial.experiments.scheduler import Scheduler
@@ -31,7 +31,7 @@ def check(lab: Lab, branches: Sequence[str] = (), exclude: Sequence[str] = ()) -
                 f"git cannot create the branch {BRANCH} while there is a branch named {name}. "
                 "Rename that one with `git branch -m`."
             )
-    return merge.merged(lab, 0, branches, exclude)
+    return branches_to_merge.merged(lab, 0, branches, exclude)
 
 
 def prepare(lab: Lab, merged: Validation, repeats: int | None, run: int | None = None) -> Prepared:

@@ -6,7 +6,7 @@ import pytest
 from studies import branch, edit, git, study_of
 
 from tooltrial import Study, TooltrialError
-from tooltrial.experiments import merge, results
+from tooltrial.experiments import branches_to_merge, results
 from tooltrial.experiments.lab import Lab
 
 FAILS, WORKS = "echo no >&2; exit 1\n", "echo 3\n"
@@ -39,7 +39,7 @@ def study(confirmed, tmp_path):
 
 
 def choice(study, *branches, exclude=(), agent=None):
-    chosen, left_out = merge.choose(Lab(study.folder, agent), branches, exclude)
+    chosen, left_out = branches_to_merge.choose(Lab(study.folder, agent), branches, exclude)
     return sorted(result.branch for result in chosen), left_out
 
 
@@ -73,7 +73,7 @@ def test_a_branch_that_is_gone_or_has_moved_is_left_out(study):
 def test_a_new_commit_message_keeps_the_confirmation_and_the_new_commit_is_merged(study):
     tip = git(study.folder, "commit-tree", "-p", "main", "-m", "Reworded", "fix-a^{tree}").strip()
     git(study.folder, "branch", "-f", "fix-a", tip)
-    assert merge.merged(Lab(study.folder), 0, ["fix-a"]).commit == tip
+    assert branches_to_merge.merged(Lab(study.folder), 0, ["fix-a"]).commit == tip
 
 
 def test_a_name_that_is_no_branch_is_refused(study):
@@ -86,7 +86,7 @@ def test_a_verdict_by_the_simulated_agent_does_not_count_for_a_real_one(study):
     edit(study.folder / "tooltrial.toml", "kind = 'simulated'", "kind = 'dspy'\nmodel = 'real'")
     chosen, left_out = choice(study)
     assert not chosen and "confirmed with agent default (simulated), not with" in left_out["fix-a"]
-    assert not merge.confirmed(Lab(study.folder))
+    assert not branches_to_merge.confirmed(Lab(study.folder))
 
 
 def test_a_replication_that_disagrees_holds_a_branch_back_and_one_that_is_unfinished_does_not(study):

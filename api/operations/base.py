@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
-from tooltrial.experiments import carry
+from tooltrial.experiments import carry_over
 from tooltrial.experiments.lab import Lab
 from tooltrial.flows.runs import launch
 from tooltrial.model.results import Limits, Progress
@@ -40,7 +40,7 @@ class StudyBase:
     def _lab_for_attempts(self) -> Lab:
         """With what still holds of the results on earlier bases."""
         lab = self._lab()
-        carry.over(lab)
+        carry_over.to_current_base(lab)
         return lab
 
     def _launch(self, lab: Lab, command: str, title: str, arguments: dict[str, Any], given: Limits) -> Any:

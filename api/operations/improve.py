@@ -6,7 +6,7 @@ from typing import Any, TypeVar, Unpack
 from tooltrial.agents import ask
 from tooltrial.arms import routed
 from tooltrial.drafting import files, questions, rules
-from tooltrial.experiments import merge, preflight, results, survey, turns
+from tooltrial.experiments import branches_to_merge, preflight, results, survey, turns
 from tooltrial.experiments.improve import closing, record, shares
 from tooltrial.experiments.improve.record import Improvement
 from tooltrial.experiments.lab import Lab
@@ -242,7 +242,7 @@ class _Improving:
         tried = {each.arm for each in self._candidates()} >= set(arms)
         if self._interrupted("arm"):
             ExperimentMethods.resume(self.study)
-        elif self.work.is_done("arms") or (tried and merge.confirmed(lab)):
+        elif self.work.is_done("arms") or (tried and branches_to_merge.confirmed(lab)):
             for each in (each for each in self._candidates() if each.stop == "unfinished"):
                 if left := shares.for_arms(self.work, lab):
                     self.work.begin("compare")
@@ -260,7 +260,7 @@ class _Improving:
         self.work.mark_done("arms")
 
     def _validate(self) -> Validated:
-        if not merge.confirmed(self.lab):
+        if not branches_to_merge.confirmed(self.lab):
             unfinished = any(each.stop == "unfinished" for each in self._candidates())
             advice = _MORE if unfinished else "Run it again for new proposals, or try --arms A or D."
             raise _Short(f"No candidate was confirmed. {advice}", resumable=unfinished)

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tooltrial.evaluator.labels import toy
+from tooltrial.evaluator.labels import flawed_tool
 from tooltrial.evaluator.labels.arguments import Argv
 from tooltrial.evaluator.labels.case import Subject
 from tooltrial.evaluator.labels.data import Data
@@ -156,8 +156,10 @@ TOOLS = (
         EXPECTED,
     ),
     Fixture(
-        Subject("pets", Rules(), run=toy.run, data=toy.data, help=toy.page, on_copy=True),
-        toy.run,
+        Subject(
+            "pets", Rules(), run=flawed_tool.run, data=flawed_tool.data, help=flawed_tool.page, on_copy=True
+        ),
+        flawed_tool.run,
         EXPECTED_WITH_NO_RULES,
     ),
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from tooltrial.experiments import merge, survey
+from tooltrial.experiments import branches_to_merge, survey
 from tooltrial.experiments.improve.record import Improvement
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.results import Choices, DryRun, Limits
@@ -30,7 +30,7 @@ def for_arms(work: Improvement, lab: Lab) -> Limits | None:
     """All that is left, less what a validation is expected to take."""
     if (left := allowance(work)) is None or left.budget is None:
         return None
-    pairs = merge.expected_pairs(len(lab.bank), len(lab.questions) - len(lab.bank))
+    pairs = branches_to_merge.expected_pairs(len(lab.bank), len(lab.questions) - len(lab.bank))
     kept = plan.price(pairs, lab.baseline())
     usd = left.budget - min(kept.cost or 0, KEPT * left.budget)
     attempts = left.max_attempts and left.max_attempts - min(kept.attempts, int(KEPT * left.max_attempts))

@@ -13,7 +13,7 @@ from tooltrial.model.errors import TooltrialError
 from tooltrial.model.results import Entry, ExperimentRecord
 
 
-def over(lab: Lab) -> None:
+def to_current_base(lab: Lab) -> None:
     """Nothing is built or run unless the base has moved."""
     _baseline(lab)
     _confirmations(lab)

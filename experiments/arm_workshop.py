@@ -7,7 +7,15 @@ from tooltrial.arms import dossier, traces
 from tooltrial.arms.base import ArmError, Survey
 from tooltrial.arms.edits import UnusableDraft
 from tooltrial.arms.source import Source
-from tooltrial.experiments import drafts, merge, pairs, proposer_workspace, results, screen, survey
+from tooltrial.experiments import (
+    branches_to_merge,
+    drafts,
+    pairs,
+    proposer_workspace,
+    results,
+    screen,
+    survey,
+)
 from tooltrial.experiments.journal import Journal
 from tooltrial.experiments.proposers import Proposer
 from tooltrial.experiments.run import Run
@@ -114,7 +122,11 @@ class RunWorkshop:
         return tuple(Check(**fields) for fields in self._journal.recall("audit", checks))
 
     def confirmed(self) -> set[str]:
-        return set(self._journal.recall("confirmed", lambda: [c.target for c in merge.confirmed(self._lab)]))
+        return set(
+            self._journal.recall(
+                "confirmed", lambda: [c.target for c in branches_to_merge.confirmed(self._lab)]
+            )
+        )
 
     def pursue_benefits(self) -> None:
         """Once the arm has ended, what its budget leaves goes to showing that the agent does better."""
