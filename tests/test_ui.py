@@ -124,8 +124,9 @@ def test_a_verdict_is_read_whole_on_its_runs_page(ui, page):
     page.get_by_role("tab", name="Artifacts").click()
     cards = page.get_by_role("tabpanel").get_by_role("link")
     expect(cards).to_contain_text(["summary", "verdict-1", "pairs-1", "progress"])
+    expect(cards.nth(1)).to_contain_text(f"{FIX}: confirmed")  # a card's text is loaded after its title
     shown = " ".join(cards.nth(1).inner_text().split())
-    assert f"{FIX}: confirmed" in shown and ui.compared["reason"] in shown.replace("\u2060", "")
+    assert ui.compared["reason"] in shown.replace("\u2060", "")
     assert f"${ui.compared['cost']:.2f}" in cards.first.inner_text() and ui.compared["cost"] > 0
     assert not cards.locator("p").evaluate_all(
         "all => all.filter(p => p.offsetWidth > p.closest('a').offsetWidth"
