@@ -20,7 +20,7 @@ from tooltrial.experiments.lab import Lab
 from tooltrial.model.call import Call
 from tooltrial.model.config import Config
 from tooltrial.model.proposal import Draft
-from tooltrial.system import places, snapshots
+from tooltrial.system import places, processes, snapshots
 from tooltrial.system.workspace import Workspace
 
 REPLAYS = 5
@@ -117,7 +117,8 @@ def _serving_replays(space: Workspace, source: Source, replay: Callable[[Draft],
         timeout = 60
 
         def handle(self) -> None:
-            with suppress(ConnectionError, TimeoutError):  # the proposer's command was ended
+            # The proposer's command was ended, or the whole run.
+            with suppress(ConnectionError, TimeoutError, processes.Interrupted):
                 target = self.rfile.readline(200).decode(errors="replace").strip()
                 self.wfile.write(f"{answer(target, self.rfile.read(source.room + 1))}\n".encode())
 
@@ -128,6 +129,9 @@ def _serving_replays(space: Workspace, source: Source, replay: Callable[[Draft],
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield
+        except KeyboardInterrupt:
+            processes.interrupted.set()  # or the shutdown would wait for a replay under way
+            raise
         finally:
             server.shutdown()
 

@@ -2,6 +2,8 @@
 
 import re
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -9,12 +11,15 @@ from proposers import assert_holds_no_exam, offering, prompts, proposing, sectio
 from studies import branch, edit, git, scripted, study_of, write
 
 from tooltrial import Study, TooltrialError
+from tooltrial.arms.source import Source
+from tooltrial.experiments import proposer_workspace
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.errors import Stopped
 from tooltrial.model.proposal import Draft, Edit
 from tooltrial.operations.arms import prepared_drafts
 from tooltrial.standins import scripted_proposer
 from tooltrial.standins.scripted_model import Reply, ScriptedModel
+from tooltrial.system import processes
 
 TOOL = """case "$1" in
   count) echo 3 ;;
@@ -194,6 +199,22 @@ def test_the_proposer_reruns_the_failing_call_and_sees_its_replay_before_it_subm
     assert passed.startswith("PASSED.") and "c-truncated -> B" in passed
     assert [each.id for each in demo.status().experiments] == [candidate.id]
     assert_holds_no_exam(demo, server.requests)
+
+
+def test_an_interruption_ends_the_replay_that_the_proposer_asked_for(small, monkeypatch):
+    monkeypatch.setattr(processes, "interrupted", threading.Event())
+    begun, waited = threading.Event(), []
+
+    def replay(draft):
+        begun.set()
+        waited.append(processes.run(["sleep", "60"], seconds=60))
+
+    opened = proposer_workspace.opened(Lab(small.folder), Source({"t": b""}, frozenset()), {}, replay)
+    with ThreadPoolExecutor() as pool, pytest.raises(KeyboardInterrupt), opened as space:
+        pool.submit(space.shell, "replay A", seconds=60)
+        assert begun.wait(60)
+        raise KeyboardInterrupt
+    assert not waited
 
 
 def test_c_creates_a_file_and_its_best_gets_fresh_pairs(small):
