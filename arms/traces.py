@@ -8,7 +8,7 @@ from tooltrial.agents.prompt import clip
 from tooltrial.model.call import Call
 from tooltrial.model.config import Tool
 from tooltrial.model.experiment import EFFORT, WRONG_ANSWER
-from tooltrial.model.label import CLEAN
+from tooltrial.model.label import CLEAN, class_of
 from tooltrial.model.proposal import Trace
 from tooltrial.router import signs
 
@@ -21,9 +21,13 @@ FAILING, CLEAN_CALL = 3000, 300
 
 
 def targets(traces: Sequence[Trace]) -> dict[str, int]:
-    """The failures that are charged to the tool, commonest first; then wrong answers and effort."""
+    """The failures that are charged to the tool, commonest first; then wrong answers and effort.
+
+    Of equally common ones the silent come first, since they can end in a wrong answer.
+    """
     labels = sum((Counter(trace.summary.labels) for trace in traces), Counter[str]())
-    found = {label: labels[label] for label in sorted(labels, key=lambda label: (-labels[label], label))}
+    ranked = sorted(labels, key=lambda label: (-labels[label], class_of(label) != "C", label))
+    found = {label: labels[label] for label in ranked}
     found |= {target: len(showing(traces, target)) for target in (WRONG_ANSWER, EFFORT)}
     return {target: count for target, count in found.items() if count and target not in (CLEAN, "E", "F")}
 

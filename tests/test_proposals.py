@@ -91,6 +91,11 @@ def test_the_edits_of_a_copy_leave_out_what_git_would_ignore(tmp_path):
     assert {edit.path: edit.new for edit in made} == {"changed": "2", "gone": None, "new": "2"}
 
 
+def test_of_equally_common_failures_the_silent_one_is_the_first_target():
+    seen = [trace("x", label=label) for label in ("A", "D", "D", "c-wrong-entity")]
+    assert list(traces.targets(seen))[:3] == ["D", "c-wrong-entity", "A"]
+
+
 def survey(seen, seed=0):
     return Survey(tuple(seen), traces.targets(seen), (), ArmSettings(iterations=3), ("tool",), seed)
 
