@@ -6,9 +6,10 @@ from pathlib import Path
 from tooltrial.standins.scripted_model import Reply
 
 
-def recorded(name):
+def recorded(*names):
     """A script that gives the recorded conversations in turn."""
-    left = json.loads((Path(__file__).parent / f"recorded/{name}.json").read_text())["conversations"]
+    files = (Path(__file__).parent / f"recorded/{name}.json" for name in names)
+    left = [each for file in files for each in json.loads(file.read_text())["conversations"]]
     current = []
 
     def script(request):
