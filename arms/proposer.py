@@ -52,7 +52,7 @@ def _draft(transcript: Transcript, source: Source, space: Workspace) -> Draft | 
     )
     if transcript.ending == "provider":
         return Stopped(f"The provider cut the proposer off ({transcript.fault}): {detail[:300]}.")
-    said = {name.lower(): value.strip(" *`\r") for name, value in _LINE.findall(final)}
+    said = {name.lower(): _bare(value) for name, value in _LINE.findall(final)}
     try:
         archive = snapshots.pack(space.folder, source.room)
     except (snapshots.TooLarge, OSError):
@@ -63,3 +63,9 @@ def _draft(transcript: Transcript, source: Source, space: Workspace) -> Draft | 
     if not (made or said):
         return Draft(fault=f"The proposer changed no file, and did not say why: {final[-300:]}")
     return Draft.model_validate({"finding": final[-500:], **said, "edits": made})
+
+
+def _bare(value: str) -> str:
+    """Without the markup around the whole of it. A sentence may begin or end with `code` of its own."""
+    value = value.strip(" *\r")
+    return value if "`" in value.strip("`") else value.strip("`")

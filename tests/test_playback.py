@@ -29,5 +29,6 @@ def test_a_real_models_rules_questions_and_fix_are_all_taken(tmp_path):
         study.baseline()
         (candidate,) = study.run_arms("E", candidates=1, max_attempts=2).candidates
     assert candidate.branch == "tooltrial/E/ls-reports-archived-todos"
+    assert candidate.hypothesis.startswith("`ls -x` now reports")
     assert (candidate.replay.rejection, candidate.replay.objections) == (None, ())
     assert ("c-truncated", "B") in {(change.before, change.after) for change in candidate.replay.changes}
