@@ -215,8 +215,8 @@ def carried(result: Comparison) -> str:
 def paper_figure(result: Comparison) -> str:
     assert result.paper
     return (
-        f"{result.paper.before} to {result.paper.after:.3g}, counting only {result.paper.attempts:,} failing "
-        "attempts of the baseline, as the paper does. That count flatters any change, so the verdict "
+        f"{result.paper.before} to {result.paper.after:.3g}, counting only the baseline's failing attempts "
+        f"({result.paper.attempts:,}), as the paper does. That count flatters any change, so the verdict "
         "uses fresh pairs."
     )
 

@@ -93,7 +93,7 @@ def _verdict(result: Comparison) -> View:
         rows.append(("Replay", words.replayed(replay)))
         rows += [("", text(warning, "dim")) for warning in replay.warnings]
     if more := result.more:
-        price = f"About {more.pairs} more pairs ({money(more.cost)}), if it works."
+        price = f"About {more.pairs} more pair{'s' * (more.pairs != 1)} ({money(more.cost)}), if it works."
         cap, needed = result.cap or 0, result.pairs + more.pairs
         within = result.stop == "unfinished" and needed <= cap
         flag = "" if within else f" with --max-pairs {max(needed, cap + 1)}"
