@@ -269,7 +269,8 @@ class _Improving:
         else:
             left = self._affordable(shares.allowance(self.work))
             dry = ExperimentDryRuns(self.study.folder, agent=self.study.agent)
-            if repeats := shares.repeats(left, dry.validate(), dry.validate(repeats=1)):
+            self.study._report(Progress(title="Planning the validation"))
+            if repeats := shares.repeats(left, lambda repeats: dry.validate(repeats=repeats)):
                 self.warnings.append(
                     f"To fit the budget, the validation asked each question {repeats} times, which is less "
                     "than usual. `tooltrial validate` makes the full one."

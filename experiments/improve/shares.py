@@ -1,6 +1,6 @@
 """How `improve` divides its budget."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tooltrial.experiments import branches_to_merge, survey
 from tooltrial.experiments.improve.record import Improvement
@@ -49,10 +49,12 @@ def candidates(lab: Lab, left: Limits, arms: int) -> int:
     return 1
 
 
-def repeats(left: Limits, usual: DryRun, one_turn: DryRun) -> int | None:
+def repeats(left: Limits, planned: Callable[[int | None], DryRun]) -> int | None:
     """How often `validate` asks each question, if what is left does not pay for its usual plan."""
+    usual = planned(None)
     if _affords(left, usual.attempts, usual.cost or 0):
         return None
+    one_turn = planned(1)
     fitting = (n for n in range(2, 30) if _affords(left, n * one_turn.attempts, n * (one_turn.cost or 0)))
     return max(fitting, default=1)
 
