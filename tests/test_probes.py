@@ -9,7 +9,8 @@ from benches import script_bench
 from studies import study_of, write
 
 from tooltrial import TooltrialError
-from tooltrial.evaluator.labels import label_calls, label_statically, options, output, terms
+from tooltrial.evaluator.labels import label_calls, label_statically, options, output, probing, state, terms
+from tooltrial.evaluator.labels.case import Case
 from tooltrial.model.call import Call
 from tooltrial.model.rules import Rules
 
@@ -54,6 +55,46 @@ def test_a_log_and_a_backup_are_no_change_and_a_repeat_is_fine(notes, command, n
     found = label(notes, command)
     assert (found.name, found.checked) == (name, True)
     assert (found.witness is None) == (name == "clean")
+
+
+TRACKER = """case "$*" in
+  *--help) printf 'usage: t COMMAND\\n\\nCommands:\\n  log  List\\n  add  Add\\n  remove  Remove\\n'
+    [ "$1" = log ] && printf 'Options:\\n  --from DAY  The first day\\n  --all  Show all entries\\n'
+    exit 0;;
+  *qzxjv*) echo "not a date" >&2; exit 2;;
+  log*--all*|log) cut -f1 frames;;
+  log*) awk -v from="$3" '$1 >= from {print $1}' frames;;
+  add*) cp frames frames.bak
+    printf '%s\\t%s\\t%s\\n' "$(date -d "$2" +"$FORM")" $(od -N16 -An -tx1 /dev/urandom | tr -d ' ') \\
+      "$(date -d "12:$((RANDOM % 60)):$((RANDOM % 60))" +"$FORM")" >> frames;;
+  remove*) cp frames frames.bak; sed -i '$d' frames;;
+esac"""
+
+
+def tracker(folder, form="%s"):
+    """It stores the time that it is given, a random id and the time of day, and keeps a backup."""
+    write(folder, {"data/frames": "2024-01-05\ta\n2024-01-06\tb\n2024-01-07\tc\n2024-01-08\td\n"})
+    return script_bench(folder, f"FORM='{form}'\n{TRACKER}", tool="fixture = 'data'")
+
+
+@pytest.mark.parametrize("form", ["%s", "%s000", "%FT%T", "%F %T.%N"])
+def test_a_time_that_was_given_is_data_and_ids_and_the_clock_are_not(tmp_path, form):
+    bench = tracker(tmp_path, form)
+    calls = [bench.run(["add", f"2025-04-10 {hour}:00"]) for hour in (10, 10, 14)]
+    case = Case(calls[0], None, probing.subject(bench))
+    first, again, later = (state.change(case, call) for call in calls)
+    assert first.is_like(again) and not first.is_like(later)
+
+
+def test_to_undo_a_write_is_a_change_although_the_backup_held_that_state(tmp_path):
+    bench = tracker(tmp_path)
+    added = bench.run(["add", "2025-04-10"])
+    removed = bench.run(["remove", "last"], added.model_copy(update={"before": added.after}))
+    assert state.change(Case(removed, None, probing.subject(bench)), removed).paths == ("frames",)
+
+
+def test_an_empty_range_is_not_cut_because_a_switch_replaces_the_range(tmp_path):
+    assert label(tracker(tmp_path), "log --from 2025-04-09").name == "clean"
 
 
 def test_no_probe_adds_a_switch_that_may_change_something(notes):

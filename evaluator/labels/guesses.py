@@ -9,6 +9,7 @@ from tooltrial.evaluator.labels import arguments, output, terms
 from tooltrial.evaluator.labels.arguments import NONSENSE, Argv, words
 from tooltrial.evaluator.labels.case import Case
 from tooltrial.evaluator.labels.data import SIGILS, Data, same_field
+from tooltrial.evaluator.labels.limits import heeds
 from tooltrial.evaluator.labels.terms import Span, Term
 
 _LOOSENS = re.compile(
@@ -203,7 +204,9 @@ def widening(case: Case) -> Iterator[Guess]:
     ][:2]:
         nonsense = [case.extended(term.swapped(value=NONSENSE), (option.name,)) for term in case.terms[:1]]
         argv = case.extended(case.argv, (option.name,))
-        yield Guess("c-truncated", "widen", argv, option.names, next(iter(nonsense), ()))
+        made = case.result("widen", argv)
+        if made and not case.same(made) and heeds(case, option, made):
+            yield Guess("c-truncated", "widen", argv, option.names, next(iter(nonsense), ()))
 
 
 def switches(case: Case, known: Data, doubted: list[Term]) -> Iterator[Guess]:

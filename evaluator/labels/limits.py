@@ -168,7 +168,7 @@ def hidden_rows(case: Case) -> Label | None:
         return None  # a lookup, and no listing
     for option in [option for option in case.manual.options if option.widens][:2]:
         made = case.result("widen", case.extended(case.argv, (option.name,)))
-        if made and not state.change(case, made) and _adds_rows(case, made) and _heeds(case, option, made):
+        if made and not state.change(case, made) and _adds_rows(case, made) and heeds(case, option, made):
             evidence = (
                 f"It gave {case.output.rows:,} rows; {case.shown(made.argv)} gives {case.read(made).rows:,}."
             )
@@ -178,7 +178,7 @@ def hidden_rows(case: Case) -> Label | None:
     return None
 
 
-def _heeds(case: Case, switch: Option, made: Call) -> bool:
+def heeds(case: Case, switch: Option, made: Call) -> bool:
     """Whether the call's own filters still hold. `--all` may only mean all dates, in place of those given."""
     for term in case.terms:
         narrows = not case.same(case.result("drop-argument", term.dropped))

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 
 from tooltrial.evaluator.labels import arguments, data, manual
@@ -14,8 +15,12 @@ from tooltrial.model.call import Call
 _HOUSEKEEPING = re.compile(
     r"(~|[._-](bak|backup|old|orig|lock|tmp|swp|pid|pyc|shm|undo|history)(\.\d+)?)$|(^|/)\.?(cache|__pycache__)/"
 )
-_FRESH = re.compile(r"\d\d:?\d\d:?\d\d(\.\d+)?|\b\d{10,}(\.\d+)?|\b[0-9a-f-]{16,}\b")
-"""Times and ids, which differ between two runs of one call."""
+_ID = re.compile(r"\b(?!\d{4}-\d\d-)[0-9a-f-]{16,}\b")
+_TIME = re.compile(
+    r"\b(?P<epoch>\d{10})(\d+|\.\d+)?\b|(?P<day>\d{4}-\d\d-\d\d[T ])?(?P<time>\d\d:?\d\d:?\d\d)(\.\d+)?"
+)
+_NOW = timedelta(days=2)
+"""How far from now a reading of the clock may be, in any time zone."""
 
 
 @dataclass(frozen=True)
@@ -41,10 +46,26 @@ class StateChange:
         return {word for word in new - old if not word.isdecimal()}
 
     def _gist(self) -> object:
-        texts = [
-            sorted(_FRESH.sub("", f"{r.cells}{r.text}") for r in side) for side in (self.added, self.removed)
-        ]
-        return texts, self.opaque
+        return sorted(map(_lasting, self.added)), sorted(map(_lasting, self.removed)), self.opaque
+
+
+def _lasting(record: Item) -> str:
+    """Without ids and readings of the clock, which differ between two runs of one call."""
+    fields = [field for field, _ in record.cells if not field[:1].isdigit()]  # 10:30 looks like a field
+    text = _ID.sub("", f"{fields} {record.text}")
+    return _TIME.sub(lambda time: time[0] if _is_data(time) else time["day"] or "", text)
+
+
+def _is_data(time: re.Match[str]) -> bool:
+    """A whole minute of another day came from the caller or the files, and not from the clock."""
+    try:
+        if time["epoch"]:
+            moment = datetime.fromtimestamp(int(time["epoch"]))
+        else:
+            moment = datetime.fromisoformat(f"{time['day']}{time['time']}")
+    except ValueError:  # no day, or only digits that look like a time
+        return False
+    return moment.second == 0 and abs(datetime.now() - moment) > _NOW
 
 
 def change(case: Case, call: Call) -> StateChange | None:
@@ -56,7 +77,8 @@ def change(case: Case, call: Call) -> StateChange | None:
         return None
     paths = _differing(before, after)
     named = set(map(case.path, call.argv))
-    kept = {content for path, content in before.items() if content and path in after}
+    # An undo gives the data the content of its backup, which does not make it one.
+    kept = {before[path] for path in before.keys() & after.keys() if not _HOUSEKEEPING.search(path)} - {b""}
     backups = {path for path in paths - named if after.get(path) in kept}
     paths = {path for path in paths - backups if not _HOUSEKEEPING.search(path)}
     if paths and not case.rules.state:
