@@ -116,7 +116,7 @@ def _measurement(findings: Findings) -> Iterator[Threat]:
     if stale := findings.status.stale:
         yield "Another evaluator", f"It judged {text.count(stale, 'attempt')}. Run `tooltrial regrade`."
     if run := findings.status.interrupted:
-        yield "An unfinished run", f"A {run.command} run was interrupted. Run `tooltrial resume`."
+        yield "An unfinished run", f"A run of `{run.command}` was interrupted. Run `tooltrial resume`."
 
 
 def _exam(findings: Findings) -> Iterator[Threat]:

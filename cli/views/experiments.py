@@ -236,7 +236,9 @@ def status(result: Status) -> View:
     if result.stale:
         yield text(f"Another evaluator judged {result.stale} attempts. Run `tooltrial regrade`.", "yellow")
     if result.interrupted:
-        yield text(f"A {result.interrupted.command} run was interrupted. Run `tooltrial resume`.", "yellow")
+        yield text(
+            f"A run of `{result.interrupted.command}` was interrupted. Run `tooltrial resume`.", "yellow"
+        )
 
 
 @view.register
