@@ -132,7 +132,7 @@ def _decide(
         why = {
             "futility": f"It is unlikely to pass within the cap of {design.cap}",
             "cap": f"It reached the cap of {design.cap}",
-            "unfinished": "The run stopped before the test could decide",
+            "unfinished": "The test has not had all its pairs yet",
         }
         unearned = sum(score > 0 for score in plain) - wins
         spoilt = f" In {unearned} ties the target fell, but a wrong or incomplete attempt cannot win."
