@@ -16,6 +16,7 @@ from tooltrial.system import disk, places, snapshots
 from tooltrial.system.processes import Finished
 from tooltrial.system.workspace import Workspace, remove
 
+_HIDDEN = "\nIf that program is installed, the sandbox hides it. Add its folder to tool.reads."
 # How package managers reach the network. These reach builds, never attempts.
 NETWORK = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
@@ -56,7 +57,8 @@ def built_folder(config: Config, export: Export) -> Path:
                 with disk.explained(folder):
                     snapshots.unpack(export.archive, folder)
                 if tool.build and not (ran := run_in(config, folder, tool.build)).ok:
-                    raise BuildError(f"`{tool.build}` failed on {export.commit[:8]}, {ran.complaint}")
+                    hint = _HIDDEN if ran.exit_code == 127 and places.sandboxed(config) else ""
+                    raise BuildError(f"`{tool.build}` failed on {export.commit[:8]}, {ran.complaint}{hint}")
                 done.touch()
     return folder
 

@@ -227,3 +227,14 @@ def test_what_the_sandbox_hides_from_an_installed_program_is_named_as_the_cause(
         started(tmp_path / "study", installed=str(tmp_path / "hello"))
     edit(tmp_path / "study/tooltrial.toml", "[tool]", "[tool]\nreads = ['../lib']")
     assert started(tmp_path / "study").classify(["now"]).call.stdout == "usage: hello\n"
+
+
+@sandboxed
+def test_a_compiler_that_the_sandbox_hides_is_named_as_the_cause(tmp_path):
+    write(tmp_path, {"bin/compile": "#!/bin/sh\necho built > data"})
+    (tmp_path / "bin/compile").chmod(0o755)
+    repo = repository(tmp_path / "repo", {"t": SHOWS})
+    with pytest.raises(TooltrialError, match=r"the sandbox hides it.*tool\.reads"):
+        started(repo, run=RUN, build=f"{tmp_path}/bin/compile")
+    edit(repo / "tooltrial.toml", "[tool]", "[tool]\nreads = ['../bin']")
+    assert started(repo).classify(["data"]).call.stdout == "built\n"
