@@ -86,8 +86,14 @@ def ui(tmp_path_factory):
 def post(ui, path, body, **headers):
     headers["content-type"] = "application/json"
     request = urllib.request.Request(f"{ui.site}/api/{path}", json.dumps(body).encode(), headers)
-    with urllib.request.urlopen(request) as reply:
-        return json.load(reply)
+    for tries_left in reversed(range(5)):
+        try:
+            with urllib.request.urlopen(request) as reply:
+                return json.load(reply)
+        except urllib.error.HTTPError as error:
+            if error.code != 503 or not tries_left:  # Prefect asks for a retry while its database is locked
+                raise
+            time.sleep(1)
 
 
 def deployment_of(ui, flow):
