@@ -26,7 +26,8 @@ _LIMIT = re.compile(r"^-n$|limit|top|max|first|size|rows")
 _SEARCH = re.compile(r"search|match|grep|contain|like|find|filter|query|keyword|term|substr|pattern", re.I)
 _EVERYTHING = re.compile(r"--(all|full|no-limit|unlimited|paginate)")
 _VALUES = re.compile(r"did you mean|closest|nearest|similar|choose from|one of|(valid|known) values", re.I)
-_UNUSABLE = re.compile(r"<.+>|\.\.\.|…|^--help$|^(N|TERM|TEXT|TYPE|NAME|VALUE|PLACE)$")
+_USAGE = re.compile(r"\s*usage:", re.I)
+_UNUSABLE = re.compile(r"<.+>|^\[.+\]$|\.\.\.|…|^--help$|^(N|TERM|TEXT|TYPE|NAME|VALUE|PLACE)$")
 _PARTIAL = re.compile(
     r"\d+ (out )?of \d|\b(more|trunc\w+|omitted|hidden|cut|capped|incomplete|partial|ignor\w+|rest|remaining"
     r"|raise|increase|not shown|(see|show|list|get|for) (them )?(all|every\w*))\b",
@@ -83,7 +84,7 @@ def from_hint(command: ShellLine, hint: str, question: str, *, troubled: bool) -
     def fit(args: Args) -> int:
         return len(_words(" ".join(args)) & _words(question))
 
-    lines = _plain(hint).splitlines()
+    lines = [line for line in _plain(hint).splitlines() if not _USAGE.match(line)]
     offers = [args for line in lines for args in _offers(command, line) if args != command.args]
     if not troubled and not _PARTIAL.search(hint):
         rows = _most_rows(command.args) or _least(_plain(hint), _PAGE)
@@ -130,13 +131,13 @@ def from_manual(command: ShellLine, manual: str) -> list[str]:
 def _passages(command: ShellLine, manual: str) -> Iterator[str]:
     """A manual's paragraphs, list items and example lines, without those about other subcommands."""
     called = rf"(?:^\s*|[`$] ?|: ){re.escape(command.tool)} +(?:-\S+ +)*([a-z][\w-]*)"
-    if re.match(r"\s*usage:", manual, re.I):
+    if _USAGE.match(manual):
         yield from manual.splitlines()
         return
     for passage in re.split(rf"\n\s*\n|\n(?=\s*(?:[-*|#$]|\d+\.|{re.escape(command.tool)}) )", manual):
         verbs = re.findall(called, passage, re.M)
         named = re.search(rf"(?<![\w.-]){re.escape(command.verb)}(?![\w-]|\.\w)", passage)
-        general = _PARTIAL.search(passage) or _most_rows(tuple(re.findall(r"[\w-]+", passage)))
+        general = _PARTIAL.search(passage) or _most_rows(tuple(re.findall(r"[\w-]+", passage))) > _PAGE
         if command.verb in verbs or (not verbs and (named or general)):
             yield passage
 

@@ -191,3 +191,11 @@ def test_a_remark_that_would_give_no_more_rows_is_passed_over(hint):
 def test_a_skills_limit_is_followed_in_any_words(manual, options):
     advised = first(from_manual(ShellLine.parse("t list | wc -l", "t"), manual))
     assert advised == (options and f"t list {options} | wc -l")
+
+
+def test_a_usage_line_and_a_preview_are_no_advice():
+    command = ShellLine.parse("t count --in Oslo", "t")
+    assert (
+        from_hint(command, "Usage: t count [OPTIONS] [--all]\nError: no such place", "", troubled=True) == []
+    )
+    assert from_manual(command, "Preview with `sample -n 5`, or any verb with `-n`.") == []
