@@ -5,6 +5,7 @@ import shlex
 import shutil
 import socketserver
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -26,9 +27,10 @@ from tooltrial.system.workspace import Workspace
 REPLAYS = 5
 """The most that one proposal may ask for."""
 # The files travel as an archive, so that we follow no link that the proposer made.
-_REPLAY = """import socket, sys, tarfile
+_REPLAY = """import os, socket, sys, tarfile
+os.chdir(sys.argv[1])
 with socket.socket(socket.AF_UNIX) as link:
-    link.connect(sys.argv[1])
+    link.connect("replay")
     link.sendall(" ".join(sys.argv[3:]).encode() + b"\\n")
     with link.makefile("wb") as out, tarfile.open(fileobj=out, mode="w|") as archive:
         archive.add(sys.argv[2], "")
@@ -122,10 +124,12 @@ def _serving_replays(space: Workspace, source: Source, replay: Callable[[Draft],
                 target = self.rfile.readline(200).decode(errors="replace").strip()
                 self.wfile.write(f"{answer(target, self.rfile.read(source.room + 1))}\n".encode())
 
-    address = str(space.root / "replay")
-    client = [os.path.realpath(sys.executable), "-I", "-S", "-c", _REPLAY, address, str(space.folder)]
+    client = [os.path.realpath(sys.executable), "-I", "-S", "-c", _REPLAY, str(space.root), str(space.folder)]
     _script(space.bin / "replay", f'exec {shlex.join(client)} "$@"')
-    with socketserver.UnixStreamServer(address, Handler) as server:
+    with tempfile.TemporaryDirectory(dir="/tmp") as short:  # a socket's path may have only about 100 bytes
+        (root := Path(short, "root")).symlink_to(space.root)
+        server = socketserver.UnixStreamServer(str(root / "replay"), Handler)
+    with server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
             yield

@@ -201,6 +201,15 @@ def test_the_proposer_reruns_the_failing_call_and_sees_its_replay_before_it_subm
     assert_holds_no_exam(demo, server.requests)
 
 
+def test_the_proposer_can_replay_under_a_long_tmpdir(small, tmp_path, monkeypatch):
+    (deep := tmp_path / ("long" * 30)).mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(deep))
+    source = Source({"t": b""}, frozenset())
+    with proposer_workspace.opened(Lab(small.folder), source, {}, lambda draft: draft.target) as space:
+        assert space.root.is_relative_to(deep)
+        assert space.shell("replay c-truncated", seconds=60).stdout.strip() == "c-truncated"
+
+
 def test_an_interruption_ends_the_replay_that_the_proposer_asked_for(small, monkeypatch):
     monkeypatch.setattr(processes, "interrupted", threading.Event())
     begun, waited = threading.Event(), []
