@@ -58,5 +58,9 @@ def assert_holds_no_exam(study, requests):
     assert requests and secrets
     own = b" ".join(snapshots.files(lab.export(lab.base).archive).values())  # botmap's docs name a bank too
     secrets += [word for word in ("ANSWER:", "questions.yaml", "tooltrial.toml") if word.encode() not in own]
-    shown = {secret for secret in secrets for request in requests if secret in request.text}
+    text = "\n".join(request.text for request in requests)
+    for attempt in (each for each in graded if not lab.questions[each.question].sealed):
+        for call in attempt.calls:  # the agent's own call, as a trace gives it, may be a reference's too
+            text = text.replace(f"] $ {lab.config.tool.line(call.argv)}  [", "")
+    shown = {secret for secret in secrets if secret in text}
     assert not shown, shown

@@ -25,7 +25,8 @@ def test_b_c_and_e_are_shown_the_evidence(tmp_path, prefect_server):
     (fix,) = results["E"].candidates
     assert (fix.branch, fix.verdict) == ("tooltrial/E/truncation-warning", "confirmed")
     evidence = section(prompts["E"][0], "evidence")
-    assert "$ botmap categories" in evidence and "label: c-truncated." in evidence and "probe: " in evidence
+    assert "$ botmap categories" in evidence and "label: c-truncated." in evidence
+    assert "witness, a call that gives what the agent was after: botmap categories" in evidence
 
     assert f"Change only {SKILL}" in section(prompts["B"][0], "rules")
     base, *grown = results["B"].frontiers["B"].points
