@@ -59,8 +59,9 @@ def assert_holds_no_exam(study, requests):
     own = b" ".join(snapshots.files(lab.export(lab.base).archive).values())  # botmap's docs name a bank too
     secrets += [word for word in ("ANSWER:", "questions.yaml", "tooltrial.toml") if word.encode() not in own]
     text = "\n".join(request.text for request in requests)
-    for attempt in (each for each in graded if not lab.questions[each.question].sealed):
-        for call in attempt.calls:  # the agent's own call, as a trace gives it, may be a reference's too
-            text = text.replace(f"] $ {lab.config.tool.line(call.argv)}  [", "")
+    unsealed = [attempt for attempt in graded if not lab.questions[attempt.question].sealed]
+    made = {lab.config.tool.line(call.argv) for attempt in unsealed for call in attempt.calls}
+    for line in made & {q.reference for q in lab.questions.values()}:  # an agent may arrive at them too
+        text = text.replace(f"] $ {line}  [", "")
     shown = {secret for secret in secrets if secret in text}
     assert not shown, shown
