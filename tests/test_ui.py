@@ -164,6 +164,8 @@ def test_a_run_launched_from_the_form_shows_its_spend_and_its_result(ui, page):
     page.get_by_label("Budget (USD)").fill("-5")
     page.get_by_role("button", name="Submit").click()
     expect(page.get_by_text("-5 is less than").first).to_be_visible()
+    page.reload()  # while an error shows, Prefect's next Submit only clears it
+    page.get_by_label("Run Name").fill("once more")
     page.get_by_label("Budget (USD)").fill("2.5")
     ui.awake.clear()
     page.get_by_role("button", name="Submit").click()
