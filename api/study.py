@@ -5,7 +5,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from tooltrial import examples
-from tooltrial.experiments import arm_results, turns
+from tooltrial.experiments.proposing import arm_results
+from tooltrial.experiments.running import lock
 from tooltrial.flows.runs import launch
 from tooltrial.flows.ui import dashboard
 from tooltrial.model.arm import Demo
@@ -82,7 +83,7 @@ class Study(ImproveMethods, AuditMethods, CleanMethods):
             ]
             if earlier and earlier[-1].status == "finished":
                 arms = arm_results.of_run(lab, earlier[-1].id)
-            elif earlier and earlier[-1] == turns.interrupted(lab):
+            elif earlier and earlier[-1] == lock.interrupted(lab):
                 arms = study.resume()
             else:
                 arms = study.run_arms(names, seed=seed)

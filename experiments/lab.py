@@ -22,6 +22,7 @@ from tooltrial.model.experiment import Slot
 from tooltrial.model.learnt import Investigation, Learnt
 from tooltrial.model.question import Question
 from tooltrial.model.results import Baseline, Entry, ExperimentRecord, Note, Setting
+from tooltrial.model.trap import Trap
 from tooltrial.storage.store import Store
 from tooltrial.system import places, snapshots
 from tooltrial.system.bank import read_bank
@@ -67,6 +68,11 @@ class Lab:
             update={"labels": config.labels.model_copy(update={"learnt": learnt})}
         )
         vars(self).pop("evaluator", None)
+
+    @property
+    def traps(self) -> tuple[Trap, ...]:
+        """Those that were written, learnt or found, less those that the user has rejected."""
+        return self.config.labels.trap
 
     @property
     def bank(self) -> list[Question]:

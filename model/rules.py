@@ -18,6 +18,7 @@ from pydantic import (
 
 from tooltrial.model.base import Frozen
 from tooltrial.model.learnt import Learnt
+from tooltrial.model.trap import Trap
 
 
 def _pattern(text: str) -> str:
@@ -172,6 +173,7 @@ class Rules(Frozen):
     drop: tuple[Drop, ...] = ()
     write: tuple[Write, ...] = ()
     broad: tuple[Broad, ...] = ()
+    trap: tuple[Trap, ...] = ()
     learnt: tuple[Learnt, ...] = ()
     """Rules that a model wrote."""
 

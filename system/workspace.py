@@ -65,6 +65,9 @@ class Workspace:
         """Let commands read paths that the sandbox would hide."""
         self.sandbox = self.sandbox and self.sandbox.reading(*paths)
 
+    def forward(self, port: int) -> None:
+        """Let commands reach one loopback port of ours, at the same address."""
+
     def keep_secret(self, values: Iterable[str]) -> None:
         """Have `mask` blank these values."""
         self.secrets.update(value for value in values if len(value) >= _SHORTEST_SECRET)

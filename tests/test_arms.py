@@ -12,8 +12,8 @@ from studies import branch, edit, git, scripted, study_of, write
 
 from tooltrial import Study, TooltrialError
 from tooltrial.arms.source import Source
-from tooltrial.experiments import proposer_workspace
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.proposing import proposer_workspace
 from tooltrial.model.errors import Stopped
 from tooltrial.model.proposal import Draft, Edit
 from tooltrial.operations.arms import prepared_drafts

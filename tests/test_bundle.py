@@ -5,8 +5,8 @@ import pytest
 from studies import branch, study_of
 
 from tooltrial import Study, TooltrialError
-from tooltrial.experiments import bundle
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.reading import bundle
 from tooltrial.system import snapshots
 
 

@@ -14,8 +14,8 @@ import pytest
 from faults import Runner, begun, count, kill, until
 from studies import scripted, study_of
 
-from tooltrial.experiments import remote
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.running import remote
 from tooltrial.model.errors import Stopped
 from tooltrial.standins.scripted_model import Reply, ScriptedModel
 from tooltrial.system import sandbox, snapshots

@@ -14,7 +14,7 @@ from studies import git, write
 from tooltrial import Study
 from tooltrial.evaluator import labels
 from tooltrial.evaluator.bench import Bench
-from tooltrial.experiments import replays
+from tooltrial.experiments.candidate import replays
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.label import Label, Witness
 

@@ -5,7 +5,7 @@ from studies import branch, git, study_of, write
 
 from tooltrial.candidates import gate
 from tooltrial.candidates.repository import Repository
-from tooltrial.experiments import screen
+from tooltrial.experiments.candidate import screen
 from tooltrial.experiments.lab import Lab
 from tooltrial.system import snapshots
 

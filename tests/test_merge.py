@@ -6,8 +6,9 @@ import pytest
 from studies import branch, edit, git, study_of
 
 from tooltrial import Study, TooltrialError
-from tooltrial.experiments import branches_to_merge, results
+from tooltrial.experiments.candidate import results
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.merging import branches_to_merge
 
 FAILS, WORKS = "echo no >&2; exit 1\n", "echo 3\n"
 TOOL = 'case $1 in a|b|c|d|s) . "$(dirname "$0")/part-$1";; *) echo usage;; esac'

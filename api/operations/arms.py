@@ -6,8 +6,9 @@ from typing import Unpack
 
 from tooltrial import examples
 from tooltrial.arms import base
-from tooltrial.experiments import arm_results, results, survey
+from tooltrial.experiments.candidate import results
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.proposing import arm_results, survey
 from tooltrial.model.arm import ArmInfo, ArmList, ArmRuns
 from tooltrial.model.arm_settings import ArmSettings
 from tooltrial.model.base import Frozen
@@ -29,7 +30,7 @@ class ArmMethods(StudyBase):
         self, names: str | Sequence[str], *, candidates: int | None = None, **spending: Unpack[Spending]
     ) -> ArmRuns:
         """Have each arm produce and screen candidates. `candidates` is the most that one takes to pairs."""
-        from tooltrial.experiments import proposers  # it loads DSPy
+        from tooltrial.experiments.proposing import proposers  # it loads DSPy
 
         lab, given = self._lab_for_attempts(), limits(spending)
         chosen, settings, prepared = (

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypedDict
 
-from tooltrial.experiments import carry_over
+from tooltrial.experiments.candidate import carry_over
 from tooltrial.experiments.lab import Lab
 from tooltrial.flows.runs import launch
 from tooltrial.model.results import Limits, Progress

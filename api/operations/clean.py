@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from tooltrial.experiments import turns
+from tooltrial.experiments.running import lock
 from tooltrial.model.cleaned import Cleaned
 from tooltrial.operations.base import StudyBase
 from tooltrial.system import places, workspace
@@ -18,7 +18,7 @@ class CleanMethods(StudyBase):
         """
         config = load_config(self.folder)
         folder = places.builds(config)
-        with turns.turn_in(config, self._report):
+        with lock.alone_in(config, self._report):
             builds, size = len(list(folder.glob("*.done"))), _size(folder)
             for done in folder.glob("*.done"):  # first, so that half a build is never taken for a whole one
                 done.unlink()

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from typing import Any, Unpack
 
 from tooltrial.agents import ask
-from tooltrial.experiments import estimates, regrade, results, screen, validation
+from tooltrial.experiments.candidate import results, screen
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.labelling import regrade
+from tooltrial.experiments.merging import validation
+from tooltrial.experiments.running import estimates
 from tooltrial.flows.runs import launch
 from tooltrial.model.candidate import Candidate
 from tooltrial.model.experiment import Method, Until

@@ -6,10 +6,14 @@ from typing import Any, TypeVar, Unpack
 from tooltrial.agents import ask
 from tooltrial.arms import routed
 from tooltrial.drafting import files, questions, rules
-from tooltrial.experiments import branches_to_merge, preflight, results, survey, turns
+from tooltrial.experiments.candidate import results
+from tooltrial.experiments.checkup import preflight
 from tooltrial.experiments.improve import closing, record, shares
 from tooltrial.experiments.improve.record import Improvement
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.merging import branches_to_merge
+from tooltrial.experiments.proposing import survey
+from tooltrial.experiments.running import lock
 from tooltrial.flows.runs import launch
 from tooltrial.model.config import CONFIG
 from tooltrial.model.errors import TooltrialError
@@ -54,7 +58,7 @@ class ImproveMethods(SetupMethods, LabelMethods, ExperimentMethods, ArmMethods, 
     def resume(self) -> Any:
         """Finish the last interrupted run or `improve`, and return what its command returns."""
         lab = self._lab()
-        improve, other = record.unfinished(lab), turns.interrupted(lab)
+        improve, other = record.unfinished(lab), lock.interrupted(lab)
         if improve and (other is None or other.id < improve.id or other in record.steps(lab, improve.id)):
             return self.improve()
         return super().resume()
@@ -297,7 +301,7 @@ class _Improving:
         return method(**left.model_dump(exclude=set() if attempts else {"max_attempts"}))
 
     def _interrupted(self, command: str) -> bool:
-        run = turns.interrupted(self.lab)
+        run = lock.interrupted(self.lab)
         return run is not None and run.command == command and run in self.work.steps()
 
     def _affordable(self, left: Limits | None) -> Limits:

@@ -7,8 +7,10 @@ from typing import Unpack
 from tooltrial.agents import ask
 from tooltrial.drafting import rules
 from tooltrial.evaluator.labels import known
-from tooltrial.experiments import classifying, investigating, preflight, turns
+from tooltrial.experiments.checkup import preflight
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.labelling import classifying, investigating
+from tooltrial.experiments.running import lock
 from tooltrial.model.classified import Accuracy, Classified, Known
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.label import CLEAN
@@ -61,7 +63,7 @@ class LabelMethods(StudyBase):
     def accept_rules(self, ids: Sequence[str] = ()) -> Accepted:
         """Move the rules that `learn` wrote to the config: those named, or else all."""
         lab = self._lab()
-        with turns.turn(lab, self._report):  # a run would be invalid if the config moved under it
+        with lock.alone(lab, self._report):  # a run would be invalid if the config moved under it
             return rules.accept(lab.config, ids)
 
 

@@ -6,8 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO, get_args
 
-from tooltrial.experiments import bundle, listing, report_data, results, turns
+from tooltrial.experiments.candidate import results
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.reading import bundle, listing, report_data
+from tooltrial.experiments.running import lock
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.listing import AttemptDetail, AttemptFilter, AttemptList, ShownGrade, Side
 from tooltrial.model.results import Detail, Status
@@ -30,7 +32,7 @@ class ReportMethods(StudyBase):
             validation=results.last_validation(lab),
             spend=lab.store.runs.spend(),
             stale=sum(lab.is_stale(entry) for entry in stored if entry.evaluator),
-            interrupted=None if turns.busy(lab) else turns.interrupted(lab),
+            interrupted=None if lock.busy(lab) else lock.interrupted(lab),
         )
 
     def experiment(self, id: int) -> Detail:

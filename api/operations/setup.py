@@ -9,8 +9,9 @@ from tooltrial import examples
 from tooltrial.agents import ask
 from tooltrial.drafting import drafter, files, helps, questions
 from tooltrial.evaluator import help_pages
-from tooltrial.experiments import doctor, preflight, turns
+from tooltrial.experiments.checkup import doctor, preflight
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.running import lock
 from tooltrial.flows.runs import launch
 from tooltrial.model.config import CONFIG
 from tooltrial.model.errors import BuildError, TooltrialError, UsageError
@@ -126,7 +127,7 @@ class SetupMethods(StudyBase):
     def accept_questions(self, ids: Sequence[str] = ()) -> Accepted:
         """Move drafted questions to the bank: those named, or else all that are not in doubt."""
         lab = self._lab()
-        with turns.turn(lab, self._report):  # a run would be invalid if the bank moved under it
+        with lock.alone(lab, self._report):  # a run would be invalid if the bank moved under it
             return questions.accept(lab, ids)
 
     def draft(

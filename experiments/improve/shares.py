@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 
-from tooltrial.experiments import branches_to_merge, survey
 from tooltrial.experiments.improve.record import Improvement
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.merging import branches_to_merge
+from tooltrial.experiments.proposing import survey
 from tooltrial.model.results import Choices, DryRun, Limits
 from tooltrial.router import plan
 

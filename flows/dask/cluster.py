@@ -21,11 +21,11 @@ from prefect.futures import PrefectFuture
 from prefect_dask.task_runners import DaskTaskRunner
 
 from tooltrial.evaluator.attempt import AttemptRequest
-from tooltrial.experiments import remote
-from tooltrial.experiments.collector import Collector, Ticket, Update
 from tooltrial.experiments.lab import Lab
-from tooltrial.experiments.remote import RemoteRequest
-from tooltrial.experiments.workers import Future, Unreachable
+from tooltrial.experiments.running import remote
+from tooltrial.experiments.running.collector import Collector, Ticket, Update
+from tooltrial.experiments.running.remote import RemoteRequest
+from tooltrial.experiments.running.workers import Future, Unreachable
 from tooltrial.flows.runs import tracking, workers
 from tooltrial.model.base import digest
 from tooltrial.model.errors import Stopped

@@ -4,10 +4,11 @@ import functools
 from typing import Any
 
 from tooltrial.arms import base
-from tooltrial.experiments import arm_results, proposers, screen, survey
-from tooltrial.experiments.arm_workshop import RunWorkshop
-from tooltrial.experiments.budget import Budget
-from tooltrial.experiments.run import Run
+from tooltrial.experiments.candidate import screen
+from tooltrial.experiments.proposing import arm_results, proposers, survey
+from tooltrial.experiments.proposing.arm_workshop import RunWorkshop
+from tooltrial.experiments.running.budget import Budget
+from tooltrial.experiments.running.run import Run
 from tooltrial.flows.runs import board, compare, tracking
 from tooltrial.model.arm import ArmRow, ArmRuns, Finding
 from tooltrial.model.arm_settings import ArmSettings

@@ -5,10 +5,10 @@ from itertools import groupby, islice
 from statistics import fmean
 
 from tooltrial.evaluator.score import recovery, score
-from tooltrial.experiments import investigating, rule_checks
-from tooltrial.experiments.estimates import baseline_slots
 from tooltrial.experiments.lab import Lab
-from tooltrial.experiments.run import Run
+from tooltrial.experiments.labelling import investigating, rule_checks
+from tooltrial.experiments.running.estimates import baseline_slots
+from tooltrial.experiments.running.run import Run
 from tooltrial.flows.runs import board
 from tooltrial.model.attempt import Attempt, Summary
 from tooltrial.model.results import Baseline, Progress

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from tooltrial.experiments import results, screen
-from tooltrial.experiments.pairs import conduct
-from tooltrial.experiments.run import Run
+from tooltrial.experiments.candidate import results, screen
+from tooltrial.experiments.candidate.pairs import conduct
+from tooltrial.experiments.running.run import Run
 from tooltrial.flows.runs import board
 from tooltrial.model.candidate import Candidate
 from tooltrial.model.experiment import Experiment

@@ -9,18 +9,18 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from tooltrial.experiments import preflight
-from tooltrial.experiments.budget import Budget
-from tooltrial.experiments.collector import Collector
+from tooltrial.experiments.checkup import preflight
 from tooltrial.experiments.lab import Lab
-from tooltrial.experiments.turns import Report, interrupted, turn
+from tooltrial.experiments.running.budget import Budget
+from tooltrial.experiments.running.collector import Collector
+from tooltrial.experiments.running.lock import Report, alone, interrupted
 from tooltrial.flows.ui import server
 from tooltrial.model.errors import Stopped, TooltrialError
 from tooltrial.model.results import Limits, Progress, RunStatus
 from tooltrial.system import disk, processes, workspace
 
 if TYPE_CHECKING:
-    from tooltrial.experiments.workers import Workers
+    from tooltrial.experiments.running.workers import Workers
 
 
 FLOWS = {
@@ -46,13 +46,13 @@ def launch(
     order = {"title": title, "agent": lab.agent_name, "base": lab.base, "limits": limits.model_dump()}
     order["arguments"] = dict(arguments)
     preflight.check_study(lab, limits)
-    with turn(lab, report):
+    with alone(lab, report):
         return _execute(lab, lab.store.runs.begin(command, order), command, order, report)
 
 
 def resume(lab: Lab, report: Report) -> Any:
     """Finish the last interrupted run, on its own base commit and within what is left of its limits."""
-    with turn(lab, report):
+    with alone(lab, report):
         if not (run := interrupted(lab)):
             raise TooltrialError(
                 "No run was interrupted. If a command was stopped as it began or as it ended, run that "
@@ -77,7 +77,7 @@ def _execute(lab: Lab, id_: int, command: str, order: Mapping[str, Any], report:
             prefect(lab, report, lambda: preflight.check_evaluator(lab, command)) as url,
             open_workers(lab, report) as (collector, workers),
         ):
-            from tooltrial.experiments.run import Pace, Run
+            from tooltrial.experiments.running.run import Pace, Run
             from tooltrial.flows.runs import tracking
 
             limits = Limits(**order["limits"])

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from tooltrial.evaluator.attempt import AttemptRequest
-from tooltrial.experiments.collector import Collector, Ticket
-from tooltrial.experiments.workers import Future, Workers
+from tooltrial.experiments.running.collector import Collector, Ticket
+from tooltrial.experiments.running.workers import Future, Workers
 from tooltrial.flows.runs.board import Board
 from tooltrial.model.attempt import Attempt
 from tooltrial.reports.recap import attempt_lines

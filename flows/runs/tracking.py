@@ -15,7 +15,7 @@ from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from tooltrial.experiments.lab import Lab
-from tooltrial.experiments.run import Run
+from tooltrial.experiments.running.run import Run
 from tooltrial.flows.runs import board, leftovers
 from tooltrial.flows.runs.board import Board, server_died
 from tooltrial.flows.runs.pages import AttemptPages

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from tooltrial.experiments import validation
-from tooltrial.experiments.run import Run
+from tooltrial.experiments.merging import validation
+from tooltrial.experiments.running.run import Run
 from tooltrial.flows.runs import board
 from tooltrial.model.results import Validated
 

@@ -8,8 +8,8 @@ from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 
 from tooltrial.evaluator import attempt as evaluator
-from tooltrial.experiments.collector import Collector, Ticket, Update
-from tooltrial.experiments.workers import Future
+from tooltrial.experiments.running.collector import Collector, Ticket, Update
+from tooltrial.experiments.running.workers import Future
 from tooltrial.flows.runs import tracking
 from tooltrial.system import processes
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from tooltrial.experiments.budget import Budget
-from tooltrial.experiments.collector import Collector
 from tooltrial.experiments.lab import Lab
-from tooltrial.experiments.scheduler import Scheduler
-from tooltrial.experiments.workers import Workers
+from tooltrial.experiments.running.budget import Budget
+from tooltrial.experiments.running.collector import Collector
+from tooltrial.experiments.running.scheduler import Scheduler
+from tooltrial.experiments.running.workers import Workers
 from tooltrial.model.attempt import Summary
 from tooltrial.model.experiment import Slot
 from tooltrial.model.results import Progress, Spend

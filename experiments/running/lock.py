@@ -24,23 +24,23 @@ def interrupted(lab: Lab) -> RunRecord | None:
     return None
 
 
-def turn(lab: Lab, report: Report) -> AbstractContextManager[None]:
-    return turn_in(lab.config, report)
+def alone(lab: Lab, report: Report) -> AbstractContextManager[None]:
+    return alone_in(lab.config, report)
 
 
 @contextmanager
-def turn_in(config: Config, report: Report) -> Iterator[None]:
+def alone_in(config: Config, report: Report) -> Iterator[None]:
     """One run at a time spends in a study, so that none pays for what another is making."""
-    lock = FileLock(config.state / "run.lock")
+    held = FileLock(config.state / "run.lock")
     try:
-        lock.acquire(blocking=False)
+        held.acquire(blocking=False)
     except Timeout:
         report(Progress(title="Waiting for another run in this study"))
-        lock.acquire()
+        held.acquire()
     try:
         yield
     finally:
-        lock.release()
+        held.release()
 
 
 def busy(lab: Lab) -> bool:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from tooltrial.candidates import gate
 from tooltrial.candidates.exam import Exam, Referenced
-from tooltrial.experiments import listing
 from tooltrial.experiments.lab import Lab
-from tooltrial.experiments.validation import still_ready
+from tooltrial.experiments.merging.validation import still_ready
+from tooltrial.experiments.reading import listing
 from tooltrial.model.arm import ArmRow, Frontier, Plan
 from tooltrial.model.principle import PRINCIPLES
 from tooltrial.model.results import Comparison, Status, Validated

@@ -4,13 +4,14 @@ import functools
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from tooltrial.experiments import results, turns
+from tooltrial.experiments.candidate import results
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.running import lock
 from tooltrial.model.results import Entry, Move, Progress, Regraded
 
 
-def regrade(lab: Lab, report: turns.Report) -> Regraded:
-    with turns.turn(lab, report):
+def regrade(lab: Lab, report: lock.Report) -> Regraded:
+    with lock.alone(lab, report):
         run = (
             lab.store.runs.begin("regrade", {}) if any(map(lab.is_stale, lab.store.attempts.entries())) else 0
         )
@@ -19,7 +20,7 @@ def regrade(lab: Lab, report: turns.Report) -> Regraded:
         return judge_stale(lab, run, report)
 
 
-def judge_stale(lab: Lab, run: int, report: turns.Report) -> Regraded:
+def judge_stale(lab: Lab, run: int, report: lock.Report) -> Regraded:
     """For a caller that has the study's turn. An attempt whose commit is gone stays as it was judged."""
     store = lab.store
     stale = [entry for entry in store.attempts.entries() if lab.is_stale(entry)]

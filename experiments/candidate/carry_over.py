@@ -6,7 +6,7 @@ What is found is stored as notes, which `Lab` reads. So each result is replayed 
 from collections import defaultdict
 from collections.abc import Sequence
 
-from tooltrial.experiments import replays, results
+from tooltrial.experiments.candidate import replays, results
 from tooltrial.experiments.lab import CARRIED_ATTEMPTS, CARRIED_VERDICT, Lab
 from tooltrial.model.attempt import Attempt
 from tooltrial.model.errors import TooltrialError

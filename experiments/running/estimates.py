@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from tooltrial.experiments import validation
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.merging import validation
 from tooltrial.model.experiment import Estimate, Pair, Slot
 from tooltrial.model.results import DryRun, ExperimentRecord, Outlay
 from tooltrial.router import plan, signs, validate

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from tooltrial.experiments import results, screen
-from tooltrial.experiments.run import Run
-from tooltrial.experiments.scheduler import Scheduler
+from tooltrial.experiments.candidate import results, screen
+from tooltrial.experiments.running.run import Run
+from tooltrial.experiments.running.scheduler import Scheduler
 from tooltrial.model.experiment import Experiment
 from tooltrial.model.results import Comparison, ExperimentRecord, Progress
 from tooltrial.router import plan, rounds

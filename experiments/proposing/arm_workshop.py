@@ -7,18 +7,12 @@ from tooltrial.arms import dossier, traces
 from tooltrial.arms.base import ArmError, Survey
 from tooltrial.arms.edits import UnusableDraft
 from tooltrial.arms.source import Source
-from tooltrial.experiments import (
-    branches_to_merge,
-    drafts,
-    pairs,
-    proposer_workspace,
-    results,
-    screen,
-    survey,
-)
-from tooltrial.experiments.journal import Journal
-from tooltrial.experiments.proposers import Proposer
-from tooltrial.experiments.run import Run
+from tooltrial.experiments.candidate import pairs, results, screen
+from tooltrial.experiments.merging import branches_to_merge
+from tooltrial.experiments.proposing import drafts, proposer_workspace, survey
+from tooltrial.experiments.proposing.journal import Journal
+from tooltrial.experiments.proposing.proposers import Proposer
+from tooltrial.experiments.running.run import Run
 from tooltrial.model.arm import Finding, Frontier, Plan
 from tooltrial.model.audit import Check
 from tooltrial.model.candidate import Candidate

@@ -8,7 +8,7 @@ from tooltrial.agents import ask
 from tooltrial.agents import base as agents
 from tooltrial.arms import proposer
 from tooltrial.arms.source import Source
-from tooltrial.experiments import preflight
+from tooltrial.experiments.checkup import preflight
 from tooltrial.model.config import CONFIG, Agent, Config, TokenPrice
 from tooltrial.model.errors import Stopped, TooltrialError
 from tooltrial.model.proposal import Brief, Dossier, Draft

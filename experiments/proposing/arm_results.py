@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from tooltrial.arms import base
-from tooltrial.experiments import estimates, results, survey
+from tooltrial.experiments.candidate import results
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.proposing import survey
+from tooltrial.experiments.running import estimates
 from tooltrial.model.arm import ArmRow, ArmRuns, Finding, Frontier, Plan
 from tooltrial.model.experiment import Estimate
 from tooltrial.model.results import Choices, DryRun, Note, Outlay

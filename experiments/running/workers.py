@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 from tooltrial.evaluator import attempt as evaluator
-from tooltrial.experiments.collector import Ticket
+from tooltrial.experiments.running.collector import Ticket
 from tooltrial.model.errors import Stopped
 
 

@@ -11,8 +11,8 @@ from tooltrial.candidates.build import located
 from tooltrial.evaluator import labels
 from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.help import help_call, roots
-from tooltrial.experiments import rule_checks
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.labelling import rule_checks
 from tooltrial.model.config import CONFIG, Config
 from tooltrial.model.errors import BuildError, TooltrialError
 from tooltrial.model.results import Limits

@@ -11,8 +11,8 @@ from filelock import FileLock
 from tooltrial.agents import base as agents
 from tooltrial.evaluator import attempt as evaluator
 from tooltrial.evaluator.attempt import AttemptRequest
-from tooltrial.experiments.collector import Update
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.running.collector import Update
 from tooltrial.model.base import Frozen
 from tooltrial.model.config import CONFIG
 from tooltrial.model.errors import Stopped, TooltrialError

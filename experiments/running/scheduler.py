@@ -6,8 +6,8 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
-from tooltrial.experiments.collector import Ticket
-from tooltrial.experiments.workers import Future, Unreachable
+from tooltrial.experiments.running.collector import Ticket
+from tooltrial.experiments.running.workers import Future, Unreachable
 from tooltrial.model.attempt import Summary
 from tooltrial.model.errors import Stopped
 from tooltrial.model.experiment import Slot
@@ -16,7 +16,7 @@ from tooltrial.model.transcript import Transcript
 from tooltrial.system import processes
 
 if TYPE_CHECKING:
-    from tooltrial.experiments.run import Run
+    from tooltrial.experiments.running.run import Run
 
 RETRIES = 4
 """How often an attempt that was cut off is run again, before the run stops."""

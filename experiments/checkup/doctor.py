@@ -11,8 +11,10 @@ from tooltrial.evaluator import attempt as evaluator
 from tooltrial.evaluator import grade, hooks, labels, references
 from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.help import help_call
-from tooltrial.experiments import preflight, rule_checks, turns
+from tooltrial.experiments.checkup import preflight
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.labelling import rule_checks
+from tooltrial.experiments.running import lock
 from tooltrial.model.base import Frozen
 from tooltrial.model.config import CONFIG
 from tooltrial.model.errors import TooltrialError
@@ -35,7 +37,7 @@ class _Warning(TooltrialError):
 def check(
     folder: Path,
     agent: str | None,
-    report: turns.Report,
+    report: lock.Report,
     given: Limits,
     servers: Callable[[Lab], str],
     attempt: bool = True,
@@ -68,7 +70,7 @@ class _Doctor:
     bench: Bench
 
     def __init__(
-        self, folder: Path, agent: str | None, report: turns.Report, given: Limits, stack: ExitStack
+        self, folder: Path, agent: str | None, report: lock.Report, given: Limits, stack: ExitStack
     ) -> None:
         self._folder, self._agent, self._report, self._given, self._stack = (
             folder,
@@ -180,7 +182,7 @@ class _Doctor:
     def results(self) -> str:
         lab = self.lab
         lab.current([entry for entry in lab.store.attempts.entries() if entry.evaluator])
-        if not turns.busy(lab) and (run := turns.interrupted(lab)):
+        if not lock.busy(lab) and (run := lock.interrupted(lab)):
             raise _Warning(f"A run of `{run.command}` was interrupted. Run `tooltrial resume`.")
         return "No stored attempt is stale, and no run is unfinished."
 

@@ -8,9 +8,9 @@ from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.investigator import Episode, Investigator
 from tooltrial.evaluator.investigator.proving import Example, plain_call
 from tooltrial.evaluator.labels import known
-from tooltrial.experiments import regrade
 from tooltrial.experiments.lab import FINDINGS, Lab
-from tooltrial.experiments.turns import Report
+from tooltrial.experiments.labelling import regrade
+from tooltrial.experiments.running.lock import Report
 from tooltrial.model.attempt import Attempt
 from tooltrial.model.call import Call
 from tooltrial.model.label import CLEAN

@@ -7,8 +7,10 @@ from collections.abc import Mapping, Sequence
 from tooltrial.agents import ask
 from tooltrial.evaluator.investigator import Episode
 from tooltrial.evaluator.labels import known
-from tooltrial.experiments import investigating, preflight, rule_checks, turns
+from tooltrial.experiments.checkup import preflight
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.labelling import investigating, rule_checks
+from tooltrial.experiments.running import lock
 from tooltrial.model.call import Call
 from tooltrial.model.classified import Accuracy, Known, ScoredCall
 from tooltrial.model.errors import TooltrialError
@@ -17,14 +19,14 @@ from tooltrial.model.learnt import Investigation
 
 
 def label(
-    lab: Lab, calls: Sequence[Known], investigate: bool, report: turns.Report
+    lab: Lab, calls: Sequence[Known], investigate: bool, report: lock.Report
 ) -> tuple[list[Call], Investigation | None]:
     """Run calls on the base, and label them. A model that investigates is not told their right labels."""
     if not investigate:
         return _labelled(lab, calls), None
     ask.required(lab.config, "Investigating")
     preflight.check_sandbox(lab.config)
-    with turns.turn(lab, report):
+    with lock.alone(lab, report):
         run = lab.store.runs.begin("classify", {})
         lab.store.runs.update(run, "finished")  # there is nothing to resume
         lab.charge = lambda cost: lab.store.runs.charge(run, "reading a message", cost)

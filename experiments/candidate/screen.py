@@ -3,9 +3,9 @@
 from tooltrial.candidates import gate
 from tooltrial.candidates.repository import Conflict
 from tooltrial.evaluator import forks, labels
-from tooltrial.experiments import replays
+from tooltrial.experiments.candidate import replays
+from tooltrial.experiments.checkup.preflight import fails_to_start
 from tooltrial.experiments.lab import Lab
-from tooltrial.experiments.preflight import fails_to_start
 from tooltrial.model.attempt import Summary
 from tooltrial.model.base import digest
 from tooltrial.model.candidate import Candidate

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tooltrial.experiments import branches_to_merge, replays, results, screen
+from tooltrial.experiments.candidate import replays, results, screen
 from tooltrial.experiments.lab import Lab
-from tooltrial.experiments.run import Run
-from tooltrial.experiments.scheduler import Scheduler
+from tooltrial.experiments.merging import branches_to_merge
+from tooltrial.experiments.running.run import Run
+from tooltrial.experiments.running.scheduler import Scheduler
 from tooltrial.model.base import digest
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.experiment import Pair, Readiness, Validation

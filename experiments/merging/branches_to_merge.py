@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tooltrial.candidates.repository import Conflict
-from tooltrial.experiments import results
+from tooltrial.experiments.candidate import results
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.experiment import Validation

@@ -15,7 +15,7 @@ from tooltrial.evaluator import grade, help_pages, labels
 from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.labels.data import Data
 from tooltrial.evaluator.labels.help_page import Page
-from tooltrial.experiments import listed_calls
+from tooltrial.experiments.candidate import listed_calls
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.attempt import Attempt
 from tooltrial.model.base import digest

@@ -1,0 +1,1 @@
+"""The free checks that stand before any spending."""

@@ -1,0 +1,1 @@
+"""Labelling a study's calls, with its model where it has one."""

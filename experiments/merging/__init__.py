@@ -1,0 +1,1 @@
+"""From confirmed candidates to one branch that is ready."""

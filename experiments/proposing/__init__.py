@@ -1,0 +1,1 @@
+"""What an arm and its proposer may see and do."""
