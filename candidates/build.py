@@ -16,13 +16,6 @@ from tooltrial.system import disk, places, snapshots
 from tooltrial.system.processes import Finished
 from tooltrial.system.workspace import Workspace, remove
 
-_HIDDEN = "\nIf that program is installed, the sandbox hides it. Add its folder to tool.reads."
-# How package managers reach the network. These reach builds, never attempts.
-NETWORK = (
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
-    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
-)
-
 
 @dataclass(frozen=True)
 class Build:
@@ -57,7 +50,7 @@ def built_folder(config: Config, export: Export) -> Path:
                 with disk.explained(folder):
                     snapshots.unpack(export.archive, folder)
                 if tool.build and not (ran := run_in(config, folder, tool.build)).ok:
-                    hint = _HIDDEN if ran.exit_code == 127 and places.sandboxed(config) else ""
+                    hint = places.hint(config)
                     raise BuildError(f"`{tool.build}` failed on {export.commit[:8]}, {ran.complaint}{hint}")
                 done.touch()
     return folder
@@ -85,9 +78,7 @@ def run_in(config: Config, folder: Path, command: str) -> Finished:
     """Run a build or test command. It is candidate code, so it runs in the sandbox."""
     sandbox = places.sandbox_for(config)
     with Workspace(sandbox and sandbox.writing(folder)) as space:
-        passed = {name: os.environ[name] for name in (*NETWORK, *config.tool.build_env) if name in os.environ}
-        space.env |= passed | _env(config, folder)
-        space.keep_secret(passed.values())
+        space.env |= space.for_building(config.tool.build_env) | _env(config, folder)
         command = places.fill(command, config, folder, shell=True)
         ran = space.shell(command, seconds=config.tool.build_seconds, cwd=folder)
         return Finished(

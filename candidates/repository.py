@@ -21,6 +21,12 @@ from tooltrial.system import places, snapshots
 EXPORT_LIMIT = 1 << 30
 SYMLINK, SUBMODULE = "120000", "160000"
 _TRUNKS = ("main", "master", "trunk", "develop")
+_NO_HOOKS = ("core.hooksPath=/dev/null", "core.fsmonitor=false")
+_AS_COMMITTED = (
+    *("core.autocrlf=false", "core.eol=lf", "core.safecrlf=false", "core.symlinks=true"),
+    *("core.attributesFile=/dev/null", "core.sparseCheckout=false", "lfs.skipDownloadErrors=true"),
+)
+"""A commit gives the same files whatever the user's settings. Its own .gitattributes still hold."""
 
 
 class Conflict(TooltrialError):
@@ -69,8 +75,9 @@ class Repository:
         made.branch("main", made._commit_tree(made.git("write-tree"), [], "Start with no skill"))
         return made
 
-    def git(self, *args: str, **options: Any) -> Any:
-        return git.Git(self.folder).execute(["git", *args], **options)
+    def git(self, *args: str, settings: Sequence[str] = (), **options: Any) -> Any:
+        flags = [word for setting in (*_NO_HOOKS, *settings) for word in ("-c", setting)]
+        return git.Git(self.folder).execute(["git", *flags, *args], **options)
 
     def resolve(self, ref: str) -> str:
         try:
@@ -241,10 +248,7 @@ class Repository:
         with self._index(commit) as git_, tempfile.TemporaryFile() as wanted:
             wanted.write(b"".join(os.fsencode(path) + b"\0" for path in entries))
             wanted.seek(0)
-            whole = ("--work-tree", str(target), "-c", "core.sparseCheckout=false")
-            git_(
-                *whole, "-c", "lfs.skipDownloadErrors=true", "checkout-index", "-z", "--stdin", istream=wanted
-            )
+            git_("--work-tree", str(target), "checkout-index", "-z", "--stdin", istream=wanted)
             for path in filter(lambda path: _is_pointer(target / path), entries):
                 if git_("check-attr", "--cached", "filter", "--", path).endswith(": lfs"):
                     fix = f"Install Git LFS, and run `git lfs install && git lfs fetch origin {commit[:8]}`"
@@ -267,7 +271,8 @@ class Repository:
     def _index(self, commit: str) -> Iterator[Any]:
         """git, on an index of our own that holds the commit."""
         with tempfile.TemporaryDirectory() as folder:
-            git_ = functools.partial(self.git, env={"GIT_INDEX_FILE": f"{folder}/index"})
+            env = {"GIT_INDEX_FILE": f"{folder}/index", "GIT_ATTR_NOSYSTEM": "1"}
+            git_ = functools.partial(self.git, settings=_AS_COMMITTED, env=env)
             git_("read-tree", commit)
             yield git_
 

@@ -75,6 +75,12 @@ def sandbox_for(config: Config, *, examiner: bool = False) -> sandbox.Sandbox | 
     return sandbox.Sandbox((*private, *history, config.folder, config.folder / config.questions), reads)
 
 
+def hint(config: Config) -> str:
+    """What to add to the error of a command that may have missed something."""
+    said = "If it needs a file or host of yours, the sandbox hides it. Name it in tool.reads or tool.hosts."
+    return f"\n{said}" if sandboxed(config) else ""
+
+
 def in_view(config: Config, files: Sequence[Path]) -> list[Path]:
     """Those of some files in which an agent could read something."""
 

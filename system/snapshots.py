@@ -7,14 +7,16 @@ from pathlib import Path
 
 LIMIT = 64 << 20
 """Bytes in the largest folder that gets a snapshot."""
+HOME = "(home)"
+"""Where a snapshot holds the tool's HOME, in a study that gives it one."""
 
 
 class TooLarge(Exception):
     """The folder holds more than the limit."""
 
 
-def pack(folder: Path, limit: int = LIMIT) -> bytes:
-    """A tar archive of the folder. An empty folder gives no bytes."""
+def pack(folder: Path | None, limit: int = LIMIT, home: Path | None = None) -> bytes:
+    """A tar archive of the folder, and of a HOME with it. An empty folder gives no bytes."""
     buffer, size = io.BytesIO(), 0
 
     def plain(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
@@ -30,17 +32,20 @@ def pack(folder: Path, limit: int = LIMIT) -> bytes:
         )
 
     with tarfile.open(fileobj=buffer, mode="w") as archive:
-        for path in sorted(folder.iterdir()):
-            archive.add(path, path.name, filter=plain)
+        paths = {path.name: path for path in folder.iterdir()} if folder else {}
+        for name, path in sorted((paths | ({HOME: home} if home else {})).items()):
+            archive.add(path, name, filter=plain)
     return buffer.getvalue() if size else b""
 
 
-def unpack(snapshot: bytes, folder: Path) -> None:
-    """Write an archive's files into a folder, and never outside it."""
+def unpack(snapshot: bytes, folder: Path, home: Path | None = None) -> None:
+    """Write an archive's files into a folder, and never outside it. Its HOME moves to `home`."""
     folder.mkdir(parents=True, exist_ok=True)
     if snapshot:
         with tarfile.open(fileobj=io.BytesIO(snapshot)) as archive:
             archive.extractall(folder, filter="tar")
+    if home and (held := folder / HOME).is_dir() and not held.is_symlink():
+        held.rename(home)
 
 
 def files(snapshot: bytes) -> dict[str, bytes]:

@@ -18,6 +18,8 @@ from tooltrial.system.sandbox import Sandbox
 
 _MARK = "TOOLTRIAL_WORKSPACE"
 _SHORTEST_SECRET = 6
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
+_TRUST = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 
 
 class Workspace:
@@ -67,6 +69,13 @@ class Workspace:
 
     def forward(self, port: int) -> None:
         """Let commands reach one loopback port of ours, at the same address."""
+
+    def for_building(self, names: Iterable[str]) -> dict[str, str]:
+        """Open the way to package registries. Gives a build's variables, with the user's of these names."""
+        names = (*_TRUST, *_PROXIES, "NO_PROXY", "no_proxy", *names)
+        passed = {name: os.environ[name] for name in names if name in os.environ}
+        self.keep_secret(passed.values())
+        return passed
 
     def keep_secret(self, values: Iterable[str]) -> None:
         """Have `mask` blank these values."""

@@ -47,6 +47,26 @@ def test_init_on_a_feature_branch_measures_the_default_one(tmp_path):
     assert Repository(clone).default_branch() == "feature"
 
 
+def test_the_users_hooks_do_not_run_and_their_settings_change_no_export(tmp_path):
+    files = {"unix": "a\nb\n", "marked": "c\n", ".gitattributes": "marked text\n"}
+    repo = Repository(folder := repository(tmp_path / "repo", files))
+    base = repo.resolve("HEAD")
+    before = repo.export(base)
+    for name in ("reference-transaction", "post-index-change"):
+        write(folder, {f".git/hooks/{name}": f"#!/bin/sh\ntouch {tmp_path}/ran\n"})
+        (folder / ".git/hooks" / name).chmod(0o755)
+    write(tmp_path, {"attributes": "* text eol=crlf\n"})
+    for setting in ("autocrlf true", "eol crlf", f"attributesFile {tmp_path}/attributes"):
+        git(folder, "config", *f"core.{setting}".split())
+    assert repo.export(base) == before
+    commit = repo.commit(base, {"dos": b"d\r\n"}, "Add a file")
+    repo.keep(commit)
+    repo.branch("other", commit)
+    assert repo.read(commit, "dos") == b"d\r\n" and not (tmp_path / "ran").exists()
+    git(folder, "branch", "theirs")
+    assert (tmp_path / "ran").exists()
+
+
 def test_a_submodule_is_whole_or_named(tmp_path):
     local = ("-c", "protocol.file.allow=always")
     repository(tmp_path / "lib", {"data": "inside"})

@@ -14,7 +14,7 @@ from pathlib import Path
 from tooltrial.arms import edits
 from tooltrial.arms.source import Source
 from tooltrial.arms.traces import OUTPUTS
-from tooltrial.candidates.build import NETWORK, Build
+from tooltrial.candidates.build import Build
 from tooltrial.evaluator import hooks
 from tooltrial.evaluator.recorder import ATTEMPT_PATH, Recorder
 from tooltrial.experiments.lab import Lab
@@ -60,8 +60,7 @@ def _add_build(config: Config, space: Workspace, backend: Mapping[str, str]) -> 
     program, *args = (places.fill(word, config, folder) for word in shlex.split(tool.run))
     Recorder(config, Build("", folder, (shutil.which(program) or program, *args), env, None), space, backend)
     space.sandbox = space.sandbox and space.sandbox.writing(folder)
-    passed = {name: os.environ[name] for name in (*NETWORK, *tool.build_env) if name in os.environ}
-    space.keep_secret(passed.values())
+    passed = space.for_building(tool.build_env)
     _script(
         space.bin / "build-and-install",
         *(f"export {name}={shlex.quote(value)}" for name, value in (passed | env).items()),
@@ -81,12 +80,13 @@ def _add_rerun(lab: Lab, space: Workspace, calls: Mapping[str, Call]) -> None:
         data = root / "data" / (call.before or "start")
         if not data.exists():
             stored = lab.store.attempts.snapshot(call.before) if call.before else None
-            snapshots.unpack(lab.fixture if stored is None else stored, data)
+            snapshots.unpack(lab.fixture if stored is None else stored, data / "work", data / "user")
         line = lab.config.tool.line([arg.replace(ATTEMPT_PATH, str(copy)) for arg in call.argv])
         variables = (each.replace(ATTEMPT_PATH, str(copy)) for each in call.env)
         _script(
             folder / "run",
-            f"rm -rf {_quoted(copy)} && mkdir {_quoted(copy)} && cp -R {_quoted(data)} {_quoted(copy)}/work",
+            f"rm -rf {_quoted(copy)} && cp -R {_quoted(data)} {_quoted(copy)}",
+            f"[ ! -d {_quoted(copy)}/user ] || export HOME={_quoted(copy)}/user",
             f"cd {_quoted(copy / 'work' / call.cwd)} || exit",
             '[ $# = 0 ] || exec "$@"',
             f"exec {shlex.join(['env', *variables])} {line} <{_quoted(folder / 'stdin')}",
