@@ -56,6 +56,7 @@ def consult(
 def _add_reset(space: Workspace, start: bytes) -> None:
     (kept := space.root / "start").mkdir()
     snapshots.unpack(start, kept)
+    space.env["START"] = str(kept)
     source, folder = shlex.quote(f"{kept}/."), shlex.quote(str(space.folder))
     (script := space.bin / "reset-data").write_text(
         f"#!/bin/sh\nfind {folder} -mindepth 1 -delete && cp -Rp {source} {folder}\n"

@@ -12,7 +12,7 @@ from tooltrial.model.attempt import Attempt
 from tooltrial.model.config import Config
 from tooltrial.model.errors import Stopped
 from tooltrial.model.question import Question
-from tooltrial.system import places
+from tooltrial.system import places, snapshots
 from tooltrial.system.processes import Finished
 
 SECONDS = 300
@@ -73,7 +73,9 @@ def _answer_marks(
     if question.pattern:
         found = answers.compare_pattern(answer, question.pattern, question)
         by_rule.append(Mark(found, f"Expected /{question.pattern}/."))
-    if true is not None:
+    if true is not None and (doubt := answers.misread_date(answer, true, question)):
+        yield Mark("ungraded", doubt)  # a model could only guess
+    elif true is not None:
         by_rule.append(Mark(answers.compare(answer, true, question), f"Expected {true!r}."))
     for mark in sorted(by_rule, key=lambda mark: mark.grade != "wrong"):
         yield judge.unclear(config, question, answer, mark.evidence) if mark.grade == "ungraded" else mark
@@ -93,11 +95,14 @@ def check(command: str, base: Bench, folder: bytes | None) -> Mark:
 def _examine(command: str, base: Bench, folder: bytes) -> Finished:
     """Run one of the study's own commands in a folder, with the base on PATH."""
     with base.open(folder, examiner=True) as recorder:
-        return examine(places.fill(command, base.config, shell=True), recorder)
+        return examine(places.fill(command, base.config, shell=True), recorder, base.start)
 
 
-def examine(command: str, recorder: Recorder) -> Finished:
-    """Run a shell command, of which any part may fail it."""
+def examine(command: str, recorder: Recorder, start: bytes) -> Finished:
+    """Run a shell command, of which any part may fail it. It finds the data as it began in $START."""
+    if "START" in command:
+        snapshots.unpack(start, began := recorder.space.root / "start")
+        recorder.space.env["START"] = str(began)
     ran = recorder.space.shell(f"set -o pipefail; {command}", seconds=SECONDS, merge=False)
     stdout, stderr = recorder.portable(ran.stdout), recorder.portable(ran.stderr)
     # A pipeline that ends in `head` has done its work when the writer meets the closed pipe.

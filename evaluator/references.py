@@ -24,6 +24,8 @@ def try_draft(question: Question, claimed: str, bench: Bench) -> tuple[tuple[str
     lines, doubts = _try_reference(question.reference or "", question.question, bench, trusted=False)
     if lines and claimed and _compare(claimed, question, lines) == "wrong":
         doubts.append(f"Its reference prints {', '.join(lines)[:200]!r}, but the model expected {claimed!r}.")
+    if any(map(answers.is_other_date, lines)):
+        doubts.append("Agents write a date as YYYY-MM-DD. Print it so, and name no form in the question.")
     return lines[:_LONGEST], doubts
 
 
@@ -45,6 +47,13 @@ def try_task(solution: str, question: Question, bench: Bench) -> list[str]:
     return doubts
 
 
+def tells_apart(check: str, right: str, wrong: str, bench: Bench) -> bool:
+    """Whether a check fails at first and after the wrong command, and passes after the right one."""
+    if _passes(check, bench, bench.start):
+        return False
+    return _do(right, check, bench)[2].ok and not _do(wrong, check, bench)[2].ok
+
+
 def other_result(command: str, question: Question, lines: tuple[str, ...], bench: Bench) -> str | None:
     """How a command's result differs from the right one, as a phrase. None if it does not, or it fails."""
     ran, _, checked = _do(command, question.check or "true", bench)
@@ -60,7 +69,7 @@ def _try_reference(
     command: str, question: str, bench: Bench, trusted: bool
 ) -> tuple[tuple[str, ...], list[str]]:
     with bench.open(bench.start, examiner=trusted) as recorder:
-        ran = grade.examine(places.fill(command, bench.config, shell=True), recorder)
+        ran = grade.examine(places.fill(command, bench.config, shell=True), recorder, bench.start)
         calls = recorder.calls(command)
         bench.keep(recorder)
     lines, doubts = _lines(ran), _silent_failures(calls, question, bench)
@@ -76,16 +85,16 @@ def _try_reference(
 def _do(command: str, check: str, bench: Bench) -> tuple[Finished, tuple[Call, ...], Finished]:
     """Run a command as an agent's, and then a check on the folder that it left, as grading would."""
     with bench.open(bench.start) as recorder:
-        ran = grade.examine(command, recorder)
+        ran = grade.examine(command, recorder, bench.start)
         calls, left = recorder.calls(command), recorder.snapshot(recorder.space.folder)
         bench.keep(recorder)
     with bench.open(bench.snapshot(left) or b"") as recorder:
-        return ran, calls, grade.examine(check, recorder)
+        return ran, calls, grade.examine(check, recorder, bench.start)
 
 
 def _passes(check: str, bench: Bench, folder: bytes) -> bool:
     with bench.open(folder) as recorder:
-        return grade.examine(check, recorder).ok
+        return grade.examine(check, recorder, bench.start).ok
 
 
 def _silent_failures(calls: Sequence[Call], question: str, bench: Bench) -> list[str]:

@@ -1,9 +1,13 @@
 """Banks as people write them, in each format. tests/test_study_files.py has the faults of YAML."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from tooltrial import TooltrialError
+from tooltrial.evaluator import grade
 from tooltrial.model.question import Question
+from tooltrial.model.transcript import Transcript
 from tooltrial.system.bank import extended, parse_bank, read_bank
 
 
@@ -94,6 +98,23 @@ def test_what_a_spreadsheet_added_or_changed_is_warned_of(tmp_path):
     bank = read(tmp_path, "csv", "question;expect;owner\nWhen was it?;45836;me\nHow far?;12,4;me")
     for warning, said in zip(bank.warnings, ["number for a date", "`owner`", "decimal mark"], strict=True):
         assert said in warning
+
+
+@pytest.mark.parametrize("saved", ["45811", "03/06/2025", "3.6.2025", "03/06/25"])
+def test_a_date_that_a_spreadsheet_saved_is_named_and_never_misgraded(tmp_path, saved):
+    bank = read(tmp_path, "csv", f"question,expect\nA?,13/06/2025\nGive the deadline.,{saved}\nB?,45811.0")
+    (warning,) = bank.warnings
+    assert "line 3" in warning and saved in warning
+
+    def graded(answer):
+        attempt = SimpleNamespace(transcript=Transcript(final=f"ANSWER: {answer}"))
+        return grade.grade(attempt, bank.questions[1], (), SimpleNamespace(config=None)).grade
+
+    assert [graded(each) for each in ("2025-06-03", "March 6, 2025", saved)] == [
+        "ungraded",
+        "ungraded",
+        "right",
+    ]
 
 
 def test_a_row_with_no_id_keeps_its_own_when_others_move(tmp_path):

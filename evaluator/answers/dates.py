@@ -7,7 +7,9 @@ from datetime import UTC, datetime
 from dateutil import parser
 
 from tooltrial.evaluator.answers import wording
+from tooltrial.model import spreadsheet
 from tooltrial.model.attempt import Grade
+from tooltrial.model.question import Question
 
 _NAMES = "|".join(filter(None, [*calendar.month_name, *calendar.day_name, *calendar.month_abbr, "Sept"]))
 _PIECE = rf"(?:\d+(?:[:./T+-]\d+)*(?:st|nd|rd|th|Z| ?[ap]\.?m\b\.?)?|(?:{_NAMES}|UTC|GMT)\b\.?)"
@@ -23,6 +25,21 @@ Fields = dict[str, int]
 
 def is_date(truth: str) -> bool:
     return bool(_TRUE.fullmatch(truth) and _SPAN.fullmatch(truth) and _fields(truth))
+
+
+def is_other_date(text: str) -> bool:
+    """A date in another form than agents are told to write."""
+    return is_date(text) and not re.match(r"\d{4}-|\d\d?:", text)
+
+
+def misread_date(answer: str, truth: str | tuple[str, ...], question: Question) -> str | None:
+    """Why `expect` cannot grade an answer, if a spreadsheet may have made it of a date."""
+    dated = any(len(_fields(span[0])) > 2 for span in _SPAN.finditer(answer))
+    for true in [truth] if isinstance(truth, str) else truth:
+        unclear = spreadsheet.is_unclear_date(true) or spreadsheet.numbered_day(true)
+        if unclear and dated and true not in answer and question.expect and not question.as_text:
+            return f"The answer is a date, and {true} does not say which is right. Write it as in 2025-06-28."
+    return None
 
 
 def compare(answer: str, truth: str, question: str) -> Grade:

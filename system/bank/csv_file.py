@@ -12,6 +12,7 @@ from typing import Any
 import yaml
 
 from tooltrial.model.errors import TooltrialError
+from tooltrial.model.spreadsheet import numbered_day
 from tooltrial.system.bank.entry import RawQuestion, as_row
 
 
@@ -58,9 +59,11 @@ def _misread(data: dict[str, Any], table: _Table) -> Iterator[str]:
     expect = str(data.get("expect"))
     if table.delimiter == ";" and re.fullmatch(r"-?\d+,\d+|-?\d{1,3}(\.\d{3})+(,\d+)?", expect):
         yield f"in {expect!r}, only a dot is read as the decimal mark. Write the number as in 1234.5."
-    asks_for_day = re.search(r"(?i)^when\b|\b(what|which) (day|date)\b", data.get("question", ""))
-    if asks_for_day and re.fullmatch(r"[2-5]\d{4}", expect):
-        yield f"{expect} looks like a spreadsheet's number for a date. Write the date as in 2025-06-28."
+    if day := numbered_day(expect):
+        yield (
+            f"{expect} may be a spreadsheet's number for a date. If it is, write {day}. "
+            f"If it is a number, write {expect}.0."
+        )
 
 
 def extended(text: str, path: Path, questions: Sequence[dict[str, Any]]) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from tooltrial.model.base import digest
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.question import Question
+from tooltrial.model.spreadsheet import is_unclear_date
 from tooltrial.system.files import Location, validate
 
 
@@ -55,6 +56,14 @@ class RawQuestion:
             return f"{path}, line {self.key_lines.get(str(at[0]), self.line)}, `{at[0]}`"
 
         try:
-            return validate(Question, data, where)
+            question = validate(Question, data, where)
         except TooltrialError as error:
             raise TooltrialError("\n".join([str(error), *self.warnings])) from None
+        expected = [question.expect] if isinstance(question.expect, str) else question.expect or ()
+        self.warnings += [
+            f"{where(('expect',))}: {text} can be read as more than one date, so an answer in another form "
+            "stays ungraded. Write it as in 2025-06-28."
+            for text in expected
+            if is_unclear_date(text) and not question.as_text
+        ]
+        return question
