@@ -16,6 +16,30 @@ from tooltrial.system import places
 Referenced = Mapping[str, set[tuple[str, ...]]]
 """By question, the answers that its reference is known to have printed."""
 
+APPROVALS = "approved-changes.toml"
+"""In the study's folder: the changes that the user has approved."""
+_TESTS = pathspec.GitIgnoreSpec.from_lines(
+    ("test/", "tests/", "__tests__/", "spec/", "testdata/", "conftest.py", "tests.py", "test_*.py")
+    + ("*_test.*", "*.test.*", "*.spec.[jt]s", "*.bats")
+)
+_BUILDING = pathspec.GitIgnoreSpec.from_lines(
+    (".github/", ".gitlab-ci.yml", ".circleci/", ".ci/", ".travis.yml", "azure-pipelines.yml", "Jenkinsfile")
+    + ("Makefile", "GNUmakefile", "*.mk", "CMakeLists.txt", "justfile", "Dockerfile", ".gitmodules")
+    + ("pyproject.toml", "setup.py", "setup.cfg", "MANIFEST.in", "*requirements*.txt", "requirements/")
+    + ("Pipfile", "tox.ini", "noxfile.py", "pytest.ini", ".pre-commit-config.yaml", "*.lock", "*-lock.*")
+    + ("package.json", ".npmrc", "go.mod", "go.sum", "Cargo.toml", "build.rs", ".cargo/", "Gemfile")
+)
+
+
+def is_test(path: str) -> bool:
+    """Whether a path in the repository belongs to its own tests."""
+    return _TESTS.match_file(path)
+
+
+def steers_building(path: str) -> bool:
+    """Whether a path in the repository sets up CI, dependencies or the build."""
+    return _BUILDING.match_file(path) and not is_test(path)
+
 
 class Exam:
     def __init__(self, config: Config, bank: Sequence[Question]) -> None:
@@ -36,7 +60,11 @@ class Exam:
             found | ({(config.folder / config.tool.fixture).resolve()} if config.tool.fixture else set())
         )
         repo = (config.folder / config.tool.repo).resolve()
-        inside = [path for path in (config.folder, config.state, *self.files) if repo in path.parents]
+        approvals = config.folder / APPROVALS
+        self.approvals = approvals.relative_to(repo).as_posix() if repo in approvals.parents else None
+        """The file's path in the tool's repository, if it lies there."""
+        ours = (config.folder, config.state, approvals, *self.files)
+        inside = [path for path in ours if repo in path.parents]
         self.in_repository = tuple(path.relative_to(repo).as_posix() for path in inside)
         """Study files, as paths in the tool's repository. No export holds them."""
         # Lower case throughout, since on macOS `Tests/` is `tests/`.

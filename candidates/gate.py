@@ -3,18 +3,24 @@
 import posixpath
 
 from tooltrial.candidates.build import Build, run_in
-from tooltrial.candidates.exam import Exam, Referenced
+from tooltrial.candidates.exam import Exam, Referenced, is_test
 from tooltrial.candidates.repository import SUBMODULE, SYMLINK, FileChange, Repository
 from tooltrial.model.config import Config
 from tooltrial.model.experiment import Refusal
 
 
-def check_diff(repository: Repository, exam: Exam, base: str, commit: str) -> Refusal | None:
-    """The diff leaves the exam alone, and stays inside the edit surface."""
-    changes = repository.changes(base, commit)
+def check_diff(
+    repository: Repository, exam: Exam, base: str, commit: str, *, by_model: bool = False
+) -> Refusal | None:
+    """The diff leaves the exam alone, and stays inside the edit surface. A model may only add to tests."""
+    changes = [c for c in repository.changes(base, commit) if by_model or c.path != exam.approvals]
     for change in changes:
         if how := _reaches_exam(repository, exam, commit, change):
             return Refusal(verdict="invalid", reason=f"It {how}.")
+    tests = [change.path for change in changes if is_test(change.path)]
+    if by_model and (rewritten := repository.rewritten(base, commit, tests)):
+        reason = f"It changes or removes lines of {rewritten[0]}. A model may only add tests."
+        return Refusal(verdict="invalid", reason=reason)
     if outside := [change.path for change in changes if not exam.editable(change.path)]:
         reason = f"It changes {', '.join(outside[:5])}, outside the edit surface (tool.editable)."
         return Refusal(verdict="rejected", reason=reason)
@@ -23,7 +29,8 @@ def check_diff(repository: Repository, exam: Exam, base: str, commit: str) -> Re
 
 def _reaches_exam(repository: Repository, exam: Exam, commit: str, change: FileChange) -> str | None:
     if exam.protects(change.path):
-        return f"changes {change.path}, which is part of the exam"
+        advice = ". To let branches change the tests, take them out of tool.protected" * is_test(change.path)
+        return f"changes {change.path}, which is part of the exam{advice}"
     if SUBMODULE in (change.old_mode, change.new_mode):
         return f"changes the submodule {change.path}, whose content cannot be checked"
     if change.new_mode == SYMLINK:

@@ -164,9 +164,21 @@ class Repository:
             for modes, path in zip(fields[::2], fields[1::2], strict=False)
         ]
 
-    def diff(self, base: str, commit: str) -> str:
-        patch = self.git("diff-tree", "-p", "--no-color", base, commit, stdout_as_string=False)
+    def diff(self, base: str, commit: str, *paths: str) -> str:
+        command = ("--literal-pathspecs", "diff-tree", "-p", "--no-color", base, commit, "--", *paths)
+        patch = self.git(*command, stdout_as_string=False)
         return str(patch.decode(errors="replace"))
+
+    def rewritten(self, base: str, commit: str, paths: Sequence[str]) -> list[str]:
+        """Those of some paths that lose a line of the base's."""
+        raw = self.git("diff-tree", "-r", "-z", "--no-renames", "--numstat", base, commit)
+        counts = (entry.split("\t", 2) for entry in raw.split("\0") if entry)
+        lost = {path for _, removed, path in counts if removed != "0"}.intersection(self.paths(base))
+        return [path for path in paths if path in lost]
+
+    def messages(self, base: str, commit: str) -> str:
+        """Those of the commits that the base lacks, the oldest first."""
+        return str(self.git("log", "--reverse", "--no-merges", "--format=%B", commit, f"^{base}")).strip()
 
     def commit(self, parent: str, files: Mapping[str, bytes | None], message: str) -> str:
         """A commit on `parent` with these files written, or removed where None."""

@@ -1,50 +1,79 @@
-"""What recorded calls show on a candidate, with no agent."""
+"""What the same calls show on the base and on a candidate, with no agent."""
 
-from typing import Literal
+from typing import Any, Literal
+
+from pydantic import model_validator
 
 from tooltrial.model.base import Frozen
+from tooltrial.model.trap import TrapResult
 
-ChangeKind = Literal["fixed", "guided", "same-cause", "other", "message", "help"]
+ChangeKind = Literal[
+    "other", "intended", "approved", "declared", "tested", "same-cause", "pairs", "new", "fixed", "guided",
+    "message", "help",
+]  # fmt: skip
 KINDS: dict[ChangeKind, str] = {
-    "fixed": "it failed or misled, and now gives the right result or refuses with a way forward",
+    "other": "nothing allows it",
+    "intended": "in a model's judgement, it follows from the branch's purpose",
+    "approved": "you approved this call with this result",
+    "declared": "only its output differs, as --with-stdout-change declares",
+    "tested": "the branch has a test of it that fails on the base",
+    "same-cause": "no agent made it, and it changes as a fixed call of the same command or option does",
+    "pairs": "it did not work on the base, so pairs decide whether it is better now",
+    "new": "the base does not have this command or option",
+    "fixed": "its outcome was wrong, and is now right",
     "guided": "it failed or misled, and now says what to do",
-    "same-cause": "it did not count as a failure, and shares the argument or default of a fixed call",
-    "other": "its stdout, exit code or files differ for another reason",
     "message": "only its message differs",
     "help": "it describes the tool",
 }
-"""What each kind means, for people."""
+"""What each kind means, for people. Those that most need a maintainer's eye come first."""
+
+Source = Literal["baseline", "trap", "bank", "help", "reviewer", "reference", "tests", "skill"]
 
 
 class Change(Frozen):
-    """A call that behaves differently on the candidate."""
+    """Something that behaves differently on the candidate: a call, a reference, or the tests of one file."""
 
-    attempt: int
-    """0 for a call that no attempt made, such as a write that the help lists. It has no question."""
-    question: str
-    call: int
-    argv: tuple[str, ...]
-    parts: tuple[str, ...]
-    """Of `stdout`, `stderr`, `exit code` and `state`."""
-    before: str
-    """Its label on the base."""
-    after: str
+    id: str = ""
+    """The same for as long as the call and the difference are. `accept changes` takes it."""
+    source: Source = "baseline"
+    attempt: int = 0
+    """0 for a call that no attempt made."""
+    question: str = ""
+    call: int = 0
+    argv: tuple[str, ...] = ()
+    subject: str = ""
+    """What changed, as one would type or name it."""
+    parts: tuple[str, ...] = ()
+    """Of `stdout`, `stderr`, `exit code` and `state`; or `result`, where it is no call."""
+    before: str = ""
+    """Its label on the base, if an agent made it."""
+    after: str = ""
     kind: ChangeKind = "other"
+    allowed: bool
+    why: str = ""
+    """Why it is allowed or not, in whole sentences. It may quote a model."""
     was: str = ""
-    """A few lines on the parts that differ, as the base gave them. They quote the tool's output."""
+    """The parts that differ, as the base gave them. They quote the tool's output."""
     now: str = ""
     """The same, as the candidate gives them."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _allowed_by_kind(cls, fields: Any) -> Any:
+        allowed = isinstance(fields, dict) and fields.get("kind", "other") != "other"
+        return fields | {"allowed": allowed} if isinstance(fields, dict) else fields
+
     @property
     def in_behaviour(self) -> bool:
-        """A script could tell: more than a message or the help differs."""
-        return self.kind != "help" and self.parts != ("stderr",)
+        """More than a message or the help differs, or that is not allowed."""
+        return self.kind == "other" or (self.kind != "help" and self.parts != ("stderr",))
 
 
 class Objection(Frozen):
     """Something that a maintainer would refuse, whatever the agent gains. It bars `confirmed`."""
 
-    name: Literal["slow", "flood", "false-figure", "bank-only"]
+    name: Literal["slow", "flood", "false-figure", "false-alarm", "bank-only"]
+    """`bank-only` is found only in stored replays."""
     argv: tuple[str, ...]
     """The call that shows it best."""
     reason: str
@@ -54,33 +83,56 @@ class Objection(Frozen):
     after: float | None = None
 
 
+class OwnTests(Frozen):
+    """What the repository's tests make of a candidate. Those that fail on the base too do not count."""
+
+    passed: int = 0
+    """A suite whose output names no test counts as one."""
+    broken: tuple[str, ...] = ()
+    """The candidate's own tests that fail."""
+    output: str = ""
+    """The end of what they printed, if one is broken."""
+    dropped: tuple[str, ...] = ()
+    """The base's tests that the candidate no longer passes, and has removed or rewritten."""
+    proving: tuple[str, ...] = ()
+    """The candidate's tests that pass, and fail on the base."""
+
+
 class Replay(Frozen):
-    """What the baseline's calls show on the candidate, with no agent."""
+    """All that is known of a candidate with no agent."""
 
     calls: int = 0
+    """The baseline's."""
     compared: int = 0
-    """Calls that could be run again and compared in full."""
+    """Those of them that could be run again and compared in full."""
+    other_calls: int = 0
+    """Those from the traps, the bank, the help and the reviewer."""
     changes: tuple[Change, ...] = ()
+    """A call that several attempts made has an entry for each."""
+    traps: tuple[TrapResult, ...] = ()
+    tests: OwnTests | None = None
+    """None if they were not run."""
+    build_files: tuple[str, ...] = ()
+    """The changed files that steer CI, the dependencies or the build."""
+    not_run: tuple[str, ...] = ()
+    """A sentence for each thing that the replay did not reach."""
+    reviewer: str | None = None
+    """The model that reviewed the diff."""
     guidance: tuple[str, ...] = ()
     """What else changed that any attempt may read: `skill`, or the arguments that print some help."""
     reach: tuple[int, ...] = ()
     """The baseline attempts that the candidate changes, or may."""
     rejection: str | None = None
     foregone: bool = False
-    """The rejection says only that pairs could show nothing. The candidate broke nothing."""
+    """The rejection says only that pairs would have nothing to test. The candidate broke nothing."""
     objections: tuple[Objection, ...] = ()
     warnings: tuple[str, ...] = ()
-    """Commands that it could not cover, and references whose result changed as declared."""
-
-    @property
-    def moves(self) -> tuple[Change, ...]:
-        """The changes of recorded calls whose label moves by itself."""
-        return tuple(change for change in self.changes if change.attempt and change.before != change.after)
 
     @property
     def distinct(self) -> tuple[Change, ...]:
-        """One change for each command line and kind."""
-        return tuple({(change.argv, change.kind): change for change in self.changes}.values())
+        """Each change once, those that a maintainer most needs to see first."""
+        found = {change.id or (change.argv, change.kind): change for change in self.changes}
+        return tuple(sorted(found.values(), key=lambda c: (not c.in_behaviour, list(KINDS).index(c.kind))))
 
     @property
     def behaviour(self) -> tuple[Change, ...]:

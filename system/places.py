@@ -46,6 +46,11 @@ def builds(config: Config) -> Path:
     return cache() / "builds" / digest(config.folder)
 
 
+def kept(config: Config) -> Path:
+    """What is known of the builds. It is removed with them."""
+    return builds(config) / "kept"
+
+
 def scratch() -> Path:
     """Outside HOME, since agent programs read instructions from the parents of their folder."""
     folder = Path(tempfile.gettempdir()).resolve() / f"tooltrial-{os.getuid()}"

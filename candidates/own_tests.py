@@ -1,0 +1,103 @@
+"""Running the repository's own tests, and telling which of them a candidate breaks, drops or adds."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from tooltrial.candidates.build import built_folder, run_in
+from tooltrial.candidates.exam import is_test
+from tooltrial.candidates.repository import Repository
+from tooltrial.model.base import Frozen
+from tooltrial.model.candidate import Export
+from tooltrial.model.config import Config
+from tooltrial.model.errors import BuildError
+from tooltrial.model.replay import OwnTests
+from tooltrial.system import places
+from tooltrial.system.kept import Kept
+
+WHOLE = "the tests"
+"""Stands for a suite whose output does not say which tests passed or failed."""
+_NAMING = "export PYTEST_ADDOPTS='-rfEp --continue-on-collection-errors --maxfail=0 --color=no'; "
+_OUTCOMES = [
+    re.compile(pattern, re.MULTILINE)
+    for pattern in (
+        r"^(?:(?P<ok>PASSED)|FAILED|ERROR) (?P<name>[^\s(]+\.\w+(?:::.*?)?)(?: - .*)?$",  # pytest
+        r"^\w+ \((?P<name>[\w.]+)\)(?:\n.*)? \.\.\. (?:(?P<ok>ok)|FAIL|ERROR)$",  # unittest -v
+        r"^\s*--- (?:(?P<ok>PASS)|FAIL): (?P<name>\S+)",  # go test -v
+        r"^FAIL\s+(?P<name>\S+) \[\w+ failed\](?P<ok>)??$",  # a Go package that does not compile
+        r"^test (?P<name>.+?)(?: \(line \d+\))? \.\.\. (?:(?P<ok>ok)|FAILED)$",  # cargo
+        r"^\s*(?:(?P<ok>ok)|not ok) \d+ (?:- )?(?P<name>[^#\n]+)$",  # TAP
+        r"^\s*(?:(?P<ok>[✓✔])|[✕✖×]) (?P<name>.+?)(?: \(?[\d.]+ ?m?s\)?)?$",  # node, jest, mocha, vitest
+    )
+]
+
+
+class SuiteRun(Frozen):
+    passed: frozenset[str]
+    failed: frozenset[str]
+    complaint: str = ""
+
+
+@dataclass(frozen=True)
+class Suite:
+    """The tests of a study's repository. They run once on each set of files."""
+
+    config: Config
+    repository: Repository
+    export: Callable[[str], Export]
+    content: Callable[[str], str]
+
+    def run(self, commit: str, *, again: bool = False) -> SuiteRun:
+        config, tool = self.config, self.config.tool
+
+        def make() -> SuiteRun:
+            ran = run_in(config, built_folder(config, self.export(commit)), f"{_NAMING}{tool.test}")
+            found = [match for pattern in _OUTCOMES for match in pattern.finditer(ran.stdout)]
+            failed = {match["name"] for match in found if not (ran.ok or match["ok"])}
+            passed = {match["name"] for match in found if match["ok"]} - failed
+            if ran.ok:
+                return SuiteRun(passed=passed or {WHOLE}, failed=())
+            return SuiteRun(passed=passed, failed=failed or {WHOLE}, complaint=ran.complaint)
+
+        kept = Kept(places.kept(config), "tests", tool.build, tool.test, tool.env)
+        if again:
+            return kept.put(SuiteRun, self.content(commit), make())
+        return kept.once(SuiteRun, self.content(commit), make)
+
+    def judge(self, base: str, commit: str) -> OwnTests | None:
+        """None if there are no tests, or none passes on either side."""
+        if not self.config.tool.test:
+            return None
+        old, new = self.run(base), self.run(commit)
+        if new.failed - old.failed and len(new.passed) > 1:  # a test may fail by chance
+            new = self.run(commit, again=True)
+        if not (old.passed or new.passed):
+            return None
+        broken = new.failed - old.failed
+        paths = [change.path for change in self.repository.changes(base, commit) if is_test(change.path)]
+        rewrites = self.repository.rewritten(base, commit, paths) or old.passed - new.passed - broken
+        old_on_new = self._mixed(commit, base, paths) if paths and rewrites else new
+        # A test's parameters may differ from run to run.
+        still = stems(old_on_new.passed) - stems(old_on_new.failed - old.failed)
+        dropped = {name for name in old.passed - old_on_new.passed if not stems([name]) & still} - broken
+        new_on_old = self._mixed(base, commit, paths) if paths and not broken else new
+        return OwnTests(
+            passed=len(new.passed),
+            broken=sorted(broken),
+            output=new.complaint if broken else "",
+            dropped=() if broken else sorted(dropped),
+            proving=sorted(new.passed - new_on_old.passed) if new_on_old.failed else (),
+        )
+
+    def _mixed(self, code: str, tests: str, paths: Iterable[str]) -> SuiteRun:
+        """The tests of one commit on the code of another."""
+        files = {path: self.repository.read(tests, path) for path in paths}
+        try:
+            return self.run(self.repository.commit(code, files, "Take the other side's tests"))
+        except BuildError as error:
+            return SuiteRun(passed=(), failed={WHOLE}, complaint=str(error))
+
+
+def stems(names: Iterable[str]) -> set[str]:
+    """The names of tests, without their parameters."""
+    return {name.partition("[")[0] for name in names}
