@@ -16,12 +16,13 @@ from tooltrial.evaluator.investigator.reader import Reader
 from tooltrial.model.attempt import Record, Summary
 from tooltrial.model.base import digest
 from tooltrial.model.candidate import Candidate, Export
+from tooltrial.model.carried import CarriedAttempts, CarriedVerdict
 from tooltrial.model.config import DEFAULT_AGENT, Config
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.experiment import Slot
 from tooltrial.model.learnt import Investigation, Learnt
 from tooltrial.model.question import Question
-from tooltrial.model.results import Baseline, Entry, ExperimentRecord, Note, Setting
+from tooltrial.model.results import Baseline, Entry, ExperimentRecord, Setting
 from tooltrial.model.trap import Trap
 from tooltrial.storage.store import Store
 from tooltrial.system import places, snapshots
@@ -30,8 +31,6 @@ from tooltrial.system.config import load_config
 
 FINDINGS = "findings"
 """The kind of the notes that hold what the investigator found."""
-CARRIED_ATTEMPTS, CARRIED_VERDICT = "carried-attempts", "carried-verdict"
-"""The kinds of the notes that `carry` leaves."""
 
 
 class Lab:
@@ -199,18 +198,18 @@ class Lab:
         """By key in today's baseline, that of the earlier attempt that stands in. None if it cannot."""
         return {
             key: old
-            for note in self.store.runs.notes(CARRIED_ATTEMPTS)
-            for key, old in note.record.items()
+            for note in self.store.notes.values(CarriedAttempts)
+            for key, old in note.stand_ins.items()
             if key.split("/")[1] in self._base_fingerprints
         }
 
-    def carried_verdicts(self) -> list[Note]:
-        """One note for each confirmation on an earlier base that has been replayed on today's."""
-        notes = self.store.runs.notes(CARRIED_VERDICT)
-        return [note for note in notes if note.record["base"] == self.content(self.base)]
+    def carried_verdicts(self) -> list[CarriedVerdict]:
+        """One for each confirmation on an earlier base that has been replayed on today's."""
+        notes = self.store.notes.values(CarriedVerdict)
+        return [note for note in notes if note.base == self.content(self.base)]
 
     def is_carried(self, record: ExperimentRecord) -> bool:
-        return any(record.experiment.id in note.record["standing"] for note in self.carried_verdicts())
+        return any(record.experiment.id in note.standing for note in self.carried_verdicts())
 
     def stands(self, record: ExperimentRecord) -> bool:
         """Whether an experiment speaks of today's base."""

@@ -1,8 +1,6 @@
 """The outcome of holding a tool to one rule of the spec or the paper."""
 
-from typing import Any, Literal
-
-from pydantic import model_validator
+from typing import Literal
 
 from tooltrial.model.base import Frozen
 
@@ -26,14 +24,6 @@ class Check(Frozen):
     """The failure that breaking the rule invites."""
     principle: str | None = None
     """The paper's principle, from 7.1 to 7.7."""
-    mend: str = ""
-    """The same as `fix`, under the name that it was released with."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _under_both_names(cls, fields: Any) -> Any:
-        text = fields.get("fix", fields.get("mend")) if isinstance(fields, dict) else None
-        return fields if text is None else fields | {"fix": text, "mend": text}
 
 
 class Audit(Frozen):

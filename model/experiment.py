@@ -15,7 +15,6 @@ Route = Literal["routed", "subset", "bank"]
 Decision = Literal["confirmed", "provisional", "inconclusive", "rejected", "invalid"]
 Benefit = Literal["shown", "unproven", "harmed"]
 BenefitStop = Literal["shown", "harmed", "ruled-out", "futility", "cap", "unfinished"]
-Measure = Literal["tokens", "steps", "calls"]
 Until = Literal["verdict", "benefit"]
 
 
@@ -63,8 +62,6 @@ class Design(Frozen):
     """The user asked for more evidence, so a poor start no longer stops the test."""
     recurrence: float = 0
     """The estimated chance that a fresh control shows something to fix."""
-    measure: Measure | None = None
-    """What the benefit counts as the cost of a right answer. None in format 0001, which used signs alone."""
     by_benefit: bool = False
     """The test of the benefit also gives the verdict, as it does for forks and the target `effort`."""
     benefit_cap: int = 0
@@ -231,6 +228,12 @@ class Verdict(Frozen):
     """If inconclusive: the further pairs that would settle it if the candidate works, run one by one."""
 
 
+class Merge(Frozen):
+    """Stored before a validation's first pair. The same merge gets the same id, and so the same pairs."""
+
+    identity: str
+
+
 class Validation(Frozen):
     """The merged candidates against the base, where they can act and on the sealed questions."""
 
@@ -252,7 +255,9 @@ class Validation(Frozen):
     sealed: tuple[str, ...] = ()
     """The ids of the sealed questions."""
     unreached: tuple[str, ...] = ()
-    """The questions that are not asked, since the replay shows that the merge changes nothing there."""
+    """The questions that are not asked, since the merge cannot act there."""
+    proven: bool = False
+    """Every part of the merge is a fix that its trap's test has proven, so fewer pairs will do."""
     repeats: int = 1
     """How often each question is asked, unless it is in doubt or the validation stops early."""
     stops_early: bool = False
@@ -299,5 +304,8 @@ class Readiness(Frozen):
     doubted: tuple[Regression, ...] = ()
     """Questions that looked like that when the validation ended, in too few pairs to be sure."""
     unreached: tuple[str, ...] = ()
-    """The questions that were not asked, since the merge changes nothing that their baseline attempts saw."""
+    """The questions that were not asked, since the merge cannot act there."""
+    benefit: Benefit = "unproven"
+    """Whether the agent did better, in the same pairs."""
+    benefit_reason: str = ""
     savings: tuple[Saving, ...] = ()

@@ -26,6 +26,8 @@ class Question(Frozen):
     """What a right answer holds, for a model to judge."""
     sealed: bool = False
     """Kept from everything but `validate`."""
+    trap: str | None = None
+    """The id of the trap that it holds. `validate` asks it when that trap is fixed."""
     starts: tuple[str, ...] = ()
     """Plausible first commands. Only the simulated agent reads them."""
     tier: str | None = None

@@ -7,6 +7,7 @@ from pydantic import PositiveFloat, PositiveInt
 from tooltrial.model.attempt import Summary
 from tooltrial.model.base import Frozen
 from tooltrial.model.experiment import Estimate, Experiment, Method, Pair, Readiness, Route, Until, Verdict
+from tooltrial.model.fix import Fix
 from tooltrial.model.learnt import Investigation
 from tooltrial.model.replay import Replay
 from tooltrial.model.score import Recovery
@@ -249,6 +250,11 @@ class Validated(Frozen):
     """Every confirmed branch that is not merged, with the reason as a sentence."""
     experiments: tuple[int, ...] = ()
     """Those that confirmed the merged branches."""
+    fixes: tuple[Fix, ...] = ()
+    """Those that are merged, each with the commit that it became, and its traps as the merge leaves them."""
+    base: str = ""
+    replay: Replay | None = None
+    """Of the whole merge."""
     readiness: Readiness | None = None
     setting: Setting
     attempts_spent: int = 0

@@ -32,7 +32,7 @@ def advice(findings: Findings) -> Advice:
         return Advice(NOTHING, f"{reason} were judged, so verdicts may move.", "tooltrial regrade")
     if validation and not findings.lapsed:
         merged = [result for result in confirmed if result.id in findings.validated]
-        later = [r for r in confirmed if r not in merged and r.branch not in text.left_out(validation)]
+        later = [r for r in confirmed if r not in merged and r.branch not in validation.left_out]
         if lost := [b for b in validation.merged if b not in {result.branch for result in merged}]:
             reason = f"The last validation holds {', '.join(lost)}, which is no longer confirmed."
             return Advice(NOTHING, reason, "tooltrial validate" if confirmed else None, None, confirmed)

@@ -75,7 +75,7 @@ def _arms(result: ArmRuns) -> Recap:
 @recap.register
 def _validated(result: Validated) -> Recap:
     head = f"{result.branch} is ready to merge." if result.ready else "Nothing is ready to merge."
-    left_out = (f"Left out: {branch}. {why}" for branch, why in text.left_out(result).items())
+    left_out = (f"Left out: {branch}. {why}" for branch, why in result.left_out.items())
     lines = (head, result.reason, f"Merged: {', '.join(result.merged)}.", *left_out)
     return Recap("Ready" if result.ready else "Not ready", (*lines, *[SIMULATED] * result.setting.simulated))
 

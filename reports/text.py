@@ -10,7 +10,7 @@ from tooltrial.model.experiment import Effect, Readiness, Regression, Saving
 from tooltrial.model.label import CLEAN, UNCHECKED, Label, Probe
 from tooltrial.model.listing import ShownGrade
 from tooltrial.model.replay import Change, Replay
-from tooltrial.model.results import Baseline, Comparison, Setting, Validated
+from tooltrial.model.results import Baseline, Comparison, Setting
 from tooltrial.model.transcript import Transcript
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -234,12 +234,6 @@ def changes(result: Comparison) -> list[Change]:
     """The distinct calls that differ, those that a maintainer most needs to see first."""
     found = result.replay.distinct if result.replay else ()
     return sorted(found, key=lambda change: (not change.in_behaviour, _RISKIEST_FIRST.index(change.kind)))
-
-
-def left_out(validation: Validated) -> dict[str, str]:
-    """The reason for each branch. A validation of format 0001 has only its conflicts."""
-    conflicts = {name: f"It conflicts in {', '.join(paths)}." for name, paths in validation.conflicts.items()}
-    return conflicts | validation.left_out
 
 
 def readiness_notes(readiness: Readiness) -> Iterator[str]:

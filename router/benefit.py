@@ -3,33 +3,31 @@
 import math
 from collections.abc import Callable, Sequence
 from statistics import fmean
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
 from tooltrial.model.attempt import Summary
-from tooltrial.model.experiment import Design, Measure, Saving
+from tooltrial.model.experiment import Design, Saving
 from tooltrial.router import signs
 from tooltrial.router.evidence import Wealth, lower_bound, wealth
 from tooltrial.router.signs import Result
 
 FULL_WIN = math.log(1.25)
 """Saving a fifth of the cost counts as much as a pair can. A smaller saving counts in proportion."""
+STEADY_WIN = math.log(1.03)
+"""The same for a second bet, which shows a small saving soon if it comes in nearly every pair."""
 WORTHWHILE = 0.2
 """The least mean score worth paying to show: a saving of about 4%, or one more right answer in five."""
-MEASURES: tuple[Measure, ...] = get_args(Measure)
 
-Unit = Literal["tokens", "dollars", "seconds", "steps", "calls"]
+Unit = Literal["dollars", "tokens", "steps", "calls", "seconds"]
 _AMOUNTS: dict[Unit, Callable[[Summary], float]] = {
+    "dollars": lambda attempt: attempt.cost or 0,
     "tokens": lambda attempt: attempt.tokens,
     "steps": lambda attempt: attempt.steps,
     "calls": lambda attempt: attempt.calls,
-    "dollars": lambda attempt: attempt.cost or 0,
     "seconds": lambda attempt: attempt.seconds,
 }
-
-
-def measure(attempts: Sequence[Summary]) -> Measure:
-    """The best measure of cost that the agent reports. Calls come last: one step may chain many."""
-    return next((name for name in MEASURES if all(map(_AMOUNTS[name], attempts))), "calls")
+_MEASURES: tuple[Unit, ...] = ("dollars", "tokens", "steps")
+"""The first that both sides report is the cost, or else calls. Only a price weighs cached tokens rightly."""
 
 
 class Gain(NamedTuple):
@@ -43,28 +41,32 @@ class Gain(NamedTuple):
     """Between two right answers, in the measure's unit."""
     sound: bool = True
     """A candidate attempt that is not can lose or tie, never win."""
+    steady: float = 0
+    """As `size`, on the scale of STEADY_WIN."""
 
 
 def gain(before: Summary, after: Summary) -> Gain:
     """A wrong answer scores no more than any right one would have, so giving up early never pays."""
     answer, sound = signs.by_answer(before, after), signs.sound(after)
-    amount = _AMOUNTS[measure((before, after))]
+    amount = _AMOUNTS[next((u for u in _MEASURES if _AMOUNTS[u](before) and _AMOUNTS[u](after)), "calls")]
     old, new = amount(before), amount(after)
     if not (signs.right(before) and signs.right(after) and old and new):
-        return Gain(answer, answer, 0, sound)
-    return Gain(0, _score(math.log(old / new)), old - new if sound else min(old - new, 0), sound)
+        return Gain(answer, answer, 0, sound, answer)
+    ratio, saved = math.log(old / new), old - new if sound else min(old - new, 0)
+    return Gain(0, _score(ratio, FULL_WIN), saved, sound, _score(ratio, STEADY_WIN))
 
 
-def _score(log_ratio: float) -> float:
-    return max(-1.0, min(1.0, log_ratio / FULL_WIN))
+def _score(log_ratio: float, full: float) -> float:
+    return max(-1.0, min(1.0, log_ratio / full))
 
 
 class BenefitTest(NamedTuple):
-    """Two bets that the agent does better, one on sizes and one on answers alone, and the two against."""
+    """Three bets that the agent does better, on sizes, steadiness and answers alone, and two against."""
 
     on_answers: float
     """The part of the starting wealth that is bet on answers alone, which no cost can then outweigh."""
     sizes: Wealth = Wealth()
+    steady: Wealth = Wealth()
     answers: Wealth = Wealth()
     sizes_worse: Wealth = Wealth()
     answers_worse: Wealth = Wealth()
@@ -75,22 +77,25 @@ class BenefitTest(NamedTuple):
     """Of the scores."""
 
     def after(self, gain: Gain) -> "BenefitTest":
-        size, answer = (gain.size, gain.answer) if gain.sound else (min(gain.size, 0), min(gain.answer, 0))
+        size, steady, answer = (min(s, gain.sound) for s in (gain.size, gain.steady, gain.answer))
         return BenefitTest(
             self.on_answers,
             self.sizes.after(size),
+            self.steady.after(steady),
             self.answers.after(answer),
             self.sizes_worse.after(-gain.size),
             self.answers_worse.after(-gain.answer),
-            self.more_right + answer,
+            self.more_right + int(answer),
             self.saved + gain.saved,
             self.total + size,
         )
 
     def evidence(self, score: float = 0, times: float = 0) -> float:
         """Now, or after more pairs with this score."""
-        sizes, answers = (bet.after(score, times).evidence() for bet in (self.sizes, self.answers))
-        return (1 - self.on_answers) * sizes + self.on_answers * answers
+        sizes, steady, answers = (
+            bet.after(score, times).evidence() for bet in (self.sizes, self.steady, self.answers)
+        )
+        return (1 - self.on_answers) * (sizes + steady) / 2 + self.on_answers * answers
 
     def shown(self, alpha: float) -> bool:
         """Many small savings must not hide a lost answer, or a few attempts that cost far more."""
@@ -122,17 +127,23 @@ def savings(results: Sequence[Result], alpha: float) -> tuple[Saving, ...]:
     return tuple(found)
 
 
-def in_words(saving: Saving) -> str:
-    """A sentence on a saving in tokens, steps or calls."""
-    form = ",.0f" if saving.unit == "tokens" else ".1f"
-    before, after = f"{saving.before:{form}}", f"{saving.after:{form}}"
-    change = f"{abs(saving.share):.0%} {'fewer' if saving.saved >= 0 else 'more'}"
-    sentence = (
-        f"A right answer took {before} {saving.unit} on the base, and {after} with the change ({change})"
-    )
+def in_words(results: Sequence[Result], found: Sequence[Saving]) -> str:
+    """Sentences on the right answers of some pairs, and on the saving that was tested."""
+    if not results:
+        return ""
+    right = [sum(map(signs.right, side)) for side in zip(*results, strict=True)]
+    answers = f"Right answers went from {right[0]} to {right[1]} of {len(results)}."
+    if not found:
+        return answers
+    saving = found[0]
+    form = {"dollars": "${:z,.4f}", "tokens": "{:z,.0f} tokens"}.get(saving.unit, f"{{:z.1f}} {saving.unit}")
+    before, after = form.format(saving.before), form.format(saving.after)
+    change = f"{abs(saving.share):.0%} {'less' if saving.saved >= 0 else 'more'}"
+    sentences = f"{answers} A right answer took {before} on the base, and {after} with the change ({change})"
     if saving.low is None or saving.high is None:
-        return f"{sentence}."
-    return f"{sentence}; a typical task saves between {saving.low:z{form}} and {saving.high:z{form}}."
+        return f"{sentences}."
+    low, high = saving.low / saving.before, saving.high / saving.before
+    return f"{sentences}; a typical task saves between {low:z.0%} and {high:z.0%}."
 
 
 def _saving(unit: Unit, amounts: list[tuple[float, float]], alpha: float) -> Saving:
@@ -153,6 +164,7 @@ def _least(ratios: list[float], alpha: float) -> float:
     """The largest log ratio that could be taken off every pair, with the test still showing a saving."""
 
     def evidence(taken: float) -> float:
-        return wealth([_score(ratio - taken) for ratio in ratios]).evidence()
+        bets = ([_score(ratio - taken, full) for ratio in ratios] for full in (FULL_WIN, STEADY_WIN))
+        return fmean(wealth(scores).evidence() for scores in bets)
 
     return lower_bound(evidence, alpha, min(ratios) - FULL_WIN, max(ratios))

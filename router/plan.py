@@ -22,7 +22,7 @@ from tooltrial.model.experiment import (
 )
 from tooltrial.model.label import CLEAN, LABELS
 from tooltrial.model.replay import Replay
-from tooltrial.router import benefit, signs
+from tooltrial.router import signs
 from tooltrial.router.evidence import pairs_needed
 from tooltrial.router.standing import benefit_cap
 
@@ -125,7 +125,6 @@ def plan(
         alpha=alpha,
         seed=options.seed,
         recurrence=recurrence,
-        measure=benefit.measure([attempt for attempt in baseline if signs.sound(attempt)]),
         by_benefit=method == "forks" or target == EFFORT,
         reason=reason,
     )
@@ -140,11 +139,7 @@ def pursue(design: Design, baseline: Sequence[Summary], cap: int | None = None) 
     if all(attempt.grade == "ungraded" for attempt in baseline if attempt.question in questions):
         return design
     cap = max(cap or benefit_cap(design), design.benefit_cap, design.cap)
-    changes: dict[str, object] = {"benefit_cap": cap, "cap": cap if design.by_benefit else design.cap}
-    if not design.measure:  # format 0001 looked for futility less often, and its verdict must stand
-        sound = [attempt for attempt in baseline if signs.sound(attempt)]
-        changes |= {"measure": benefit.measure(sound), "extended": True}
-    return design.model_copy(update=changes)
+    return design.model_copy(update={"benefit_cap": cap, "cap": cap if design.by_benefit else design.cap})
 
 
 def extend(design: Design, cap: int) -> Design:

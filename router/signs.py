@@ -85,8 +85,6 @@ def plain(design: Design, before: Summary, after: Summary) -> int:
     """The sign with both sides treated alike. It can show harm, but not a fix."""
     if judged_by_answer(design):
         return by_answer(before, after)
-    if design.target == EFFORT:
-        return by_effort(before, after)
     return fewer(failures(before, design.target), failures(after, design.target))
 
 
@@ -104,19 +102,15 @@ def earned_effort(before: Summary, after: Summary) -> int:
 
 def score(design: Design, before: Summary, after: Summary) -> int:
     """The sign that the test bets on."""
-    if design.target == EFFORT:
-        return earned_effort(before, after)
     return earned(plain(design, before, after), after)
 
 
 def room(design: Design, control: Summary) -> int:
     """How much a control leaves to fix."""
-    if design.by_benefit and design.method == "forks":
+    if design.method == "forks":
         return 0 if ungraded(control) else 1 + wrong(control)
     if design.by_benefit:
         return 0 if ungraded(control) else max(control.calls - 1, 1)
     if judged_by_answer(design):
         return int(wrong(control))
-    if design.target == EFFORT:
-        return max(control.calls - 1, 0) if right(control) else 0
     return failures(control, design.target)

@@ -39,7 +39,7 @@ def best_outcome(design: Design, before: Summary | None, after: Summary | None) 
     if after and not signs.sound(after):
         return PairScore()
     sign = int(before is None or signs.room(design, before) > 0)
-    return PairScore(sign, sign, Gain(answer=1, size=1))
+    return PairScore(sign, sign, Gain(answer=1, size=1, steady=1))
 
 
 class Standing(NamedTuple):
@@ -59,11 +59,11 @@ class Standing(NamedTuple):
     """No more pairs are wanted."""
 
     def after(self, outcome: PairScore) -> "Standing":
-        """The first pair that ends the experiment does so for good. Format 0001 went on after futility."""
-        if self.over and (self.design.measure or self.stop != "futility"):
+        """The first pair that ends the experiment does so for good."""
+        if self.over:
             return self
         new = self._replace(benefit=self.benefit.after(outcome.gain), pairs=self.pairs + 1)
-        if self.stop in ("unfinished", "futility"):
+        if self.stop == "unfinished":
             better, worse = self.better.after(outcome.sign), self.worse.after(-outcome.plain)
             new = new._replace(better=better, worse=worse, wins=self.wins + (outcome.sign > 0))
             new = new._replace(stop=new._stop(), judged=new.pairs)
@@ -105,11 +105,11 @@ class Standing(NamedTuple):
         if harm >= 2 / design.alpha:
             return "harm"
         passes = self.benefit.shown(design.alpha) if design.by_benefit else self.evidence >= 1 / design.alpha
-        if passes and self.pairs >= least(design):
+        if passes and self.pairs >= design.least:
             return "passed"
         if self.pairs >= design.cap:
             return "cap"
-        goes_on = self.pairs < least(design) or self._on_pace(harm, design.cap) or not self._futile()
+        goes_on = self.pairs < design.least or self._on_pace(harm, design.cap) or not self._futile()
         return "unfinished" if goes_on else "futility"
 
     def _on_pace(self, harm: float, cap: int) -> bool:
@@ -124,11 +124,6 @@ class Standing(NamedTuple):
         hope = 1 if design.extended else (self.wins + HOPE) / (self.pairs + HOPE)
         at_best = self.better.after(1, math.floor(hope * (design.cap - self.pairs)))
         return at_best.evidence() < 1 / design.alpha or (not design.extended and self.evidence < FUTILE)
-
-
-def least(design: Design) -> int:
-    """The pairs before the test may pass. Format 0001 stored too few for a bank larger than the cap."""
-    return design.least if design.route == "routed" else max(design.least, len(design.sites))
 
 
 def benefit_cap(design: Design) -> int:

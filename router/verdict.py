@@ -21,7 +21,7 @@ from tooltrial.router import benefit, signs
 from tooltrial.router.evidence import MANY, effect, pairs_needed, sign_test
 from tooltrial.router.plan import WORKING, price
 from tooltrial.router.signs import Result
-from tooltrial.router.standing import Standing, least, standings
+from tooltrial.router.standing import Standing, standings
 
 GUARD_ALPHA = 0.05
 SUSPECT = 3
@@ -81,12 +81,6 @@ def judge(experiment: Experiment) -> Verdict:
     )
     savings = benefit.savings(counted, design.alpha)
     outcomes: dict[BenefitStop, Benefit] = {"shown": "shown", "harmed": "harmed"}
-    by_sizes = {
-        "benefit": outcomes.get(last.benefit_stop, "unproven"),
-        "benefit_stop": last.benefit_stop,
-        "benefit_reason": _benefit_reason(last, counted, savings),
-        "benefit_evidence": tuple(each.benefit.evidence() for each in history[1:]),
-    }
     return Verdict(
         verdict=verdict,
         reason=" ".join(filter(None, sentences)),
@@ -108,7 +102,11 @@ def judge(experiment: Experiment) -> Verdict:
         guards=guards,
         paper=_paper_figure(design, results),
         more=more,
-    ).model_copy(update=by_sizes if design.measure else {"benefit": _benefit_by_signs(answers, effort)})
+        benefit=outcomes.get(last.benefit_stop, "unproven"),
+        benefit_stop=last.benefit_stop,
+        benefit_reason=_benefit_reason(last, counted, savings),
+        benefit_evidence=tuple(each.benefit.evidence() for each in history[1:]),
+    )
 
 
 def _scores(design: Design, results: Sequence[Result]) -> tuple[Sequence[float], Sequence[float]]:
@@ -160,16 +158,11 @@ def _uncounted(pairs: int) -> str:
 def _benefit_reason(last: Standing, counted: Sequence[Result], savings: Sequence[Saving]) -> str:
     if counted and all(signs.ungraded(after) for _, after in counted):
         return "No answer was graded, so no benefit can be shown. Give the questions an `expect`."
-    sentences = [BENEFIT[last.benefit_stop]]
-    if counted:
-        before, after = (sum(map(signs.right, side)) for side in zip(*counted, strict=True))
-        sentences.append(f"Right answers went from {before} to {after} of {len(counted)}.")
-    if savings:
-        sentences.append(benefit.in_words(savings[0]))
+    sentences = [BENEFIT[last.benefit_stop], benefit.in_words(counted, savings)]
     if last.benefit_stop in ("unfinished", "cap") and last.stop != "harm":
         cap = " and a higher `--max-pairs`" * (last.benefit_stop == "cap")
         sentences.append(f"To go on, run `tooltrial compare` with `--until benefit`{cap}.")
-    return " ".join(sentences)
+    return " ".join(filter(None, sentences))
 
 
 def _guards(design: Design, results: list[Result], scores: list[int]) -> tuple[Guard, ...]:
@@ -201,15 +194,6 @@ def _effect(earned: Sequence[float], plain: Sequence[float], alpha: float) -> Ef
     return effect(earned, alpha).model_copy(update={"high": effect(plain, alpha).high})
 
 
-def _benefit_by_signs(answers: Effect, effort: Effect) -> Benefit:
-    """As format 0001 judged it. Answers decide. Effort does only where answers do not lean the other way."""
-    if answers.low > 0:
-        return "shown"
-    if answers.high < 0 or (effort.high < 0 and answers.size <= 0):
-        return "harmed"
-    return "shown" if effort.low > 0 and answers.size >= 0 else "unproven"
-
-
 def _paper_figure(design: Design, results: list[Result]) -> PaperFigure | None:
     """Over the failing baseline attempts whose question the candidate was asked."""
     counts: dict[str, list[int]] = {}
@@ -229,7 +213,7 @@ def _more(design: Design, results: list[Result], scores: Sequence[float]) -> Pri
     """Supposes that from here on it fares as a working fix would, where the controls leave room."""
     room = sum(signs.room(design, before) > 0 for before, _ in results)
     win, lose = (share * (room + 2 * design.recurrence) / (len(results) + 2) for share in WORKING)
-    pairs = max(pairs_needed(scores, design.alpha, win, lose), least(design) - len(scores))
+    pairs = max(pairs_needed(scores, design.alpha, win, lose), design.least - len(scores))
     return price(pairs, [attempt for result in results for attempt in result])
 
 

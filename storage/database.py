@@ -9,7 +9,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, inspe
 from tooltrial.model.errors import Stopped, TooltrialError
 from tooltrial.system import disk
 
-FORMAT = "0001"
+FORMAT = "0002"
 """The newest migration. Knowing it spares most commands the time to import Alembic."""
 MIGRATIONS = Path(__file__).with_name("migrations")
 

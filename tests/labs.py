@@ -20,7 +20,7 @@ def summary(failures=0, grade="right", question="q0", labels=None, **fields):
 
 def design(**fields):
     sites = tuple(Site(question=f"q{n}", attempts=2, failing=2, failures=4) for n in range(3))
-    return Design(**{"target": TARGET, "sites": sites, "recurrence": 0.8, "measure": "calls", **fields})
+    return Design(**{"target": TARGET, "sites": sites, "recurrence": 0.8, **fields})
 
 
 def experiment(commit="fix", results=(), id=1, **fields):

@@ -13,7 +13,7 @@ def took(tokens, failures=0, **fields):
 
 
 def verdict(results, **fields):
-    return judge(experiment(results=results, **{"measure": "tokens", "benefit_cap": 60, **fields}))
+    return judge(experiment(results=results, **{"benefit_cap": 60, **fields}))
 
 
 def noisy(share):
@@ -31,12 +31,25 @@ def test_a_saving_is_reported_in_each_unit_with_bounds():
     before = took(10_000, 1, steps=3, cost=0.2, seconds=60)
     found = verdict([(before, took(7_000, steps=2, cost=0.15, seconds=60))] * 6)
     assert (found.verdict, found.benefit, found.benefit_stop) == ("confirmed", "shown", "shown")
-    assert [saving.unit for saving in found.savings] == ["tokens", "steps", "calls", "dollars", "seconds"]
-    tokens, *_, dollars, seconds = found.savings
+    assert [saving.unit for saving in found.savings] == ["dollars", "tokens", "steps", "calls", "seconds"]
+    dollars, tokens, *_, seconds = found.savings
     assert 0 < tokens.low < tokens.saved == 3000 < tokens.high
     assert dollars.saved == pytest.approx(0.05) and seconds.low < 0 < seconds.high
-    assert "10,000 tokens on the base, and 7,000 with the change (30% fewer)" in found.benefit_reason
+    assert "$0.2000 on the base, and $0.1500 with the change (25% less)" in found.benefit_reason
     assert verdict([(before, took(7_000))] * 5).savings[0].low is None
+
+
+def test_fewer_tokens_are_no_benefit_if_they_cost_more():
+    found = verdict([(took(10_000, 1, cost=0.10), took(7_000, cost=0.116))] * 30)
+    assert (found.verdict, found.benefit) == ("confirmed", "harmed")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_small_saving_in_every_pair_is_shown_within_eight(seed):
+    rng = random.Random(seed)
+    results = [(took(10_000, 1), took(round(10_000 * rng.uniform(0.92, 0.97)))) for _ in range(8)]
+    assert verdict(results).benefit == "shown" and verdict(results).savings[0].low > 0
+    assert verdict(results, by_benefit=True).verdict == "confirmed"
 
 
 def test_fewer_calls_are_no_benefit_if_they_take_as_many_tokens():
@@ -112,7 +125,7 @@ def test_forks_of_an_agent_that_is_always_right_are_judged_by_what_they_cost():
     planned = plan.plan(
         baseline, TARGET, situations, options=plan.Options(until="benefit", cap_is_default=True)
     )
-    assert (planned.method, planned.measure, planned.cap) == ("forks", "tokens", 60)
+    assert (planned.method, planned.cap) == ("forks", 60)
     for share, expected in ((0.7, "confirmed"), (1, "inconclusive"), (1.5, "rejected")):
         (done,) = rounds.run([experiment().model_copy(update={"design": planned})], Lab(noisy(share)))
         assert judge(done).verdict == expected

@@ -88,7 +88,7 @@ def test_a_validation_shows_its_bounds_and_what_it_left_out(monkeypatch):
         doubted=[Regression(question="zebra", sealed=True, **broken)],
         unreached=["far"],
     )
-    more = {"readiness": readiness, "left_out": {"slow": "You excluded it."}, "conflicts": {"old": ("a.py",)}}
+    more = {"readiness": readiness, "left_out": {"slow": "You excluded it.", "old": "It conflicts in a.py."}}
     study = bare(PASS, validation=READY.model_copy(update=more), validated={1})
     parts = ["between -5 and +60 points (90% bounds)", "880 less and 120 less", "You excluded it.", "in a.py"]
     parts += ["Broken: hand-over, right in 5 of 5", "In doubt: a sealed question", "nothing there: far"]

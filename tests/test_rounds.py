@@ -182,9 +182,8 @@ def test_a_cap_that_the_user_chose_holds_and_part_of_the_bank_does_not_pass_for_
     bank = [summary(2, question=f"q{n}") for n in range(60)]
     design = plan.plan(bank, "c-truncated", options=plan.Options(bank=True, cap=30))
     assert "fewer than 60 pairs" in design.reason
-    for stored in (design, design.model_copy(update={"least": 30, "measure": None})):
-        found = judge(rounds.run([experiment().model_copy(update={"design": stored})], Lab())[0])
-        assert (found.verdict, found.pairs, found.more.pairs) == ("inconclusive", 30, 30)
+    found = judge(rounds.run([experiment().model_copy(update={"design": design})], Lab())[0])
+    assert (found.verdict, found.pairs, found.more.pairs) == ("inconclusive", 30, 30)
 
 
 @pytest.mark.parametrize(

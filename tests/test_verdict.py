@@ -5,7 +5,7 @@ from labs import design, experiment, summary
 
 from tooltrial.model.experiment import Refusal, Verdict
 from tooltrial.model.replay import Change, Objection, Replay
-from tooltrial.router import plan, signs
+from tooltrial.router import signs
 from tooltrial.router.verdict import judge
 
 WIN, LOSS, TIE = (summary(2), summary(0)), (summary(0), summary(1)), (summary(1), summary(1))
@@ -158,20 +158,6 @@ def test_the_handicap_is_not_taken_for_harm():
     assert found.effect.high > 0
 
 
-@pytest.mark.parametrize(
-    "results, benefit",
-    [
-        ([(summary(2, "wrong"), summary(calls=9))] * 6, "shown"),
-        ([(summary(2, calls=9), RIGHT)] * 6, "shown"),
-        ([(summary(2), summary(calls=9))] * 6, "harmed"),
-        ([(summary(2), WRONG)] + [(summary(2, calls=9), RIGHT)] * 6, "unproven"),
-    ],
-)
-def test_format_0001_keeps_its_benefit_by_signs(results, benefit):
-    found = verdict(results, measure=None)
-    assert (found.verdict, found.benefit) == ("confirmed", benefit)
-
-
 def test_a_family_needs_more_evidence():
     assert verdict([WIN] * 8, family=5, alpha=0.01).verdict == "inconclusive"
     assert verdict([WIN] * 9, family=5, alpha=0.01).verdict == "confirmed"
@@ -186,14 +172,6 @@ def test_an_inconclusive_verdict_prices_more_evidence(results, cap, stop):
     assert (found.verdict, found.stop) == ("inconclusive", stop)
     assert found.more.pairs >= 1 and found.more.cost == found.more.pairs / 2
     assert f"{found.more.attempts} more attempts (${found.more.cost:.2f})" in found.reason
-
-
-def test_format_0001_passed_after_a_start_that_is_futile_today_and_still_does():
-    results = [LOSS, WIN, LOSS, LOSS, WIN, LOSS] + [WIN] * 20
-    assert verdict(results).stop == "futility"
-    old = design(measure=None)
-    for stored in (old, plan.pursue(old, [RIGHT])):
-        assert judge(experiment(results=results).model_copy(update={"design": stored})).verdict == "confirmed"
 
 
 def test_an_objection_of_the_replay_bars_confirmed_and_changes_in_behaviour_are_counted():

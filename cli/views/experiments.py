@@ -79,8 +79,6 @@ def _verdict(result: Comparison) -> View:
     if result.pairs:
         rows.append(("  answers", f"The share that is right changes by {words.points(result.answers)}."))
         rows += [(f"  {each.unit}", words.saving(each)) for each in result.savings[1:]]
-        if not result.benefit_stop:  # format 0001 judged effort by signs
-            rows.append(("  effort", _effect(result.effort)))
         rows += [
             ("Target", f"{result.before} to {result.after} in {result.pairs} fresh {result.method}"),
             ("  effect", _effect(result.effect)),
@@ -194,7 +192,7 @@ def validated(result: Validated) -> View:
         ("Ready to merge", text(result.branch, "bold green") if result.ready else text("no", "bold red")),
         ("Reason", result.reason),
         ("Merged", ", ".join(result.merged)),
-        *(("Left out", f"{branch}. {why}") for branch, why in words.left_out(result).items()),
+        *(("Left out", f"{branch}. {why}") for branch, why in result.left_out.items()),
     ]
     yield table((), rows, "Validation")
     if readiness := result.readiness:

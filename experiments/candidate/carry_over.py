@@ -7,8 +7,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from tooltrial.experiments.candidate import replays, results
-from tooltrial.experiments.lab import CARRIED_ATTEMPTS, CARRIED_VERDICT, Lab
+from tooltrial.experiments.lab import Lab
 from tooltrial.model.attempt import Attempt
+from tooltrial.model.carried import CarriedAttempts, CarriedVerdict
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.results import Entry, ExperimentRecord
 
@@ -41,7 +42,7 @@ def _baseline(lab: Lab) -> None:
     if newest:
         alike = _alike(lab, list(newest.values()), lab.base)
         found = {key: entry.key if entry.id in alike else None for key, entry in newest.items()}
-        lab.store.runs.note(max(entry.run_id for entry in newest.values()), CARRIED_ATTEMPTS, found)
+        lab.store.notes.add(max(entry.run_id for entry in newest.values()), CarriedAttempts(stand_ins=found))
 
 
 def _confirmations(lab: Lab) -> None:
@@ -50,7 +51,7 @@ def _confirmations(lab: Lab) -> None:
     All else that is known of the candidate goes with it, so that a move of the base hides no bad result.
     """
     store, base = lab.store.experiments, lab.content(lab.base)
-    settled = {note.record["experiment"] for note in lab.carried_verdicts()}
+    settled = {note.experiment for note in lab.carried_verdicts()}
     earlier = [r for r in store.all() if r.base_content != base and r.experiment.id not in settled]
     for record in earlier:
         experiment = record.experiment
@@ -60,13 +61,9 @@ def _confirmations(lab: Lab) -> None:
             continue
         identity = _identity_today(lab, record)
         same = [r for r in earlier if r.experiment.candidate.commit == experiment.candidate.commit]
-        found = {
-            "experiment": experiment.id,
-            "base": base,
-            "identity": identity,
-            "standing": [r.experiment.id for r in same if identity and r.base_content == record.base_content],
-        }
-        lab.store.runs.note(record.run_id, CARRIED_VERDICT, found)
+        standing = tuple(r.experiment.id for r in same if identity and r.base_content == record.base_content)
+        found = CarriedVerdict(experiment=experiment.id, base=base, identity=identity, standing=standing)
+        lab.store.notes.add(record.run_id, found)
 
 
 def _identity_today(lab: Lab, record: ExperimentRecord) -> str | None:

@@ -74,8 +74,8 @@ def comparisons(lab: Lab) -> list[Comparison]:
 def last_validation(lab: Lab) -> Validated | None:
     """The newest one from a run in which the exam stayed as it was."""
     invalid = {run.id for run in lab.store.runs.all() if run.status == "invalid"}
-    notes = [note for note in lab.store.runs.notes("validated") if note.run_id not in invalid]
-    return Validated(**notes[-1].record) if notes else None
+    notes = [note for note in lab.store.notes.of(Validated) if note.run not in invalid]
+    return notes[-1].value if notes else None
 
 
 def _judged(record: ExperimentRecord) -> Verdict:

@@ -120,7 +120,7 @@ def _new_record(lab: Lab, candidate: Candidate) -> ExperimentRecord:
 def _begun(lab: Lab, identity: str) -> ExperimentRecord | None:
     """The stored experiment of this identity that has a design, or the one carried over in its place."""
     store, notes = lab.store.experiments, lab.carried_verdicts()
-    carried = [store.get(note.record["experiment"]) for note in notes if note.record["identity"] == identity]
+    carried = [store.get(note.experiment) for note in notes if note.identity == identity]
     return next((old for old in (*store.like(identity), *carried) if old and old.experiment.design), None)
 
 

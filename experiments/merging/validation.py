@@ -10,7 +10,7 @@ from tooltrial.experiments.running.run import Run
 from tooltrial.experiments.running.scheduler import Scheduler
 from tooltrial.model.base import digest
 from tooltrial.model.errors import TooltrialError
-from tooltrial.model.experiment import Pair, Readiness, Validation
+from tooltrial.model.experiment import Merge, Pair, Readiness, Validation
 from tooltrial.model.results import Progress, Validated
 from tooltrial.router import validate
 
@@ -78,7 +78,7 @@ def conduct(run: Run, repeats: int | None, branches: Sequence[str], exclude: Seq
         attempts_spent=run.spend().attempts,
         link=run.link,
     )
-    lab.store.runs.note(run.id, "validated", result.model_dump(mode="json"))
+    lab.store.notes.add(run.id, result)
     return result
 
 
@@ -101,12 +101,12 @@ def still_ready(lab: Lab, result: Validated, readiness: Readiness) -> bool:
 
 def _id(lab: Lab, validation: Validation, run: int | None) -> int:
     """The same files and questions get the same one, and so the same pairs: no second try is luckier."""
-    commits, runs = (lab.base, validation.commit), lab.store.runs
+    commits = lab.base, validation.commit
     identity = digest([lab.fingerprint(commit, q) for commit in commits for q in lab.questions.values()])
-    for note in runs.notes("validation"):
-        if note.record["identity"] == identity:
+    for note in lab.store.notes.of(Merge):
+        if note.value.identity == identity:
             return note.id
-    return runs.note(run, "validation", {"identity": identity}) if run else 0
+    return lab.store.notes.add(run, Merge(identity=identity)) if run else 0
 
 
 def _with_stored_pairs(lab: Lab, validation: Validation) -> Validation:
