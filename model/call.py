@@ -1,7 +1,8 @@
 """One invocation of the tool."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 
 from tooltrial.model.base import Frozen
 from tooltrial.model.label import Label
@@ -10,6 +11,13 @@ from tooltrial.model.label import Label
 def typed(words: Iterable[str]) -> str:
     """Words as one would type them in a shell. A query that holds single quotes gets double ones."""
     return " ".join(f'"{w}"' if "'" in w and not set(w) & set('"$`\\!') else shlex.quote(w) for w in words)
+
+
+def asks_for_help(argv: Sequence[str], *, suite: bool = False) -> bool:
+    """Whether a call asks the tool to describe itself. In a suite, the first word is the program."""
+    words = list(takewhile(lambda word: word != "--", argv[suite:]))
+    first = next((word for word in words if not word.startswith("-")), None)
+    return "--help" in words or words[-1:] == ["-h"] or words == ["--version"] or first == "help"
 
 
 class Call(Frozen):

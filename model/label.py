@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import model_validator
 
 from tooltrial.model.base import Frozen
+from tooltrial.model.trap import Trap
 
 CLEAN = "clean"
 UNCHECKED = "unchecked"
@@ -80,6 +81,11 @@ class Label(Frozen):
     """False for a `clean` call that nothing could examine."""
     checks: tuple[str, ...] = ()
     """The rules and general probes that applied, each with what it found."""
+    judge: Literal["rules", "model", "person"] = "rules"
+    trap: Trap | None = None
+    """The investigator's proof, with a test for this very call. Calls that meet one flaw share its id."""
+    pending: bool = False
+    """The investigator has yet to see the call, and until then no verdict counts its attempt."""
 
     @model_validator(mode="before")
     @classmethod

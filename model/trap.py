@@ -27,6 +27,8 @@ class Trap(Frozen):
     """A way that gives the right outcome."""
     test: str
     """Exits 0 for a right outcome. It runs in the folder that a command left, and reads its stdout."""
+    impossible: bool = False
+    """What was asked cannot be done, as the witness shows. So to refuse the call is to fix it."""
 
 
 class TrapResult(Frozen):
