@@ -1,5 +1,8 @@
 """Banks as people write them, in each format. tests/test_study_files.py has the faults of YAML."""
 
+import json
+import re
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -133,7 +136,11 @@ def test_a_row_with_no_id_keeps_its_own_when_others_move(tmp_path):
         ("csv", "id,question,question\na,b,c", "the column `question` is repeated"),
         ("jsonl", '{"question": "q"}\n{"question": "r",}', "line 2: "),
         ("jsonl", '{"question": "q", "question": "r"}', "the key `question` is repeated"),
-        ("jsonl", '[{"question": "q"}]', "not an object"),
+        ("jsonl", '["q"]', "not an object"),
+        ("json", '{"evals": [\n{"prompt": "q"},\n{"prompt": "r"', "line 3: "),
+        ("json", '{"evals": [\n{"prompt": "q"},\n{"id": 2}]}', "line 3, `question`: this key is missing"),
+        ("xml", "<e>\n<qa_pair><question>A & B?</question></qa_pair></e>", "line 2"),
+        ("xml", "<evaluation/>", "has no <qa_pair>"),
         ("xlsx", "PK", "is a spreadsheet"),
     ],
 )
@@ -141,3 +148,60 @@ def test_a_bad_table_names_its_fault(tmp_path, suffix, text, message):
     with pytest.raises(TooltrialError, match=f"questions.{suffix}") as error:
         read(tmp_path, suffix, text)
     assert message in str(error.value)
+
+
+BANKS = Path(__file__).parent / "banks"
+HELD = "How many parcels are held?"
+
+
+def test_skill_creators_evals_are_questions_with_a_rubric(tmp_path):
+    bank = read_bank(BANKS / "evals.json")
+    rubric = "Says that 9 are held.\nThe reply gives 9"
+    assert (bank.questions, bank.warnings) == ((Question(id="0", question=HELD, rubric=rubric),), ())
+    evals = [{"id": 1, "prompt": HELD, "expectations": ["Gives 9"], "files": ["a.pdf"]}]
+    bank = read(tmp_path, "json", json.dumps({"evals": evals, "skill_name": "depot"}, indent="\t"))
+    assert bank.questions == (Question(id="1", question=HELD, rubric="Gives 9"),)
+    assert "`files`" in bank.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text"),
+    [
+        ("xml", (BANKS / "evaluation.xml").read_text()),
+        (
+            "xml",
+            '\ufeff<?xml version="1.0" encoding="ISO-8859-1"?>\r\n<e xmlns="urn:x"><!-- one -->'
+            f"<qa_pair><question><![CDATA[{HELD}]]></question><answer>\r\n 9 </answer></qa_pair></e>",
+        ),
+        ("jsonl", f'{{"input": "{HELD}", "target": 9}}'),
+        ("jsonl", f'{{"input": [{{"role": "user", "content": "{HELD}"}}], "target": ["9"]}}'),
+        ("json", f'[\n{{"vars": {{"q": "{HELD}"}},\n "assert": [{{"type": "equals", "value": "9"}}]}}\n]'),
+        ("csv", f"Input,Target\n{HELD},9"),
+        ("csv", f"question;__expected\n{HELD};9"),
+        ("csv", f"prompt,__expected1\n{HELD},equals: 9"),
+    ],
+)
+def test_other_tools_banks_read_as_ours_and_take_more(tmp_path, suffix, text):
+    wanted = read(tmp_path, "csv", f"question,expect\n{HELD},9")
+    assert read(tmp_path, suffix, text) == wanted
+    path = tmp_path / f"questions.{suffix}"
+    assert parse_bank(extended(path.read_text("utf-8-sig"), path, MORE), path) == wanted.questions + MORE
+
+
+def test_an_assertion_is_applied_or_named_as_left_out(tmp_path):
+    header = "question,__expected1,__expected2,__expected3\n"
+    bank = read(tmp_path, "csv", f"{header}A?,llm-rubric: Is kind,contains:T-1,javascript: true\nB?,is-json")
+    first, second = bank.questions
+    assert first.rubric == "Is kind\nThe reply holds exactly this text: T-1"
+    assert not second.graded
+    assert [re.search("line.*`", warning)[0] for warning in bank.warnings] == [
+        "line 2: the assertion `javascript`",
+        "line 3: the assertion `is-json`",
+    ]
+
+
+def test_any_one_of_several_targets_is_right(tmp_path):
+    text = '{"input": "Which?", "choices": ["x", "y", "z"], "target": ["A", "C"]}'
+    (question,) = read(tmp_path, "jsonl", text).questions
+    assert "\nB) y\n" in question.question
+    assert [bool(re.fullmatch(question.pattern, answer)) for answer in "ABC"] == [True, False, True]

@@ -373,3 +373,49 @@ def test_a_study_settles_a_full_page_by_asking_for_all(total, label, tmp_path):
     study = study_of(tmp_path, script, rest="[[labels.paging]]\ndefault = 30\nunless = '--paginate'")
     found = study.classify(["api"]).call.label
     assert (found.name, found.suspected, found.checked) == (label, False, True)
+
+
+WRAPPERS = {
+    "tags": lambda code, text: f"<returncode>{code}</returncode>\n<output>\n{text}\n</output>",
+    "json": lambda code, text: json.dumps({"returncode": code, "output": text}, indent=2),
+    "streams": lambda code, text: json.dumps({"stdout": "", "stderr": text, "exitCode": code}),
+    "metadata": lambda code, text: json.dumps({"output": text, "metadata": {"exit_code": code}}),
+    "header": lambda code, text: f"Exit code: {code}\nWall time: 0.1 seconds\nOutput:\n{text}",
+    "footer": lambda code, text: f"{text}\n[Command finished with exit code {code}]",
+}
+RAN = [
+    ("gh issue list --colour red", 1, "unknown flag: --colour"),
+    ("gh issue list", 0, rows(30)),
+    ("gh issue list --limit 100", 0, rows(41) + " with </output> in it"),
+    ("gh issue list --label none", 0, ""),
+]
+
+
+def wrapped_run(result):
+    turns = [
+        {"tool_calls": [atif_call("1", command)], "observation": {"results": [result(code, text)]}}
+        for command, code, text in RAN
+    ]
+    return atif(*turns)
+
+
+@pytest.mark.parametrize("wrap", WRAPPERS.values(), ids=WRAPPERS)
+def test_a_wrapper_is_read_as_its_exit_code_and_output(wrap, load):
+    plain = load(wrapped_run(lambda code, text: {"content": text, "extra": {"exit_code": code}}))
+    assert [call.label.name for call in plain.calls[:2]] == ["A", "c-truncated"]
+    assert load(wrapped_run(lambda code, text: {"content": wrap(code, text)})) == plain
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    ["Status {code}\n-----\n{text}\n-----", '{{"rc": {code}, "text": "..."}}', "<rc>{code}</rc>\n\n\n{text}"],
+)
+def test_a_call_in_an_unknown_wrapper_is_never_called_clean(wrap, load):
+    record = load(wrapped_run(lambda code, text: {"content": wrap.format(code=code, text=text)}))
+    assert all(n in record.unjudged or call.label.name != "clean" for n, call in enumerate(record.calls))
+    assert "no exit code" in record.calls[0].label.evidence
+
+
+def test_a_wrapper_that_left_out_the_middle_is_not_judged(load):
+    parts = {"returncode": 0, "output_head": rows(9), "output_tail": rows(9), "elided_chars": 70}
+    assert 2 in load(wrapped_run(lambda *_: {"content": json.dumps(parts)})).unjudged

@@ -39,6 +39,7 @@ _USAGE_ERROR = re.compile(
     r"(?:flag|option|command|arguments?|field))\b"
 )
 _ERROR = re.compile(r"(?i)\A\W{0,8}(?:[\w.-]+: )?(?:error\b|fatal:|panic:|Traceback \(|HTTP [45]\d\d)")
+_NO_CODE = "the transcript holds no exit code for it"
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -68,7 +69,8 @@ def in_step(step: ShellStep, tool: str) -> Iterator[Sighting]:
         return
     for section in [step] if _STOPPED.search(output) else sections(step):
         for found in invocations(section.command, tool):
-            yield _sighting(found, section)
+            seen = _sighting(found, section)
+            yield replace(seen, gap=_NO_CODE) if step.wrapped else seen
 
 
 def _sighting(found: Invocation, step: ShellStep) -> Sighting:
@@ -148,7 +150,7 @@ def _result(call: Call, output: str) -> Sighting:
     """With no exit code, a line or two of prose may as well be an error."""
     text = output.strip()
     data = _is_table(output) or text.count("\n") > 1 or re.fullmatch(r"(?s)\d*|[\[{].*", text)
-    gap = None if call.exit_code is not None or data else "the transcript holds no exit code for it"
+    gap = None if call.exit_code is not None or data else _NO_CODE
     gap = "the transcript holds only a part of its output" if call.cut else gap
     size = call.stdout_bytes or len(output.encode())
     return Sighting(call.model_copy(update={"stdout": output, "stdout_bytes": size}), gap=gap)

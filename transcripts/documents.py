@@ -4,19 +4,16 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import AliasChoices, BaseModel, Field, FiniteFloat
 
 from tooltrial.transcripts.events import script_of, text_of
 from tooltrial.transcripts.steps import ShellStep
+from tooltrial.transcripts.wrappers import unwrapped
 
 _SHELL = re.compile(r"(?i)bash|shell|terminal|exec|command|^(sh|run)$")
-_EXIT = re.compile(
-    r"\AExit code:? (\d+)\n?|\A(?:.*\n){0,3}Process exited with code (\d+)\n(?:.*\n)??Output:\n"
-    r"|(?:\n?\[(?:The command completed|Current working|Python interpreter).*\])*"
-    r"\n?\[Command finished with exit code (\d+)\]\s*\Z"
-)
 Content = str | list[dict[str, Any]] | None
 
 
@@ -70,12 +67,10 @@ class _Turn(BaseModel):
             own = [result for result in results if result.source_call_id in ids]
             output = "\n".join(text_of(result.content) for result in own)
             extras = [*(result.extra for result in own), call.extra, self.extra if len(calls) == 1 else None]
-            codes = [extra.exit_code for extra in extras if extra]
-            if said := _EXIT.search(output):
-                codes.append(int(said[said.lastindex or 0]))
-                output = output[: said.start()] + output[said.end() :]
-            code = next((code for code in codes if code is not None), None) if own else None
-            yield ShellStep(command=call.command or "", output=output, exit_code=code)
+            codes = [extra.exit_code for extra in extras if own and extra and extra.exit_code is not None]
+            step = unwrapped(call.command or "", output) or ShellStep(call.command or "", output)
+            code = next(iter(codes), step.exit_code)
+            yield replace(step, exit_code=code, wrapped=code is None)
 
 
 class Trajectory(BaseModel):

@@ -4,20 +4,19 @@ import json
 import re
 import shlex
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from tooltrial.agents.claude_events import ClaudeEvents
 from tooltrial.agents.codex_events import CodexEvents
 from tooltrial.agents.events import Event, Events
 from tooltrial.transcripts.steps import ShellStep
+from tooltrial.transcripts.wrappers import unwrapped
 
 # What the programs put in the user's mouth: reminders, slash commands, the editor's state.
 _INJECTED = re.compile(
     r"(?s)<((?:system|command|local-command|ide|bash)[\w-]*)>.*?</\1>|\[Request interrupted.*"
 )
 _CONTEXT = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions")
-_RAN = re.compile(r"(?s)(?:Process exited with code|Exit code:) (-?\d+)\n.*?Output:\n(.*)")
 # What Claude Code says in place of a result, as an error.
 _WITHHELD = re.compile(
     r"<tool_use_error>|The user doesn't want to|Claude requested permissions|Permission to use"
@@ -125,16 +124,9 @@ class CodexRollout(Conversation):
                 self.begin(item["id"], script_of(item["command"]))
                 self.amend(item["id"], output=item["aggregated_output"], exit_code=item["exit_code"])
             case {"type": "function_call_output", "call_id": id, "output": output} if id in self.steps:
-                if self.steps[id].exit_code is None:
-                    self._result(id, text_of(output))
-
-    def _result(self, id_: str, text: str) -> None:
-        """It is JSON or has a header. Any other is Codex's own, such as a refusal."""
-        with suppress(ValueError, LookupError, TypeError):
-            result = json.loads(text)
-            return self.amend(id_, output=result["output"], exit_code=result["metadata"]["exit_code"])
-        if ran := _RAN.search(text):
-            self.amend(id_, output=ran[2], exit_code=int(ran[1]))
+                # One with no wrapper is Codex's own, such as a refusal.
+                if self.steps[id].exit_code is None and (ran := unwrapped("", text_of(output))):
+                    self.amend(id, output=ran.output, exit_code=ran.exit_code)
 
 
 def text_of(content: Any) -> str:

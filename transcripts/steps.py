@@ -16,6 +16,8 @@ class ShellStep:
     """It is known to have failed, though not with which exit code."""
     withheld: bool = False
     """The output is the agent program's own, such as a refusal to run it."""
+    wrapped: bool = False
+    """The output may stand in a wrapper that we cannot read, and so may hide a failure."""
     cut: bool = False
     size: int = 0
     """Bytes in the whole output, where a preview tells."""

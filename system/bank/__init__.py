@@ -1,4 +1,4 @@
-"""Reading the question bank, and adding to it. It is YAML, CSV or JSON lines, by its suffix.
+"""Reading the question bank, and adding to it. It is YAML, CSV, JSON or XML, by its suffix.
 
 Every value is read as the text that was typed, so `no`, `010` and `1.10` stay what they are.
 """
@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.question import Question
-from tooltrial.system.bank import csv_file, jsonl_file, yaml_file
+from tooltrial.system.bank import csv_file, json_file, xml_file, yaml_file
 from tooltrial.system.bank.entry import RawQuestion
 from tooltrial.system.files import read_text
 
@@ -22,10 +22,9 @@ class _Format(Protocol):
 
 
 _FORMATS: dict[str, _Format] = {
-    ".csv": csv_file,
-    ".tsv": csv_file,
-    ".jsonl": jsonl_file,
-    ".ndjson": jsonl_file,
+    **dict.fromkeys((".csv", ".tsv"), csv_file),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), json_file),
+    ".xml": xml_file,
 }
 
 

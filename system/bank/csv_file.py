@@ -13,7 +13,8 @@ import yaml
 
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.spreadsheet import numbered_day
-from tooltrial.system.bank.entry import RawQuestion, as_row
+from tooltrial.system.bank.entry import RawQuestion
+from tooltrial.system.bank.fields import QUESTION
 
 
 @dataclass
@@ -47,11 +48,11 @@ def entries(text: str, path: Path) -> Iterator[RawQuestion]:
                 f"{path}, line {line}: {stray[0][:60]!r} is in no named column. Name the column, or put "
                 f"double quotes around a cell that holds {table.delimiter!r}."
             )
-        data = as_row(dict(zip(keys, cells, strict=False)))
-        for key in data.keys() & {"expect", "starts"}:
-            data[key] = _listed(data[key], key, f"{path}, line {line}")
-        warnings = [f"{path}, line {line}: {each}" for each in _misread(data, table)]
-        yield RawQuestion(data, line, warnings=warnings, is_row=True)
+        entry = RawQuestion.row(dict(zip(keys, cells, strict=False)), line, path)
+        for key in entry.data.keys() & {"expect", "starts"}:
+            entry.data[key] = _listed(entry.data[key], key, f"{path}, line {line}")
+        entry.warnings += [f"{path}, line {line}: {each}" for each in _misread(entry.data, table)]
+        yield entry
 
 
 def _misread(data: dict[str, Any], table: _Table) -> Iterator[str]:
@@ -84,7 +85,7 @@ def _table(text: str, path: Path) -> _Table:
     for delimiter in ",;\t|":
         for line, each in enumerate(text.split("\n")[:50], 1):
             cells = [cell.strip().strip('"').strip().lower() for cell in each.split(delimiter)]
-            if "question" in cells:
+            if not set(QUESTION).isdisjoint(cells):
                 headers.append((len(cells), line, delimiter))
                 break
     if not headers:

@@ -10,22 +10,13 @@ from tooltrial.model.base import digest
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.question import Question
 from tooltrial.model.spreadsheet import is_unclear_date
+from tooltrial.system.bank.fields import translated
 from tooltrial.system.files import Location, validate
 
 
 def looks_decimal(text: object) -> bool:
     """Whether quotes around a true answer change how it is compared."""
     return isinstance(text, str) and bool(re.fullmatch(r"\d+\.\d+", text))
-
-
-def as_row(data: dict[str, Any]) -> dict[str, Any]:
-    """A row of a table, which may leave cells empty, call `expect` `answer`, and have no id."""
-    row = {key: value for key, value in data.items() if value not in (None, "")}
-    if "answer" in row and "expect" not in row:
-        row["expect"] = row.pop("answer")
-    text = str(row.get("question", ""))
-    words = re.findall(r"\w+", text.lower())[:4]
-    return {"id": "-".join([*words, digest(text)[:4]])} | row
 
 
 @dataclass
@@ -38,6 +29,15 @@ class RawQuestion:
     warnings: list[str] = field(default_factory=list)
     is_row: bool = False
     """A table may have columns of the user's own. One whose name is near a key's is a slip, and refused."""
+
+    @classmethod
+    def row(cls, given: dict[str, Any], line: int, path: Path) -> "RawQuestion":
+        """A row of a table, which may leave cells empty, use other tools' names, and have no id."""
+        row, left_out = translated(given)
+        text = str(row.get("question", ""))
+        id_ = "-".join([*re.findall(r"\w+", text.lower())[:4], digest(text)[:4]])
+        warnings = [f"{path}, line {line}: {each}" for each in left_out]
+        return cls({"id": id_} | row, line, warnings=warnings, is_row=True)
 
     def question(self, path: Path) -> Question:
         data = dict(self.data)
