@@ -18,7 +18,7 @@ from tooltrial.candidates.build import Build
 from tooltrial.evaluator import shim
 from tooltrial.model.call import Call
 from tooltrial.model.config import Config
-from tooltrial.system import installs, processes, snapshots
+from tooltrial.system import installs, network, processes, snapshots
 from tooltrial.system.workspace import Workspace
 
 # Records name these in place of the real folders, so that a call can run again anywhere.
@@ -48,6 +48,10 @@ class Recorder:
         passed = {name: os.environ[name] for name in tool.pass_env if name in os.environ}
         space.env |= passed | dict(backend)
         space.keep_secret([*passed.values(), *backend.values()])
+        space.reach(*network.mentioned(backend))
+        if tool.home:
+            space.give_tool_home()
+        self._beside = {snapshots.HOME: str(space.tool_home)} if space.tool_home else {}
         programs = (Path(command[0]) for command in commands.values())
         outside = (program for program in programs if not program.is_relative_to(build.folder))
         space.reveal(build.folder, *(path for program in outside for path in installs.files(program)))
@@ -69,6 +73,7 @@ class Recorder:
             "unrecorded": bytes(unrecorded),
             "records": str(self._records),
             "folder": str(space.folder),
+            "beside": self._beside,
             "limit": snapshots.LIMIT,
             "guarded": config.kind == "read-only",
             "read_only": tool.read_only,
@@ -83,15 +88,18 @@ class Recorder:
             f"{space.root}/shim.pyc",
             f"{space.root}/settings",
         ]
+        # An agent's program has a HOME of its own, which it may hand on.
+        own, tools = (shlex.quote(home) for home in (str(space.home), space.env["HOME"]))
+        rehome = f'[ "$HOME" = {own} ] && HOME={tools}\n' if tool.home else ""
         for name in tool.on_path:
             first = [name] if tool.programs else []
-            _script(space.bin / name, f'exec {shlex.join([*start, *first])} "$@"')
+            _script(space.bin / name, f'{rehome}exec {shlex.join([*start, *first])} "$@"')
 
     def restore(self, snapshot: bytes) -> None:
         """Fill the empty folder. Until a call changes it, the shim need not copy it, nor we pack it again."""
-        snapshots.unpack(snapshot, self.space.folder)
-        copy, marks = shim.survey(str(self.space.folder), snapshots.LIMIT)
-        if copy and len({inode for _, _, _, inode, *_ in marks}) == len(marks):  # a copy has no hard links
+        snapshots.unpack(snapshot, self.space.folder, self.space.tool_home)
+        copy, marks = shim.survey(str(self.space.folder), self._beside, snapshots.LIMIT)
+        if copy and len({inode for *_, inode, _, _ in marks}) == len(marks):  # a copy has no hard links
             (self._records / copy).mkdir()
             self._names[copy] = self._keep(snapshot)
 
@@ -133,10 +141,15 @@ class Recorder:
         return tuple(calls)
 
     def snapshot(self, folder: Path) -> str | None:
-        """Add a folder to `snapshots` and return its name, or None if it is too large. Gone is empty."""
+        """Add a folder to `snapshots` and return its name, or None if it is too large. Gone is empty.
+
+        With the working folder goes the tool's HOME.
+        """
+        home = self.space.tool_home if folder == self.space.folder else None
         try:
             there = folder.is_dir() and not folder.is_symlink()
-            return self._keep(snapshots.pack(folder) if there else b"")
+            home = home if home and home.exists() else None
+            return self._keep(snapshots.pack(folder if there else None, home=home))
         except (snapshots.TooLarge, OSError, RecursionError):
             return None
 

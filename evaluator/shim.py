@@ -26,6 +26,7 @@ KEEP = 1 << 20
 MOST_CALLS = 2000
 """Later calls of an attempt run, but are not recorded."""
 REFUSED = 77
+REFUSAL = "This call was not run: only commands that change nothing are allowed here.\n"
 _HERE = 1  # os.SEEK_CUR
 FORWARDED = (_signal.SIGHUP, _signal.SIGINT, _signal.SIGQUIT, _signal.SIGTERM)
 
@@ -67,16 +68,21 @@ def _holds(args: list[str], word: str) -> bool:
     )
 
 
-def survey(folder: str, limit: int) -> "tuple[str | None, list[Any]]":
-    """A name that changes when the folder does, and each path in it with its mode. No name if too large."""
-    marks, size, parents = [], 0, [folder]
-    for parent in parents:
-        for name in os.listdir(parent):
-            s = os.lstat(path := f"{parent}/{name}")
-            parents += [path] * stat.S_ISDIR(s.st_mode)
-            marks.append((path, s.st_mode, s.st_size, s.st_ino, s.st_mtime_ns, s.st_ctime_ns))
-            if (size := size + 512 + s.st_size) > limit:
-                return None, []
+def survey(folder: str, beside: "dict[str, str]", limit: int) -> "tuple[str | None, list[Any]]":
+    """A name that changes when the state does, and each entry with its path and mode. None if too large.
+
+    The state is the folder, as if it also held each path of `beside` under that name.
+    """
+    entries = {name: f"{folder}/{name}" for name in os.listdir(folder)}
+    entries |= {name: path for name, path in beside.items() if os.access(path, os.F_OK)}
+    marks, size, queue = [], 0, list(entries.items())
+    for entry, path in queue:
+        s = os.lstat(path)
+        if stat.S_ISDIR(s.st_mode):
+            queue += [(f"{entry}/{name}", f"{path}/{name}") for name in os.listdir(path)]
+        marks.append((entry, path, s.st_mode, s.st_size, s.st_ino, s.st_mtime_ns, s.st_ctime_ns))
+        if (size := size + 512 + s.st_size) > limit:
+            return None, []
     if not marks:
         return "", []
     from _blake2 import blake2s
@@ -84,14 +90,14 @@ def survey(folder: str, limit: int) -> "tuple[str | None, list[Any]]":
     return blake2s(ascii(sorted(marks)).encode(), digest_size=8).hexdigest(), marks
 
 
-def snapshot(folder: str, store: str, limit: int) -> str | None:
-    """Copy the folder, unless it is as an earlier copy found it. Returns the copy's name."""
+def snapshot(folder: str, beside: "dict[str, str]", store: str, limit: int) -> str | None:
+    """Copy the state, unless it is as an earlier copy found it. Returns the copy's name."""
     try:
-        name, marks = survey(folder, limit)
+        name, marks = survey(folder, beside, limit)
         if name and not os.access(copy := f"{store}/{name}", os.F_OK):
             os.mkdir(draft := f"{copy}.{os.urandom(4).hex()}")
-            for path, mode, *_ in marks:
-                _copy(path, draft + path[len(folder) :], mode)
+            for entry, path, mode, *_ in marks:
+                _copy(path, f"{draft}/{entry}", mode)
             if not os.access(copy, os.F_OK):
                 os.rename(draft, copy)
         return name
@@ -326,7 +332,7 @@ def main(settings: "dict[str, Any]", argv: list[str]) -> int:
     records, folder, limit = settings["records"], settings["folder"], settings["limit"]
     notes = Notes(records)
     refused = settings["guarded"] and not read_only(argv, settings["read_only"], settings["global_options"])
-    before = snapshot(folder, records, limit) if notes.wanted else None
+    before = snapshot(folder, settings["beside"], records, limit) if notes.wanted else None
     began = time.time()
     beginning = {
         "argv": argv,
@@ -343,9 +349,8 @@ def main(settings: "dict[str, Any]", argv: list[str]) -> int:
     notes.count()
     taps = [Tap(notes, suffix) for suffix in ("in", "out", "err")]
     if refused:
-        message = b"This call was not run: only commands that change nothing are allowed here.\n"
-        taps[2].keep(message)
-        os.write(2, message)
+        taps[2].keep(REFUSAL.encode())
+        os.write(2, REFUSAL.encode())
         code, known = REFUSED, True
     else:
         code, known = run(settings, argv, taps)
@@ -356,7 +361,7 @@ def main(settings: "dict[str, Any]", argv: list[str]) -> int:
         "cut": max(taps[1].size, taps[2].size) > KEEP,
         "closed": taps[1].closed,
         "stdin_known": known,
-        "after": snapshot(folder, records, limit) if notes.wanted else None,
+        "after": snapshot(folder, settings["beside"], records, limit) if notes.wanted else None,
     }
     notes.write("end", _as_json(ending).encode())
     if code < 0:  # die as the tool died

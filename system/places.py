@@ -1,4 +1,4 @@
-"""Where a study's builds and scratch files go, and what the sandbox hides."""
+"""Where a study's builds and scratch files go, and what the sandbox shows."""
 
 import functools
 import os
@@ -7,7 +7,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import platformdirs
@@ -15,26 +15,7 @@ import platformdirs
 from tooltrial.model.base import digest
 from tooltrial.model.config import Agent, Config
 from tooltrial.model.errors import TooltrialError
-from tooltrial.system import sandbox
-
-LOGINS = (
-    *(
-        ".ssh",
-        ".gnupg",
-        ".netrc",
-        ".git-credentials",
-        ".npmrc",
-        ".pypirc",
-        ".aws",
-        ".azure",
-        ".kube",
-        ".docker",
-    ),
-    *(".config/gh", ".config/gcloud", ".claude", ".claude.json", ".codex", ".prefect"),
-)
-"""Under the user's HOME. Nothing in the sandbox sees them, unless `tool.reads` says so."""
-SOCKETS = ("/run/docker.sock", "/run/podman", "/run/containerd", "/run/dbus", f"/run/user/{os.getuid()}")
-"""Through these a command could have a process started outside the sandbox."""
+from tooltrial.system import installs, network, sandbox
 
 
 def cache() -> Path:
@@ -68,32 +49,24 @@ def sandbox_for(config: Config, *, examiner: bool = False) -> sandbox.Sandbox | 
     """The study's sandbox, with nothing writable yet. Only an examiner may read the study's folder."""
     if not sandboxed(config):
         return None
-    private: tuple[Path, ...] = (cache(), scratch(), Path(tempfile.gettempdir()), Path("/tmp"), config.state)
-    reads = tuple(config.folder / path.expanduser() for path in config.tool.reads)
-    logins = [*map(Path.home().joinpath, LOGINS), *map(Path, SOCKETS)]
-    logins += [Path(os.environ[name]) for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME") if os.environ.get(name)]
-    allowed = {each.resolve() for each in reads}
-    private += tuple(path for path in logins if path.exists() and path.resolve() not in allowed)
+    tool, home = config.tool, Path.home()
+    reads = {Path(os.path.normpath(config.folder / path.expanduser())) for path in tool.reads}
+    history = {*_repository(config.folder / tool.repo), *_repository(config.folder)}
+    hidden = {cache(), scratch(), config.state} | ({home} - reads)
     if examiner:
-        return sandbox.Sandbox(private, (*reads, config.folder))
-    history = (*_repository(config.folder / config.tool.repo), *_repository(config.folder))
-    return sandbox.Sandbox((*private, *history, config.folder, config.folder / config.questions), reads)
+        reads.add(config.folder)
+    else:
+        hidden |= {*history, config.folder, config.folder / config.questions}
+    exam = tuple(f"{folder}/" for folder in (*history, config.folder) if not home.is_relative_to(folder))
+    reads.update(path for path in installs.toolchains() if not f"{path}/".startswith(exam))
+    box = sandbox.Sandbox(frozenset(reads), hidden=frozenset(hidden), online="*" in tool.hosts)
+    return box.reaching(*network.addresses(tool.hosts))
 
 
 def hint(config: Config) -> str:
     """What to add to the error of a command that may have missed something."""
     said = "If it needs a file or host of yours, the sandbox hides it. Name it in tool.reads or tool.hosts."
     return f"\n{said}" if sandboxed(config) else ""
-
-
-def in_view(config: Config, files: Sequence[Path]) -> list[Path]:
-    """Those of some files in which an agent could read something."""
-
-    def shows(path: Path) -> bool:
-        argv, box = ["head", "-c1", str(path)], sandbox_for(config)
-        return bool(subprocess.run(box.wrap(argv, Path("/")) if box else argv, capture_output=True).stdout)
-
-    return list(filter(shows, files))
 
 
 @functools.cache

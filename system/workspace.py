@@ -5,6 +5,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -13,12 +14,13 @@ from typing import Self
 
 import psutil
 
-from tooltrial.system import disk, installs, janitor, places, processes
-from tooltrial.system.sandbox import Sandbox
+from tooltrial.system import disk, installs, janitor, network, places, processes
+from tooltrial.system.sandbox import Running, Sandbox
 
 _MARK = "TOOLTRIAL_WORKSPACE"
 _SHORTEST_SECRET = 6
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
+_OUR_PROXY = ("127.0.0.254", 3128)
 _TRUST = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 
 
@@ -26,6 +28,8 @@ class Workspace:
     """Use it in a `with` block. Commands get `env` and no other variable of the user's."""
 
     def __init__(self, sandbox: Sandbox | None) -> None:
+        self._running: Running | None = None
+        self._starting = threading.Lock()
         self.root = places.scratch() / f"{os.getpid()}-{os.urandom(4).hex()}"
         self._ending = ExitStack()
         self._ending.enter_context(janitor.if_killed(_clear, self.root))
@@ -33,6 +37,7 @@ class Workspace:
         self._ending.callback(self.end_processes)
         self.root.mkdir(mode=0o700)
         self.folder, self.home, self.bin, self.tmp = (self.root / n for n in ("work", "home", "bin", "tmp"))
+        self.tool_home: Path | None = None
         for path in (self.folder, self.home, self.bin, self.tmp):
             path.mkdir()
         # A login shell resets PATH, and would lose whatever is in `bin`.
@@ -45,7 +50,7 @@ class Workspace:
             "SHELL": shutil.which("bash") or "/bin/sh",
             "LANG": "C.UTF-8",
             _MARK: str(self.root),
-            **installs.lend_version_managers(self.home),
+            **installs.lend_version_managers(self.home, self.root),
         }
         self._older = set() if sandbox else set(psutil.pids())
         self.secrets: set[str] = set()
@@ -63,19 +68,43 @@ class Workspace:
     def elapsed(self) -> float:
         return time.time() - self.began
 
+    def at_end(self, callback: Callable[[], object]) -> None:
+        """Have it called before the processes are killed."""
+        self._ending.callback(callback)
+
+    def give_tool_home(self) -> None:
+        """Keep the HOME of commands apart from `home`, where an agent's program leaves its own files."""
+        self.tool_home = self.root / "user"
+        self.tool_home.mkdir()
+        self.env["HOME"] = str(self.tool_home)
+        with (self.home / ".profile").open("a") as profile:
+            profile.write(f"export HOME={shlex.quote(self.env['HOME'])}\n")
+
     def reveal(self, *paths: Path) -> None:
         """Let commands read paths that the sandbox would hide."""
         self.sandbox = self.sandbox and self.sandbox.reading(*paths)
 
     def forward(self, port: int) -> None:
         """Let commands reach one loopback port of ours, at the same address."""
+        self.reach(("127.0.0.1", port))
+
+    def reach(self, *addresses: network.Address) -> None:
+        """Let commands reach these addresses, as we would."""
+        self.sandbox = self.sandbox and self.sandbox.reaching(*addresses)
 
     def for_building(self, names: Iterable[str]) -> dict[str, str]:
         """Open the way to package registries. Gives a build's variables, with the user's of these names."""
         names = (*_TRUST, *_PROXIES, "NO_PROXY", "no_proxy", *names)
         passed = {name: os.environ[name] for name in names if name in os.environ}
         self.keep_secret(passed.values())
-        return passed
+        self.reach(*network.mentioned(passed))
+        self.reveal(*(Path(value) for value in passed.values() if os.path.isabs(value)))
+        if not self.sandbox or self.sandbox.online or passed.keys() & _PROXIES:
+            return passed
+        direct = ",".join(sorted({"localhost", "127.0.0.1", "::1", *(host for host, _ in self.sandbox.routes)}))
+        self.sandbox = self.sandbox.reaching(_OUR_PROXY, by=network.proxy)
+        proxies = dict.fromkeys(_PROXIES, "http://{}:{}".format(*_OUR_PROXY))
+        return passed | proxies | dict.fromkeys(("NO_PROXY", "no_proxy"), direct)
 
     def keep_secret(self, values: Iterable[str]) -> None:
         """Have `mask` blank these values."""
@@ -98,18 +127,18 @@ class Workspace:
         merge: bool = False,
         watch: Callable[[str], bool] | None = None,
     ) -> processes.Finished:
-        """As `processes.run`. A watched command gets SIGINT before it is killed, to report its spend."""
+        """As `processes.run`."""
         cwd = cwd or self.folder
         cwd.mkdir(parents=True, exist_ok=True)  # the agent may have removed it
         ran = processes.run(
-            self.sandbox.wrap(argv, cwd) if self.sandbox else argv,
+            argv,
             seconds=seconds,
             cwd=cwd,
             env={**self.env, **(env or {})},
             stdin=stdin,
             merge=merge,
             watch=watch,
-            interrupt=self._interrupt if watch else None,
+            start=self._starter(),
         )
         disk.require_room(self.root, cwd)
         return ran
@@ -119,17 +148,29 @@ class Workspace:
     ) -> processes.Finished:
         return self.run([self.env["SHELL"], "-c", command], seconds=seconds, cwd=cwd, merge=merge)
 
+    def start(
+        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], streams: Sequence[int]
+    ) -> processes.Child:
+        """Start a command that lasts, on these three streams."""
+        return self._starter()(processes.encoded(argv), cwd, {**self.env, **env}, streams)
+
     def end_processes(self) -> None:
-        """Kill whatever left its process group. In a sandbox, that died with the command."""
-        if not self.sandbox:
+        """Kill whatever left its process group."""
+        if self._running:
+            self._running.stop()
+        elif not self.sandbox:
             self._older = _kill_marked(self.root, self._older)
 
-    def _interrupt(self, pid: int) -> None:
-        with suppress(psutil.Error, IndexError):
-            process = psutil.Process(pid)
-            if self.sandbox:  # bubblewrap starts an init, which starts the command
-                process = process.children()[0].children()[0]
-            process.send_signal(signal.SIGINT)
+    def _starter(self) -> processes.Start:
+        """One sandbox serves every command, until it is to show more files or know more hosts."""
+        if not self.sandbox:
+            return processes.Local
+        with self._starting:
+            if not (self._running and self._running.serves(self.sandbox)):
+                self.end_processes()
+                self._running = Running(self.sandbox)
+            self._running.open_routes(self.sandbox)
+            return self._running.start
 
 
 def sweep() -> int:

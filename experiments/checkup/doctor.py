@@ -25,6 +25,7 @@ from tooltrial.model.question import Question
 from tooltrial.model.results import Limits, Progress
 from tooltrial.model.setup import CheckResult, Checkup
 from tooltrial.system import places
+from tooltrial.system.workspace import Workspace
 
 FEW = 5
 """With fewer questions, a verdict says little about the tool as a whole."""
@@ -155,8 +156,12 @@ class _Doctor:
             raise _Warning(
                 "With no sandbox, the agent can read the answers. Install bubblewrap; set run.sandbox."
             )
-        if seen := places.in_view(config, [config.folder / config.questions, config.state / "results.db"]):
-            raise TooltrialError(f"The agent can read {seen[0]}. Remove what reveals it from tool.reads.")
+        with Workspace(places.sandbox_for(config)) as space:
+            for file in (config.folder / config.questions, config.state / "results.db"):
+                if space.run(["head", "-c1", str(file)], seconds=60).stdout:
+                    raise TooltrialError(f"The agent can read {file}. Remove what reveals it from tool.reads.")
+        if "*" in config.tool.hosts:
+            raise _Warning('With "*" in tool.hosts, the agent reaches all that you can. Name the hosts.')
         return "A command in the sandbox could read neither the questions nor the results."
 
     def agent(self) -> str:

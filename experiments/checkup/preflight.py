@@ -95,11 +95,12 @@ def check_start(lab: Lab, bench: Bench) -> None:
     if complaint := fails_to_start(bench):
         if config.tool.installed and places.sandboxed(config):
             raise BuildError(
-                f"{config.tool.run} is installed, but does not start in the sandbox: {complaint}\n"
-                f"The sandbox has an empty HOME, and hides your logins, /tmp and {config.folder}. "
-                "List the files that the program needs from there in tool.reads."
+                f"{config.tool.run} is installed, but does not start in the sandbox: {complaint}"
+                f"{places.hint(config)}"
             )
-        raise BuildError(f"{config.tool.base} does not start: {complaint} Fix tool.run or tool.build.")
+        raise BuildError(
+            f"{config.tool.base} does not start: {complaint} Fix tool.run or tool.build.{places.hint(config)}"
+        )
     falls_back = False
     with tempfile.TemporaryDirectory() as empty, suppress(BuildError):
         hollow = Bench(config, located(config, lab.base, Path(empty)), bench.start, backend=bench.backend)
