@@ -49,16 +49,13 @@ class Exam:
         named = [
             CONFIG,
             config.questions,
-            config.tool.fixture,
             config.labels.calls,
             *(plugin.rpartition(":")[0] for plugin in config.labels.plugins),
         ]
         named += places.named(scripts)
         named += [word for hook in hooks for word in hook.split()]
         found = {(config.folder / name).resolve() for name in named if name and _is_file(config.folder, name)}
-        self.files = sorted(
-            found | ({(config.folder / config.tool.fixture).resolve()} if config.tool.fixture else set())
-        )
+        self.files = sorted(found | {(config.folder / path).resolve() for path in config.tool.data})
         repo = (config.folder / config.tool.repo).resolve()
         approvals = config.folder / APPROVALS
         self.approvals = approvals.relative_to(repo).as_posix() if repo in approvals.parents else None

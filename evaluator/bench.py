@@ -15,20 +15,20 @@ from tooltrial.system.workspace import Workspace
 
 def fixture(config: Config) -> bytes:
     """The snapshot that every attempt starts from."""
-    if config.tool.fixture is None:
-        return b""
-    folder = config.folder / config.tool.fixture
+    folder, home = (
+        path and (config.folder / path).resolve() for path in (config.tool.fixture, config.tool.home)
+    )
+    if home and (not home.is_dir() or config.folder.is_relative_to(home)):
+        raise TooltrialError(f"{home} is no folder, or holds the study. Give tool.home a folder of its own.")
     try:
-        return snapshots.pack(folder)
+        return snapshots.pack(folder, home=home)
     except OSError as error:
         raise TooltrialError(
-            f"The fixture {folder} cannot be read: {error.strerror}. Fix tool.fixture."
+            f"{error.filename} cannot be read: {error.strerror}. Fix tool.fixture or tool.home."
         ) from None
     except snapshots.TooLarge:
-        limit = snapshots.LIMIT >> 20
-        raise TooltrialError(
-            f"The fixture {folder} is larger than {limit} MiB, the limit. Trim it."
-        ) from None
+        names, limit = " with ".join(map(str, filter(None, (folder, home)))), snapshots.LIMIT >> 20
+        raise TooltrialError(f"The fixture {names} is larger than {limit} MiB, the limit. Trim it.") from None
 
 
 class Bench:

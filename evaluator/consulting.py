@@ -7,9 +7,8 @@ from tooltrial.agents import ask
 from tooltrial.agents.prompt import clip
 from tooltrial.evaluator import help_pages
 from tooltrial.evaluator.bench import Bench
+from tooltrial.evaluator.recorder import Recorder
 from tooltrial.model.config import Agent
-from tooltrial.system import snapshots
-from tooltrial.system.workspace import Workspace
 
 _ACCESS = {
     "fixture": "The folder is your own copy of the data: change it freely, and `reset-data` puts it back.",
@@ -44,7 +43,7 @@ def consult(
     with bench.open(bench.start) as recorder:
         space = recorder.space
         if bench.config.kind == "fixture":
-            _add_reset(space, bench.start)
+            _add_reset(recorder, bench.start)
         shell = space if steps else None
         answer = ask.ask(
             bench.config, prompt, shell, agent=agent, usd=usd, steps=max(steps, 1), charge=charge
@@ -53,12 +52,11 @@ def consult(
     return answer.model_copy(update={"text": text})
 
 
-def _add_reset(space: Workspace, start: bytes) -> None:
-    (kept := space.root / "start").mkdir()
-    snapshots.unpack(start, kept)
-    space.env["START"] = str(kept)
-    source, folder = shlex.quote(f"{kept}/."), shlex.quote(str(space.folder))
+def _add_reset(recorder: Recorder, start: bytes) -> None:
+    space = recorder.space
+    kept, root = shlex.quote(f"{recorder.show_start(start)}/."), shlex.quote(str(space.root))
+    state = shlex.join(map(str, filter(None, (space.folder, space.tool_home))))
     (script := space.bin / "reset-data").write_text(
-        f"#!/bin/sh\nfind {folder} -mindepth 1 -delete && cp -Rp {source} {folder}\n"
+        f"#!/bin/sh\nfind {state} -mindepth 1 -delete && cp -Rp {kept} {root}\n"
     )
     script.chmod(0o755)

@@ -12,7 +12,7 @@ from tooltrial.model.attempt import Attempt
 from tooltrial.model.config import Config
 from tooltrial.model.errors import Stopped
 from tooltrial.model.question import Question
-from tooltrial.system import places, snapshots
+from tooltrial.system import places
 from tooltrial.system.processes import Finished
 
 SECONDS = 300
@@ -101,8 +101,7 @@ def _examine(command: str, base: Bench, folder: bytes) -> Finished:
 def examine(command: str, recorder: Recorder, start: bytes) -> Finished:
     """Run a shell command, of which any part may fail it. It finds the data as it began in $START."""
     if "START" in command:
-        snapshots.unpack(start, began := recorder.space.root / "start")
-        recorder.space.env["START"] = str(began)
+        recorder.show_start(start)
     ran = recorder.space.shell(f"set -o pipefail; {command}", seconds=SECONDS, merge=False)
     stdout, stderr = recorder.portable(ran.stdout), recorder.portable(ran.stderr)
     # A pipeline that ends in `head` has done its work when the writer meets the closed pipe.

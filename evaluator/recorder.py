@@ -103,6 +103,13 @@ class Recorder:
             (self._records / copy).mkdir()
             self._names[copy] = self._keep(snapshot)
 
+    def show_start(self, snapshot: bytes) -> Path:
+        """Put the data as it began in $START and $START_HOME. Gives the folder that holds both."""
+        (kept := self.space.root / "start").mkdir(mode=0o700, exist_ok=True)
+        snapshots.unpack(snapshot, kept / "work", kept / "user")
+        self.space.env |= {"START": f"{kept}/work", "START_HOME": f"{kept}/user"}
+        return kept
+
     def command(self, argv: Sequence[str], env: Sequence[str] = ()) -> list[str] | None:
         """What makes a recorded call in this workspace. None if it names no program of the suite."""
         program, *args = (argv or [""]) if self._tool.programs else (self._tool.name, *argv)

@@ -21,6 +21,7 @@ DEFAULT_AGENT = "default"
 
 
 ProgramName = Annotated[str, shaped(r"\w[\w.+-]*", "the one word that starts the tool, such as `gh`")]
+Host = Annotated[str, shaped(r"\w[\w.-]*(:([1-5]?\d{1,4}|6[0-5]\d{3}))?", "a HOST or a HOST:PORT")]
 
 
 class Tool(Frozen):
@@ -53,7 +54,9 @@ class Tool(Frozen):
     build_env: tuple[str, ...] = ()
     """Variables of the user's that reach the build and the tests."""
     reads: tuple[Path, ...] = ()
-    """Paths that the tool needs and that the sandbox would otherwise hide."""
+    """Paths of the user's that the sandbox shows."""
+    hosts: tuple[Host | Literal["*"], ...] = ()
+    """Hosts that commands in the sandbox may reach."""
     read_only: tuple[str, ...] = ()
     """Subcommands that change nothing, as in `issue list`, `api !-X` or `*`."""
     proposed_read_only: tuple[str, ...] = ()
@@ -61,7 +64,9 @@ class Tool(Frozen):
     global_options: tuple[str, ...] = ()
     """Options that may stand before the subcommand, as in `--json` or `-C PATH`."""
     fixture: Path | None = None
-    """A folder that holds all of the tool's state. Each attempt gets a copy."""
+    """A folder that each attempt gets a copy of, to work in."""
+    home: Path | None = None
+    """A folder that each attempt gets a copy of, as its HOME."""
     data_version: str | None = None
     """A shell command whose output changes when the tool's data does."""
     build_seconds: PositiveFloat = 1200
@@ -80,6 +85,11 @@ class Tool(Frozen):
                 'a suite needs both `programs` and {program} in `run`, as in run = "{build}/bin/{program}"'
             )
         return self
+
+    @property
+    def data(self) -> tuple[Path, ...]:
+        """The folders that hold all of the tool's state."""
+        return tuple(filter(None, (self.fixture, self.home)))
 
     @property
     def on_path(self) -> tuple[str, ...]:
@@ -199,7 +209,7 @@ class Config(Frozen):
     @property
     def kind(self) -> Literal["fixture", "backend", "read-only"]:
         """What the agent may change: its own copy, a disposable backend, or nothing."""
-        return "backend" if self.backend else "fixture" if self.tool.fixture else "read-only"
+        return "backend" if self.backend else "fixture" if self.tool.data else "read-only"
 
     @property
     def investigates(self) -> bool:

@@ -31,7 +31,9 @@ def mentioned(variables: Mapping[str, str]) -> list[Address]:
     for name, value in variables.items():
         if name.endswith("PORT") and value.isdecimal():
             found.append((variables.get(f"{name[:-4]}HOST", "localhost"), value))
-    return [(host.lower(), int(port)) for host, port in found if re.fullmatch(_HOST, host) and int(port) < 65536]
+    return [
+        (host.lower(), int(port)) for host, port in found if re.fullmatch(_HOST, host) and int(port) < 65536
+    ]
 
 
 def serve(listener: socket.socket, handler: Handler) -> None:

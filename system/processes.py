@@ -175,7 +175,9 @@ def run_hook(argv: Sequence[str], *, seconds: float, cwd: Path, env: Mapping[str
 
 
 @contextmanager
-def _started(start: Callable[[list[int]], Child], stdin: str, merge: bool) -> Iterator[tuple[Child, list[int]]]:
+def _started(
+    start: Callable[[list[int]], Child], stdin: str, merge: bool
+) -> Iterator[tuple[Child, list[int]]]:
     """The command, and the pipes that it writes to."""
     with ExitStack() as ours:
         with ExitStack() as theirs, tempfile.TemporaryFile() if stdin else open(os.devnull, "rb") as source:

@@ -101,7 +101,9 @@ class Workspace:
         self.reveal(*(Path(value) for value in passed.values() if os.path.isabs(value)))
         if not self.sandbox or self.sandbox.online or passed.keys() & _PROXIES:
             return passed
-        direct = ",".join(sorted({"localhost", "127.0.0.1", "::1", *(host for host, _ in self.sandbox.routes)}))
+        direct = ",".join(
+            sorted({"localhost", "127.0.0.1", "::1", *(host for host, _ in self.sandbox.routes)})
+        )
         self.sandbox = self.sandbox.reaching(_OUR_PROXY, by=network.proxy)
         proxies = dict.fromkeys(_PROXIES, "http://{}:{}".format(*_OUR_PROXY))
         return passed | proxies | dict.fromkeys(("NO_PROXY", "no_proxy"), direct)

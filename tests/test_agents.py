@@ -370,8 +370,8 @@ def test_a_version_managers_launcher_works_with_a_fresh_home(user):  # noqa: F81
 def test_a_program_that_is_too_old_or_needs_hidden_files_is_named_before_any_attempt(tmp_path):
     (tmp_path / "main").write_text("echo codex-cli 0.99.0")
     agent = Agent(kind="codex", command=f"sh -c '. {tmp_path}/main'")
-    for hidden, said in [((), "version 0.99.0, and tooltrial needs"), ((tmp_path,), "in the sandbox")]:
-        with Workspace(sandbox.Sandbox(hidden)) as space, pytest.raises(TooltrialError, match=said):
+    for shown, said in [((tmp_path,), "version 0.99.0, and tooltrial needs"), ((), "in the sandbox")]:
+        with Workspace(sandbox.Sandbox().reading(*shown)) as space, pytest.raises(TooltrialError, match=said):
             check_start(agent, space)
 
 

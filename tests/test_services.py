@@ -38,7 +38,7 @@ def test_an_agent_cannot_close_an_issue_and_no_secret_is_kept(tmp_path, service,
             SCRIPT,
             "- {id: open, question: How many are open?, reference: t issue list --limit 99 | wc -l}",
             "read_only = ['issue list !-d !--delete', 'whoami']\npass_env = ['TRACKER_TOKEN']\n"
-            f"env = {{TRACKER_URL = '{service.url}'}}",
+            f"env = {{TRACKER_URL = '{service.url}'}}\nhosts = ['{service.url[7:]}']",
             scripted(model),
             LIMIT + RUN,
             {"tracker.py": tracker.CLI},
@@ -106,7 +106,7 @@ def reaching(home):
 @pytest.mark.parametrize(
     ("run", "reached"),
     [
-        ("", "notes"),
+        ("", ""),
         ("sandbox = false\nallow_unsandboxed = true", "questions results history login write notes"),
     ],
 )
@@ -131,8 +131,8 @@ def test_a_candidates_build_tests_and_calls_are_in_the_sandbox_too(home, monkeyp
     tool = "read_only = ['*']\nbuild = 'bash make > built'\ntest = 'cat built; bash t; bash make; false'"
     study = study_of(home / "study", "echo 4", tool=tool, files={"make": ""})
     study.baseline(repeats=1)
-    branch(study.folder, "nosy", {"make": reaching(home), "t": reaching(home)})
-    assert study.compare("nosy", "wrong-answer").reason.split("exit 1: ")[1].split() == ["notes"] * 3
+    branch(study.folder, "nosy", dict.fromkeys(("make", "t"), f"{reaching(home)}; echo ran"))
+    assert study.compare("nosy", "wrong-answer").reason.split("exit 1: ")[1].split() == ["ran"] * 3
 
 
 def test_with_no_sandbox_a_real_agent_waits_for_the_users_word(tmp_path):

@@ -159,7 +159,9 @@ class _Doctor:
         with Workspace(places.sandbox_for(config)) as space:
             for file in (config.folder / config.questions, config.state / "results.db"):
                 if space.run(["head", "-c1", str(file)], seconds=60).stdout:
-                    raise TooltrialError(f"The agent can read {file}. Remove what reveals it from tool.reads.")
+                    raise TooltrialError(
+                        f"The agent can read {file}. Remove what reveals it from tool.reads."
+                    )
         if "*" in config.tool.hosts:
             raise _Warning('With "*" in tool.hosts, the agent reaches all that you can. Name the hosts.')
         return "A command in the sandbox could read neither the questions nor the results."
