@@ -182,7 +182,7 @@ def _started(
     with ExitStack() as ours:
         with ExitStack() as theirs, tempfile.TemporaryFile() if stdin else open(os.devnull, "rb") as source:
             if stdin:
-                source.write(stdin.encode(errors="replace"))
+                source.write(stdin.encode(errors="surrogateescape"))
                 source.seek(0)
             pipes = [os.pipe() for _ in range(1 if merge else 2)]
             for read, write in pipes:
