@@ -10,11 +10,13 @@ from pathlib import Path
 from tooltrial.model.base import Frozen
 from tooltrial.model.config import CONFIG
 from tooltrial.model.errors import TooltrialError
+from tooltrial.model.trap import Trap
 from tooltrial.system.config import read_toml
 from tooltrial.system.files import validate
 from tooltrial.system.workspace import remove
 
 EDITS = "edits.toml"
+TRAPS = "traps.toml"
 PREPARE = "prepare.py"
 # All that git gets from us, so that neither the user's config nor the clock changes a hash.
 _GIT = {
@@ -59,8 +61,9 @@ class PreparedEdit(Frozen):
             path.write_text(text.replace(change.old, change.new), encoding="utf-8")
 
 
-class _Edits(Frozen):
-    edit: tuple[PreparedEdit, ...]
+class Prepared(Frozen):
+    edit: tuple[PreparedEdit, ...] = ()
+    trap: tuple[Trap, ...] = ()
 
 
 def examples() -> list[str]:
@@ -68,10 +71,11 @@ def examples() -> list[str]:
     return sorted(folder.name for folder in shipped if (folder / CONFIG).is_file())
 
 
-def prepared_edits(study: Path) -> tuple[PreparedEdit, ...]:
-    """The edits of a study that `init_example` wrote."""
-    path = study / EDITS
-    return validate(_Edits, read_toml(path), lambda at: f"{path}, `{'.'.join(map(str, at))}`").edit
+def prepared(study: Path, name: str = EDITS) -> Prepared:
+    """One file of a study that `init_example` wrote. Any other study has nothing prepared."""
+    if not ((study / EDITS).is_file() and (path := study / name).is_file()):
+        return Prepared()
+    return validate(Prepared, read_toml(path), lambda at: f"{path}, `{'.'.join(map(str, at))}`")
 
 
 def init_example(name: str, folder: Path) -> Path:
@@ -112,7 +116,7 @@ def _write(source: Traversable, study: Path) -> None:
 
     git("init", "--template=", "--initial-branch=main", "--object-format=sha1")
     commit("Add the tool")
-    for edit in prepared_edits(study):
+    for edit in prepared(study).edit:
         if edit.committed:
             git("checkout", "-b", edit.branch)
             edit.apply(tool)

@@ -3,7 +3,7 @@
 import json
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -18,14 +18,18 @@ from tooltrial.model.call import Call
 from tooltrial.model.config import Tool
 from tooltrial.model.errors import Stopped
 from tooltrial.model.imported import Imported
-from tooltrial.model.learnt import Proven
 from tooltrial.model.question import Question
 from tooltrial.model.setup import DraftedQuestion
+from tooltrial.model.trap import Trap
 
 CONVERSATIONS = 4
 """One to draft, one to review, one to repair, and one to review the repairs."""
-Trap = str | Call | Proven
-"""A way in which the tool is known to mislead: in words, as a labelled call, or as a proven rule."""
+ENOUGH = 2 / 3
+"""With this share of sound drafts, the others are not worth two more conversations."""
+SEALED = 4
+"""One question in so many is sealed."""
+Known = str | Call | Trap
+"""A way in which the tool is known to mislead: in words, as a labelled call, or as a trap."""
 T = TypeVar("T", bound=BaseModel)
 
 
@@ -116,7 +120,7 @@ class Drafter:
         )
 
     def draft(
-        self, count: int, transcripts: Sequence[Imported], traps: Sequence[Trap], seed: int
+        self, count: int, sealed: int, transcripts: Sequence[Imported], traps: Sequence[Known], seed: int
     ) -> list[DraftedQuestion]:
         """What has been paid for is kept, also when a limit or the provider ends the work early."""
         sample = random.Random(seed).sample(list(transcripts), min(len(transcripts), 2 * count))
@@ -138,23 +142,34 @@ class Drafter:
         named = {questions.free_id(name, ids): draft for name, draft in self.drafts.items()}
         if unreviewed := [id_ for id_, draft in named.items() if not (draft.reviewed or draft.doubts)]:
             self.warnings.append(f"These were not reviewed for ambiguity: {', '.join(unreviewed)}.")
+        known = {trap.id for trap in self.lab.traps}
+        trap_of = {id_: each.proposal.trap for id_, each in named.items() if each.proposal.trap in known}
+        spare = self._spare([id_ for id_, draft in named.items() if not draft.doubts], trap_of)[::-1][:sealed]
         return [
             DraftedQuestion(
-                question=draft.question.model_copy(update={"id": id_}),
+                question=draft.question.model_copy(
+                    update={"id": id_, "trap": trap_of.get(id_), "sealed": id_ in spare}
+                ),
                 answer=", ".join(draft.lines) or None,
                 doubts=tuple(draft.doubts),
             )
             for id_, draft in named.items()
         ]
 
-    def _brief(self, count: int, transcripts: Sequence[Imported], traps: Sequence[Trap]) -> str:
+    def _spare(self, ids: Sequence[str], trap_of: Mapping[str, str]) -> list[str]:
+        """Those that may be sealed. Each trap keeps one question in the open."""
+        unasked = {trap.id for trap in questions.unasked(self.lab)}
+        first = {trap_of[id_]: id_ for id_ in reversed(ids) if trap_of.get(id_) in unasked}
+        return [id_ for id_ in ids if id_ not in first.values()]
+
+    def _brief(self, count: int, transcripts: Sequence[Imported], traps: Sequence[Known]) -> str:
         """No sealed question is in it."""
-        config = self.lab.config
-        known = "\n".join(dict.fromkeys(f"- {_described(trap, config.tool)}" for trap in traps))
+        config, unasked = self.lab.config, questions.unasked(self.lab)
+        known = "\n".join(dict.fromkeys(f"- {_described(trap, config.tool, unasked)}" for trap in traps))
         return self.about + prompts.DRAFT.format(
             count=count,
             steps=self._steps,
-            asked="\n".join(each.question for each in (*self.lab.bank, *questions.waiting(config))),
+            asked="\n".join(q.question for q in (*self.lab.bank, *questions.waiting(config)) if not q.sealed),
             transcripts="\n\n".join(_told(each, config.tool) for each in transcripts),
             traps=prompts.TRAPS.format(traps=clip(known, 20_000)) if traps else "",
             aim=prompts.AIM_HARDER if traps else prompts.AIM,
@@ -216,10 +231,10 @@ class Drafter:
                 new[doubt.id].doubts.append(f"It may be ambiguous. {doubt.why} `{doubt.command}` {other}.")
 
     def _repair(self, faults: list[str], count: int) -> str:
-        """What to add to the brief so that the faults get fixed. Empty if there are none."""
+        """What to add to the brief so that the faults get fixed. Empty if too few are worth it."""
         doubted = {id_: draft for id_, draft in self.drafts.items() if draft.doubts}
         faults = [*faults, *(f"{id_}: {doubt}" for id_, draft in doubted.items() for doubt in draft.doubts)]
-        if not faults:
+        if not faults or len(self.drafts) - len(doubted) >= ENOUGH * count:
             return ""
         return prompts.REPAIR.format(
             drafts="\n".join(draft.shown for draft in doubted.values()),
@@ -257,12 +272,12 @@ def _claimed(proposal: _Proposal) -> str:
     return ", ".join(answer) if isinstance(answer, list) else str(answer)
 
 
-def _described(trap: Trap, tool: Tool) -> str:
+def _described(trap: Known, tool: Tool, unasked: Sequence[Trap]) -> str:
     if isinstance(trap, str):
         return trap
-    if isinstance(trap, Proven):
-        seen = f"With the arguments `{trap.rule.example}`: {trap.rule.why}"
-        return f"{seen} `{tool.line(trap.witness)}` shows it: {trap.shows}"
+    if isinstance(trap, Trap):
+        example = f"For {trap.question!r}, `{trap.call}` is wrong, and `{trap.witness}` is right."
+        return f"{trap.id}{'' if trap in unasked else ' (asked)'}: {trap.why} {example}"
     seen = f"`{tool.line(trap.argv)}` is {trap.label.name}: {trap.label.evidence}"
     witness = trap.label.witness
     return f"{seen} `{tool.line(witness.argv)}` shows it: {witness.shows}" if witness else seen

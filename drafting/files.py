@@ -13,8 +13,10 @@ from tooltrial.candidates.build import built_folder
 from tooltrial.candidates.exam import Exam
 from tooltrial.candidates.repository import Repository
 from tooltrial.drafting.project import Program, Project, mirrors
+from tooltrial.experiments.running.lock import Report
 from tooltrial.model.config import CONFIG, Config
 from tooltrial.model.errors import BuildError, TooltrialError, UsageError
+from tooltrial.model.results import Progress
 from tooltrial.system.config import presets
 from tooltrial.system.files import read_text, validate
 
@@ -41,8 +43,8 @@ class Described(TypedDict, total=False):
 
 _COMMENTS = {
     "base": "only what is committed here is measured",
+    "test": "the tool's own tests, which every candidate must pass",
     "skill": "a guide for agents; arm B writes one if there is none",
-    "protected": "no candidate may change these",
     "fixture": "each attempt starts in a copy of this folder, and may change it",
     "read_only": "the only commands that the agent and the probes may run, unless there is a fixture",
     "kind": "claude, codex, dspy, command, or simulated, which costs nothing and is no model",
@@ -58,7 +60,7 @@ _BANK = """\
 """
 
 
-def write_study(folder: Path, given: Described) -> None:
+def write_study(folder: Path, given: Described, report: Report) -> None:
     """A config and an empty bank. Nothing is written unless the config is valid."""
     installed, fixture = given.get("installed"), given.get("fixture")
     if fixture and (not Path(fixture).is_dir() or folder.is_relative_to(Path(fixture).resolve())):
@@ -67,13 +69,13 @@ def write_study(folder: Path, given: Described) -> None:
             "starting state in a folder of its own."
         )
     state = {"fixture": os.path.relpath(Path(fixture).resolve(), folder)} if fixture else {}
-    tool = (_installed(folder, installed, given) if installed else _from_source(folder, given, state)) | state
+    tool = _installed(folder, installed, given) if installed else _from_source(folder, given, state, report)
     model = given.get("model")
     kind = given.get("agent") or _usual_agent(model)
     if kind == "command" or (kind == "dspy" and not model):
         raise UsageError(f"An agent of kind {kind} needs more. Pass --model, or edit [agent] afterwards.")
     tables = {
-        "tool": {key: value for key, value in tool.items() if value} | {"read_only": []},
+        "tool": {key: value for key, value in (tool | state).items() if value} | {"read_only": []},
         "agent": {"kind": kind} | ({"model": model} if kind == "dspy" else {}),
         **({"model": {"model": model}} if model else {}),
         "run": {"budget": 20},
@@ -91,12 +93,15 @@ def write_study(folder: Path, given: Described) -> None:
     (folder / CONFIG).write_text(document.as_string(), encoding="utf-8")
 
 
-def amend(folder: Path, tool: Mapping[str, Sequence[str]]) -> None:
-    """Set lists under `[tool]`. Comments and layout stay."""
+def amend(folder: Path, tool: Mapping[str, str | Sequence[str]]) -> None:
+    """Set keys under `[tool]`. Comments and layout stay."""
     document: Any = tomlkit.parse(read_text(folder / CONFIG))
     for key, values in tool.items():
-        document["tool"][key] = listed = tomlkit.array().multiline(len(values) > 3)
-        listed.extend(values)
+        if isinstance(values, str):
+            document["tool"][key] = values
+        else:
+            document["tool"][key] = listed = tomlkit.array().multiline(len(values) > 3)
+            listed.extend(values)
     replace(folder / CONFIG, document.as_string())
 
 
@@ -117,7 +122,7 @@ def _config(folder: Path, tables: Mapping[str, Any]) -> Config:
     return validate(Config, {**tables, "folder": folder}, lambda at: f"`{'.'.join(map(str, at))}`")
 
 
-def _from_source(folder: Path, given: Described, state: Mapping[str, str]) -> dict[str, Any]:
+def _from_source(folder: Path, given: Described, state: Mapping[str, str], report: Report) -> dict[str, Any]:
     places = [Path(repo)] if (repo := given.get("repo")) else [folder, Path.cwd()]
     repository = Repository.holding(*places)
     commit = repository.resolve(base := given.get("base") or repository.default_branch())
@@ -134,14 +139,15 @@ def _from_source(folder: Path, given: Described, state: Mapping[str, str]) -> di
             "base": commit if base == "HEAD" else base,
             "build": build,
             "run": program.run,
+            "test": None if given.get("build") else program.test,
             "skill": project.skill(program.name) or "SKILL.md",
-            "protected": project.tests(program.folder),
             "build_env": mirrors(build or ""),
             "env": _inline(program.env),
         }
 
     def built(program: Program) -> Path:
         config = _config(folder, {"tool": {**table(program), **state}, "agent": {"kind": "simulated"}})
+        report(Progress(title="Building the package, to see which programs it installs"))
         try:
             return built_folder(config, repository.export(commit, Exam(config, ()).in_repository))
         except BuildError as error:
@@ -151,7 +157,7 @@ def _from_source(folder: Path, given: Described, state: Mapping[str, str]) -> di
         repository.folder.name, repository.paths(commit), read, built, repository.version(commit)
     )
     if run := given.get("run"):
-        return table(Program(given.get("name") or _name_in(run), None, run))
+        return table(Program(given.get("name") or project.named(_name_in(run)), None, run))
     inside = (path for path in map(Path.resolve, places) if path.is_relative_to(repository.folder))
     near = next(inside, repository.folder).relative_to(repository.folder).as_posix()
     return table(project.program(given.get("name"), suite=bool(given.get("suite")), near=near))

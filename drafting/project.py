@@ -6,10 +6,13 @@ import re
 import shlex
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path, PurePosixPath
+from typing import Any
 
+from tooltrial.candidates.exam import is_test
 from tooltrial.model.errors import TooltrialError
 
 _MIRRORS = {
@@ -40,6 +43,8 @@ class Program:
     """What its manifest calls the package."""
     members: tuple[str, ...] = ()
     """The programs that it stands for, if it is a suite."""
+    test: str | None = None
+    """Runs the package's own tests."""
 
 
 @dataclass(frozen=True)
@@ -78,17 +83,24 @@ class Project:
             "`tooltrial init DIR --installed PROGRAM`."
         )
 
+    def named(self, stem: str) -> str:
+        """What to call a tool that starts from a file of this name: its program, or else its package."""
+        manifests = [self.read(name) for name in _MANIFESTS]
+        stated = (
+            re.search(r"(?m)^[\s{]*\"?(?:name\"? *[=:]|module) *[\"']?([@\w./-]+)", m) for m in manifests
+        )
+        package = next((re.sub(r"/v\d+$", "", each[1]).rpartition("/")[2] for each in stated if each), stem)
+        unbuilt = replace(self, built=lambda program: Path(os.devnull))
+        with suppress(TooltrialError):
+            names = [program.name for program in unbuilt._programs(".")]
+            return stem if stem in names else names[0] if len(names) == 1 else package
+        return package
+
     def skill(self, tool: str) -> str | None:
         """The skill whose path names the tool, or else the one nearest the root."""
         skills = [path for path in self.paths if PurePosixPath(path).name == "SKILL.md"]
         named = [path for path in skills if tool in path or "/" not in path]
         return min(named or skills[: len(skills) == 1], key=len, default=None)
-
-    def tests(self, package: str = ".") -> list[str]:
-        """Patterns for the tool's own tests, which a candidate must pass and so may not change."""
-        usual = [_join(folder, name) for folder in (".", package) for name in ("test", "tests", "__tests__")]
-        found = [f"/{each}/" for each in usual if any(path.startswith(f"{each}/") for path in self.paths)]
-        return list(dict.fromkeys(found)) + ["*_test.go"] * any(p.endswith("_test.go") for p in self.paths)
 
     def _programs(self, folder: str) -> list[Program]:
         found: dict[str, Program] = {}
@@ -170,8 +182,25 @@ def _python(project: Project, folder: str) -> Iterator[Program]:
         r"scripts|entry[-_]points", " ".join([*setup, *tables[0].get("dynamic", ())])
     ):
         programs = _installed(project.built(package) / ".venv")
+    if any(map(is_test, project.paths)):
+        needs = shlex.join([*install[:3], "pytest", *_test_needs(project, folder, data, install[3:])])
+        test = f"export PATH=$PWD/.venv/bin:$PATH; {_inside(folder, 'python -m pytest -q')}"
+        package = replace(package, build=f"{package.build} && ({needs} || true)", test=test)
     for name, owner in programs.items():
         yield replace(package, name=name, run=_built(".venv/bin", name), package=owner)
+
+
+def _test_needs(project: Project, folder: str, pyproject: dict[str, Any], itself: list[str]) -> list[str]:
+    """What the project lists for its tests, as pip's arguments."""
+    lists = pyproject.get("project", {}).get("optional-dependencies", {}) | pyproject.get(
+        "dependency-groups", {}
+    )
+    if listed := next((lists[name] for name in ("test", "tests", "testing", "dev") if name in lists), None):
+        return [each for each in listed if isinstance(each, str)]
+    if "extras_require" in "".join(project.read(_join(folder, name)) for name in ("setup.py", "setup.cfg")):
+        return [*itself[:-1], f"{itself[-1]}[test,tests,testing]"]
+    names = ("requirements-test.txt", "test-requirements.txt", "requirements-dev.txt", "dev-requirements.txt")
+    return next((["-r", path] for name in names if (path := _join(folder, name)) in project.paths), [])
 
 
 def _installed(environment: Path) -> dict[str, str]:
@@ -198,13 +227,20 @@ def _node(project: Project, folder: str) -> Iterator[Program]:
     )
     root, install = next(found, (folder, "npm install"))
     scripts = data.get("scripts", {})
-    if install.startswith("npm") and not {"build", "prepare"} & set(scripts):
+    if install.startswith("npm") and not {"build", "prepare", "test"} & set(scripts):
         install += " --omit=dev"
     build = " && ".join([_inside(root, install), *[_inside(folder, "npm run build")] * ("build" in scripts)])
+    test = _inside(folder, "npm test") if "test" in scripts else None
     bins = data.get("bin", {})
     package = data.get("name", "").rpartition("/")[2]
     for name, path in ({package: bins} if isinstance(bins, str) else bins).items():
-        yield Program(name, build, f"node {_built(folder, path)}", package=package)
+        yield Program(
+            name,
+            build,
+            f"node {_built(folder, path)}",
+            package=package,
+            test=test,
+        )
 
 
 def _go(project: Project, folder: str) -> Iterator[Program]:
@@ -216,7 +252,13 @@ def _go(project: Project, folder: str) -> Iterator[Program]:
     for package in dict.fromkeys(path.parent for path in mains):
         name = package.name or root
         build = shlex.join(["go", "build", "-o", f".bin/{name}", f"./{package}".removesuffix("/.")])
-        yield Program(name, _inside(folder, build), _built(folder, f".bin/{name}"), package=root)
+        yield Program(
+            name,
+            _inside(folder, build),
+            _built(folder, f".bin/{name}"),
+            package=root,
+            test=_inside(folder, "go test -v ./..."),
+        )
 
 
 def _rust(project: Project, folder: str) -> Iterator[Program]:
@@ -230,7 +272,10 @@ def _rust(project: Project, folder: str) -> Iterator[Program]:
     where = ["--manifest-path", manifest, "--target-dir", "target"] * (folder != ".")
     for name in names:
         build = shlex.join(["cargo", "build", "--quiet", *where, "--bin", name])
-        yield Program(name, build, _built("target/debug", name), env, package=data["package"]["name"])
+        test = shlex.join(["cargo", "test", "--no-fail-fast", *where])
+        yield Program(
+            name, build, _built("target/debug", name), env, package=data["package"]["name"], test=test
+        )
 
 
 _MANIFESTS = {

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tooltrial.drafting import files
+from tooltrial.evaluator import references
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.config import Config
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.imported import Imported
 from tooltrial.model.question import Question
 from tooltrial.model.setup import Accepted, DraftedQuestion
+from tooltrial.model.trap import Trap
 from tooltrial.system.bank import extended, load_bank, parse_bank
 from tooltrial.system.files import read_text
 
@@ -40,6 +42,30 @@ def from_transcripts(lab: Lab, transcripts: Sequence[Imported]) -> Iterator[Draf
                 notes=f"From {Path(each.source).name}. It is ungraded until you add `expect` or `reference`.",
             )
             yield DraftedQuestion(question=question)
+
+
+def unasked(lab: Lab) -> list[Trap]:
+    """The traps that no question holds."""
+    asked = {question.trap for question in (*lab.questions.values(), *waiting(lab.config))}
+    return [trap for trap in lab.traps if trap.id not in asked]
+
+
+def from_traps(lab: Lab) -> Iterator[DraftedQuestion]:
+    """Each trap whose test can grade an agent as it is: by the data that is left, whatever was printed."""
+    asked, ids = known(lab)
+    with lab.bench(lab.base) as bench:
+        for trap in (trap for trap in unasked(lab) if not trap.setup and trap.question not in asked):
+            question = Question(
+                id="draft",
+                question=trap.question,
+                check=trap.test,
+                trap=trap.id,
+                starts=(trap.call,),
+                notes=f"{trap.why} One way to do it: {trap.witness}",
+            )
+            if references.tells_apart(trap.test, trap.witness, trap.call, bench):
+                asked.add(trap.question)
+                yield DraftedQuestion(question=question.model_copy(update={"id": free_id(trap.id, ids)}))
 
 
 def save(config: Config, questions: Sequence[Question]) -> None:

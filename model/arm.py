@@ -2,8 +2,11 @@
 
 from typing import Literal
 
+from pydantic import JsonValue
+
 from tooltrial.model.base import Frozen
 from tooltrial.model.experiment import Benefit, Decision
+from tooltrial.model.fix import Fix
 from tooltrial.model.results import Baseline, Comparison, Validated
 
 Lever = Literal["tool", "skill"]
@@ -19,8 +22,28 @@ class Outcome(Frozen):
     benefit: Benefit
 
 
+class Handled(Frozen):
+    """What has become of a trap that has no fix."""
+
+    trap: str
+    """Its id."""
+    about: str = ""
+    """A digest of the trap and of the base's files."""
+    outcome: Literal["submitted", "refused", "no-fault", "pinned", "open", "unreached"]
+    reason: str = ""
+    commit: str | None = None
+    """That was submitted or refused."""
+
+
+class Recalled(Frozen):
+    """What an arm was told, so that a resumed run can tell it the same."""
+
+    key: str
+    answer: JsonValue
+
+
 class ArmRow(Frozen):
-    """One arm's part of a run. Stored as a note of kind `arm`."""
+    """One arm's part of a run."""
 
     arm: str
     strategy: str
@@ -64,13 +87,13 @@ class Hypothesis(Frozen):
 
 
 class Plan(Frozen):
-    """Arm D's hypotheses, best first. Stored as a note of kind `plan`."""
+    """Arm D's hypotheses, best first."""
 
     hypotheses: tuple[Hypothesis, ...]
 
 
 class Finding(Frozen):
-    """What one turn of arm A's research loop noted. Stored as a note of kind `finding`."""
+    """What one turn of arm A's research loop noted."""
 
     text: str
     outcome: Outcome | None = None
@@ -93,7 +116,7 @@ class Point(Frozen):
 
 
 class Frontier(Frozen):
-    """GEPA's search. Stored as a note of kind `frontier`."""
+    """GEPA's search."""
 
     train: tuple[str, ...]
     validation: tuple[str, ...]
@@ -107,6 +130,9 @@ class Frontier(Frozen):
 class ArmRuns(Frozen):
     candidates: tuple[Comparison, ...]
     arms: tuple[ArmRow, ...]
+    fixes: tuple[Fix, ...] = ()
+    """Those that this run proved."""
+    unfixed: tuple[Handled, ...] = ()
     plan: Plan | None = None
     frontiers: dict[str, Frontier] = {}
     """By arm."""

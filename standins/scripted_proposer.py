@@ -25,18 +25,37 @@ def script(prepared: Sequence[Draft], skill: str) -> Script:
     """`skill` is the path of the tool's skill."""
 
     def answer(request: Request) -> Reply | str:
+        if "\n<traps>\n" in request.text:
+            return submitting(
+                [each for each in prepared if f"\n## {each.target}\n" in request.text], request.step
+            )
         draft = next((draft for draft in prepared if _suits(draft, request.text, skill)), NOTHING)
         return coding(draft, request.step)
 
     return answer
 
 
+def submitting(drafts: Sequence[Draft], step: int) -> Reply | str:
+    """Drafts for traps, as a coding agent's steps: one command for each, which edits and submits."""
+    if step >= len(drafts):
+        return NOTHING.finding
+    draft = drafts[step]
+    submit = (
+        f"submit {draft.target} <<<{shlex.quote(draft.hypothesis)} || git reset -q --hard && git clean -qfd"
+    )
+    return Reply(command=f"{_editing(draft)}\n{submit}")
+
+
 def coding(draft: Draft, step: int) -> Reply | str:
     """A draft, as a coding agent's steps: one command that edits, and the last message."""
     if step or not draft.edits:
         return "\n".join(f"{name.upper()}: {value}" for name, value in _about(draft).items())
+    return Reply(command=_editing(draft))
+
+
+def _editing(draft: Draft) -> str:
     edits = json.dumps([edit.model_dump() for edit in draft.edits])
-    return Reply(command=f"{shlex.join([sys.executable, '-X', 'utf8', '-c', _APPLY])} <<'END'\n{edits}\nEND")
+    return f"{shlex.join([sys.executable, '-X', 'utf8', '-c', _APPLY])} <<'END'\n{edits}\nEND"
 
 
 def _about(draft: Draft) -> dict[str, str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from benches import bench_of
 
-from tooltrial.examples import init_example, prepared_edits
+from tooltrial.examples import init_example, prepared
 from tooltrial.model.errors import TooltrialError
 from tooltrial.system.bank import load_bank
 
@@ -73,7 +73,7 @@ def test_a_branch_speaks_on_stderr_and_keeps_stdout(study, branch, argv, says):
 
 
 def test_search_finds_what_the_listing_hides_with_every_branch_merged(study):
-    bench = bench_at(study, *(edit.branch for edit in prepared_edits(study)))
+    bench = bench_at(study, *(edit.branch for edit in prepared(study).edit))
     assert "gas_station" not in bench.run(LISTING).stdout
     found = bench.run((*LISTING, "--search", "GAS"))
     assert found.stdout.split()[1::2] == ["gas_station"]

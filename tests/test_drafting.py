@@ -23,13 +23,34 @@ TASK = {
     "id": "drop",
     "question": "Remove the note b.",
     "solution": "t drop b",
-    "check": "test \"$(t list --all | tr -d '\\n')\" = ac",
+    "check": 'grep -vx b "$START/notes" | cmp - notes',
     "reference": None,
 }
 
 
-def notes(folder, agent):
-    files, rest = {"data/notes": "a\nb\nc\n"}, "[run]\nallow_unsandboxed = true"
+TRAPS = """
+[[labels.trap]]
+id = "cut"
+label = "c-truncated"
+why = "It cuts."
+question = "Is there a note c?"
+call = "t list"
+witness = "t list --all"
+test = "grep -q c"
+
+[[labels.trap]]
+id = "dot"
+label = "c-unintended-write"
+why = "It takes a pattern."
+question = "Remove one note, the first."
+call = "t drop ."
+witness = "t drop a"
+test = "test $(wc -l < notes) = 2"
+"""
+
+
+def notes(folder, agent, traps=""):
+    files, rest = {"data/notes": "a\nb\nc\n"}, f"[run]\nallow_unsandboxed = true\n{traps}"
     return study_of(folder, TOOL, tool="fixture = 'data'", agent=agent, rest=rest, files=files)
 
 
@@ -64,6 +85,7 @@ def test_each_kind_of_fault_is_a_doubt(tmp_path):
     faults = {
         "the model expected '4'": COUNT | {"answer": "4"},
         "own option --all": COUNT | {"question": "How many with --all?"},
+        "YYYY-MM-DD": COUNT | {"reference": "t list >/dev/null; echo 28.06.2025", "answer": ""},
         "Ties.": COUNT | {"doubt": "Ties."},
         "needs a `reference`": COUNT | {"reference": ""},
         "before anything is done": TASK | {"check": "true"},
@@ -100,6 +122,24 @@ def test_harder_questions_must_meet_a_trap(tmp_path):
         )
     assert "`t list --all` shows it: 3 rows, not 2.\n- Case." in server.requests[0].text
     assert [bool(each.doubts) for each in result.questions] == [False, True]
+
+
+def test_each_trap_gets_an_open_question_and_some_others_are_sealed(tmp_path):
+    cut = COUNT | {"start": "t list | wc -l", "trap": "cut"}
+    with model([cut | {"id": n, "question": f"How many notes, take {n}?"} for n in "xyz"]) as server:
+        study = notes(tmp_path, scripted(server), TRAPS)
+        drafts = [each.question for each in study.draft(4).questions]
+        study.draft(1)
+    assert [(q.trap, q.sealed) for q in drafts] == [
+        ("dot", False),
+        ("cut", False),
+        ("cut", False),
+        ("cut", True),
+    ]
+    assert drafts[0].check == "test $(wc -l < notes) = 2"
+    assert not drafts[1].check, "a test that reads stdout cannot grade an agent"
+    assert "- cut: It cuts." in server.requests[0].text and "- dot (asked): " in server.requests[0].text
+    assert "take y" in server.requests[-1].text and "take z" not in server.requests[-1].text
 
 
 def test_what_was_paid_for_is_kept_when_the_provider_or_a_cap_ends_it(tmp_path):

@@ -6,7 +6,7 @@ from benches import bench_of
 
 from tooltrial import examples
 from tooltrial.candidates.build import run_in
-from tooltrial.examples import init_example, prepared_edits
+from tooltrial.examples import init_example, prepared
 from tooltrial.model.errors import TooltrialError
 from tooltrial.system.bank import load_bank
 
@@ -66,7 +66,7 @@ def test_a_failure_leaves_nothing(tmp_path, monkeypatch, folder):
 
 
 def test_every_prepared_edit_fits_and_passes_the_tools_tests(demo, tmp_path):
-    for edit in prepared_edits(demo):
+    for edit in prepared(demo).edit:
         study = shutil.copytree(demo, tmp_path / edit.branch, ignore=shutil.ignore_patterns(".git"))
         edit.apply(study / "tool")
         bench = bench_of(study)
@@ -75,7 +75,7 @@ def test_every_prepared_edit_fits_and_passes_the_tools_tests(demo, tmp_path):
 
 def test_an_edit_that_does_not_fit_says_so(demo, tmp_path):
     with pytest.raises(TooltrialError, match="fix does not fit"):
-        prepared_edits(demo)[0].apply(tmp_path)
+        prepared(demo).edit[0].apply(tmp_path)
 
 
 def test_the_demos_answers_are_those_of_its_fixture(demo):

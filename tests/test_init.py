@@ -78,6 +78,28 @@ def test_a_repository_that_tells_too_little(files, said):
         project(files).program(None)
 
 
+@pytest.mark.parametrize(
+    ("files", "name"),
+    [
+        (PYTHON, "hello"),
+        (NODE, "hello"),
+        ({"pyproject.toml": "[project]\nname = 'greeter'"}, "greeter"),
+        ({"package.json": '{\n  "name": "@made-up/greeter"\n}'}, "greeter"),
+        ({"package.json": '{"name": "all", "bin": {"index": "a.js", "b": "b.js"}}'}, "index"),
+        ({}, "index"),
+    ],
+)
+def test_a_tool_with_its_own_run_is_named_from_its_package(files, name):
+    assert project(files).named("index") == name
+
+
+def test_the_build_installs_what_the_project_lists_for_its_tests():
+    manifest = PYTHON["pyproject.toml"] + "optional-dependencies.test = ['freezegun>=1']"
+    assert project(PYTHON).program(None).test is None
+    program = project({"pyproject.toml": manifest, "tests/a.py": ""}).program(None)
+    assert "pytest 'freezegun>=1' || true" in program.build and program.test.endswith("-m pytest -q")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("files", [PYTHON, NODE, GO, RUST], ids=["python", "node", "go", "rust"])
 def test_each_language_builds_and_runs_as_drafted(tmp_path, files):

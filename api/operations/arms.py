@@ -11,14 +11,12 @@ from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.proposing import arm_results, survey
 from tooltrial.model.arm import ArmInfo, ArmList, ArmRuns
 from tooltrial.model.arm_settings import ArmSettings
-from tooltrial.model.base import Frozen
 from tooltrial.model.config import CONFIG
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.principle import PRINCIPLES
 from tooltrial.model.proposal import Draft, Edit
 from tooltrial.model.results import DryRun
 from tooltrial.operations.base import Spending, StudyBase, limits
-from tooltrial.system.config import read_toml
 from tooltrial.system.files import validate
 
 PROPOSALS = "proposals.toml"
@@ -68,10 +66,6 @@ class ArmDryRuns(StudyBase):
         return arm_results.dry_run(lab, named_arms(names), seen)
 
 
-class _PreparedProposals(Frozen):
-    edit: tuple[examples.PreparedEdit, ...]
-
-
 def named_arms(names: str | Sequence[str]) -> list[str]:
     """Each arm once. `e` is `E`, and commas separate."""
     known = base.known()
@@ -106,11 +100,7 @@ def _settings(lab: Lab, candidates: int | None) -> ArmSettings:
 
 def prepared_drafts(folder: Path) -> list[Draft]:
     """An example's edits, as drafts. Each is filed under the first principle that bears on its target."""
-    edits = list(examples.prepared_edits(folder)) if (folder / examples.EDITS).is_file() else []
-    if edits and (path := folder / PROPOSALS).is_file():
-        edits += validate(
-            _PreparedProposals, read_toml(path), lambda at: f"{path}, `{'.'.join(map(str, at))}`"
-        ).edit
+    files = (examples.EDITS, PROPOSALS, examples.TRAPS)
     return [
         Draft(
             name=edit.branch,
@@ -120,5 +110,6 @@ def prepared_drafts(folder: Path) -> list[Draft]:
             finding=f"(Scripted.) {edit.hypothesis}",
             edits=tuple(Edit(**change.model_dump()) for change in edit.replace),
         )
-        for edit in edits
+        for file in files
+        for edit in examples.prepared(folder, file).edit
     ]

@@ -43,7 +43,8 @@ class SetupMethods(StudyBase):
             examples.init_example(example, study.folder)
             return study
         if not (study.folder / CONFIG).exists():
-            files.write_study(study.folder, described)
+            on_progress(Progress(title="Reading the repository"))
+            files.write_study(study.folder, described, on_progress)
         elif given:
             raise TooltrialError(f"{study.folder / CONFIG} exists. Edit it, or name another folder.")
         written = read_toml(study.folder / CONFIG)
@@ -59,6 +60,7 @@ class SetupMethods(StudyBase):
             lab = self._without_broken_programs(lab)
             with lab.bench(lab.base) as bench:
                 preflight.check_start(lab, bench)
+                self._report(Progress(title=f"Reading the help of {tool.name}"))
                 pages = {} if tool.preset or tool.fixture else help_pages.read(bench)
         except BuildError as error:
             raise BuildError(
@@ -134,36 +136,40 @@ class SetupMethods(StudyBase):
         self,
         count: int = 10,
         *,
-        harder: Sequence[drafter.Trap] = (),
+        harder: Sequence[drafter.Known] = (),
         transcripts: Iterable[str | Path] = (),
         **spending: Unpack[Spending],
     ) -> Drafted:
         """Draft questions with `[model]` or a real agent, or with neither from the prompts of transcripts.
 
-        `harder` holds ways in which the tool is known to mislead: short descriptions, labelled calls or
-        proven rules. Each question's natural first call then meets one of them.
-        `max_attempts` caps the requests to the model.
+        The study's traps get theirs first, and a quarter are sealed. `harder` holds more ways in which the
+        tool misleads, as short descriptions or labelled calls. `max_attempts` caps the requests to the model.
         """
         from tooltrial.transcripts import import_transcripts
 
         lab, given = self._lab(), limits(spending)
         config, earlier = lab.config, questions.waiting(lab.config)
+        aims = [*([harder] if isinstance(harder, str) else harder), *lab.traps * bool(questions.unasked(lab))]
+        drafts = list(questions.from_traps(lab))
+        questions.save(config, [*earlier, *(draft.question for draft in drafts)])
+        left = max(count - len(drafts), sealed := count // drafter.SEALED)
         seen = import_transcripts(transcripts, config.tool.name, config.labels, programs=config.tool.programs)
         cost: float | None = 0
         warnings: list[str] = []
-        if ask.assistant(config):
+        why = "Run `tooltrial draft` again for more, with a model."
+        if ask.assistant(config) and left:
             _check_drafting(lab)
             self._report(Progress(title="Drafting questions"))
             run = lab.store.runs.begin("draft", {})
             lab.store.runs.update(run, "finished")  # there is nothing to resume
             writer = drafter.Drafter(lab, run, given.budget or config.run.budget, given.max_attempts)
-            drafts = writer.draft(count, seen, [harder] if isinstance(harder, str) else harder, given.seed)
+            drafts += writer.draft(left, sealed, seen, aims, given.seed)
             cost, warnings = lab.store.runs.spend(run).cost, writer.warnings
             why = "Run `tooltrial draft` again for more."
         elif seen:
-            drafts = list(questions.from_transcripts(lab, seen))[:count]
+            drafts += list(questions.from_transcripts(lab, seen))[:left]
             why = "The transcripts hold no more new prompts that led to a call of the tool."
-        else:
+        elif not drafts:
             raise TooltrialError(
                 f"Drafting needs a model or transcripts. Add [model] or an agent to {CONFIG}, or name files."
             )
@@ -193,7 +199,7 @@ class SetupDryRuns(StudyBase):
         self,
         count: int = 10,
         *,
-        harder: Sequence[drafter.Trap] = (),
+        harder: Sequence[drafter.Known] = (),
         transcripts: Iterable[str | Path] = (),
         **spending: Unpack[Spending],
     ) -> DryRun:

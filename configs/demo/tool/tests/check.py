@@ -1,5 +1,6 @@
 """desk's own tests. Usage: python tests/check.py"""
 
+import runpy
 import subprocess
 import sys
 import tempfile
@@ -14,12 +15,18 @@ T-2	request	open	high	billing	refund	Oak Legal	2025-02-03	Charged twice
 
 with tempfile.TemporaryDirectory() as folder:
 
-    def desk(*args):
+    def desk(*args, stream="stdout"):
         command = [sys.executable, "-I", "-S", "-B", DESK, *args]
-        return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
+        return getattr(
+            subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True), stream
+        )
 
     Path(folder, "tickets.tsv").write_text(TICKETS)
     assert desk("count") == "2\n"
     assert "T-2" in desk("list", "--where", "team=billing")
     desk("close", "T-1")
     assert desk("count", "--where", "status=open") == "1\n"
+
+    for path in sorted(Path(__file__).parent.glob("test_*.py")):
+        Path(folder, "tickets.tsv").write_text(TICKETS)
+        runpy.run_path(str(path), {"desk": desk, "TICKETS": TICKETS, "FILE": Path(folder, "tickets.tsv")})
