@@ -5,6 +5,7 @@ from typing import Literal
 from tooltrial.model.attempt import Summary
 from tooltrial.model.base import Frozen
 from tooltrial.model.candidate import Candidate
+from tooltrial.model.fix import Fix
 from tooltrial.model.replay import Replay
 
 WRONG_ANSWER = "wrong-answer"
@@ -250,20 +251,26 @@ class Validation(Frozen):
     """Every confirmed branch that is not merged, with the reason as a sentence."""
     experiments: tuple[int, ...] = ()
     """Those that confirmed the merged branches."""
+    fixes: tuple[Fix, ...] = ()
+    """Those that are merged, after the confirmed branches, each with the commit that it became."""
+    replay: Replay | None = None
     bank: tuple[str, ...] = ()
     """The ids of all questions. A pair's index is its question's place here, plus whole turns of the bank."""
     sealed: tuple[str, ...] = ()
     """The ids of the sealed questions."""
     unreached: tuple[str, ...] = ()
     """The questions that are not asked, since the merge cannot act there."""
-    proven: bool = False
-    """Every part of the merge is a fix that its trap's test has proven, so fewer pairs will do."""
     repeats: int = 1
     """How often each question is asked, unless it is in doubt or the validation stops early."""
     stops_early: bool = False
     seed: int = 0
     pairs: tuple[Pair, ...] = ()
     """Those that are finished."""
+
+    @property
+    def proven(self) -> bool:
+        """Every part of the merge is a fix that its trap's test has proven, so fewer pairs will do."""
+        return 0 < len(self.fixes) == len(self.merged)
 
 
 class Tally(Frozen):

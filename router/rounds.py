@@ -7,39 +7,16 @@ without waiting for the last to end.
 import math
 import random
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Protocol
+from collections.abc import Mapping, Sequence
 
 from tooltrial.model.attempt import Summary
-from tooltrial.model.base import digest
 from tooltrial.model.experiment import Design, Experiment, Pair, Site, Situation, Slot
 from tooltrial.router import signs
+from tooltrial.router.loop import AttemptMaker, filled, make_pairs, seed_of
 from tooltrial.router.standing import PairScore, best_outcome, outcome, standings
 
-Place = tuple[str, Situation | None]
-"""A question, and the situation if it is a fork."""
-
-
-class AttemptMaker(Protocol):
-    """Where attempts are made, all with one agent."""
-
-    @property
-    def concurrency(self) -> int: ...
-
-    def save(self, experiments: Sequence[Experiment]) -> None:
-        """Store their pairs, all or none. Called before their attempts start."""
-
-    def idle(self) -> bool:
-        """Whether another attempt could start now."""
-
-    def affordable(self) -> int:
-        """The attempts that the budget allows, beyond those under way."""
-
-    def start(self, slots: Sequence[Slot]) -> None:
-        """Make these attempts, in this order, as slots come free. A stored key costs nothing."""
-
-    def wait(self) -> Mapping[str, Summary]:
-        """The next attempts to end, by key. Empty if none is under way and the budget lets none start."""
+Start = tuple[str, Situation | None]
+"""Where a pair starts: a question, and the situation if it is a fork."""
 
 
 def run(experiments: Sequence[Experiment], maker: AttemptMaker) -> list[Experiment]:
@@ -49,37 +26,19 @@ def run(experiments: Sequence[Experiment], maker: AttemptMaker) -> list[Experime
     made: dict[str, Summary] = {}
     tests = [_Test(e, e.design, made) for e in experiments if e.design and not _stopped(e)]
     tests.sort(key=lambda test: (test.experiment.candidate.commit, test.design.target, test.design.replica))
-    start((pair for test in tests if not test.standing.over for pair in test.pairs), maker)
-    while True:
-        while maker.idle() and (added := _next_round(tests, maker)):
-            maker.save([test.so_far() for test in added])
-            start((test.pairs[-1] for test in added), maker)
-        if not (ended := maker.wait()):
-            break
-        made |= ended
+
+    def more() -> list[Pair]:
         for test in tests:
             test.count_finished()
+        if added := _next_round(tests, maker):
+            maker.save([test.so_far() for test in added])
+        return [test.pairs[-1] for test in added]
+
+    make_pairs([pair for test in tests if not test.standing.over for pair in test.pairs], more, maker, made)
+    for test in tests:
+        test.count_finished()
     done = {test.experiment.id: test.so_far() for test in tests}
     return [done.get(experiment.id, experiment) for experiment in experiments]
-
-
-def start(pairs: Iterable[Pair], maker: AttemptMaker) -> None:
-    """Start the unfinished pairs. The seeds put the two sides of each in a random order."""
-    sides = (sorted((p.control, p.candidate), key=lambda slot: slot.seed) for p in pairs if not p.after)
-    if slots := {slot.key: slot for both in sides for slot in both}:
-        maker.start(list(slots.values()))
-
-
-def filled(pair: Pair, made: Mapping[str, Summary]) -> Pair:
-    """The pair with its attempts, once both have been made."""
-    if pair.after or pair.control.key not in made or pair.candidate.key not in made:
-        return pair
-    return pair.model_copy(update={"before": made[pair.control.key], "after": made[pair.candidate.key]})
-
-
-def seed_of(*position: object) -> int:
-    """A seed that fits a signed 32-bit integer."""
-    return int(digest(*position), 16) >> 33
 
 
 def _stopped(experiment: Experiment) -> bool:
@@ -92,7 +51,7 @@ class _Test:
     def __init__(self, experiment: Experiment, design: Design, made: Mapping[str, Summary]) -> None:
         self.experiment, self.design, self._made = experiment, design, made
         self.pairs = list(experiment.pairs)
-        self.places = {_place(site) for site in design.sites}
+        self.starts = {_start(site) for site in design.sites}
         results = signs.finished(self.pairs)
         self.standing, self._counted = standings(design, results)[-1], len(results)
 
@@ -128,19 +87,19 @@ class _Test:
         if design.route != "routed":
             order = random.Random(seed_of(design.seed, design.replica))
             return order.sample(design.sites, len(design.sites))[index % len(design.sites)]
-        seen, room = Counter[Place](), Counter[Place]()
+        seen, room = Counter[Start](), Counter[Start]()
         for pair in self.pairs[: max(index + 1 - 3 * concurrency // 2, 0)]:
             if (control := pair.before or self._made.get(pair.control.key)) is None:
                 return None
-            seen[_place(pair.control)] += 1
-            room[_place(pair.control)] += signs.room(design, control)
-        visits = Counter(_place(pair.control) for pair in self.pairs)
+            seen[_start(pair.control)] += 1
+            room[_start(pair.control)] += signs.room(design, control)
+        visits = Counter(_start(pair.control) for pair in self.pairs)
 
         def promise(site: Site) -> float:
             """Favour the sites where controls keep failing, less with each visit, so no one decides."""
-            place = _place(site)
+            start = _start(site)
             failures = site.wrong + 1 if site.situation else site.failures
-            return (failures + room[place]) / (site.attempts + seen[place]) / math.sqrt(1 + visits[place])
+            return (failures + room[start]) / (site.attempts + seen[start]) / math.sqrt(1 + visits[start])
 
         return max(design.sites, key=promise)
 
@@ -160,15 +119,15 @@ def _next_round(tests: Sequence[_Test], maker: AttemptMaker) -> list[_Test]:
     """Add a pair to each test that can take one, and return those. Tests that share a site keep in step."""
     going = [test for test in tests if not test.standing.over]
     sites = {test: test.next_site(maker.concurrency) if test.needs_pair() else None for test in going}
-    held = {place for test in going if sites[test] is None for place in test.places}
-    ready = [(test, site) for test, site in sites.items() if site and held.isdisjoint(test.places)]
+    held = {start for test in going if sites[test] is None for start in test.starts}
+    ready = [(test, site) for test, site in sites.items() if site and held.isdisjoint(test.starts)]
     commits = [test.experiment.candidate.commit for test in tests]
     affordable = maker.affordable() if ready else 0
     controls: dict[object, Slot] = {}
     added = []
     for test, site in ready:
         experiment = test.experiment
-        sharers = experiment.id if test.design.replica else (experiment.base, _place(site))
+        sharers = experiment.id if test.design.replica else (experiment.base, _start(site))
         if affordable < (attempts := 1 if sharers in controls else 2):
             continue
         affordable -= attempts
@@ -179,5 +138,5 @@ def _next_round(tests: Sequence[_Test], maker: AttemptMaker) -> list[_Test]:
     return added
 
 
-def _place(where: Site | Slot) -> Place:
+def _start(where: Site | Slot) -> Start:
     return where.question, where.situation

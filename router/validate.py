@@ -3,15 +3,18 @@
 A turn is one pair for each question that is asked. A question in doubt gets more pairs than the others.
 """
 
+import functools
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from itertools import starmap
 
 from tooltrial.model.attempt import Summary
-from tooltrial.model.experiment import Pair, Readiness, Regression, Slot, Tally, Validation
+from tooltrial.model.experiment import Benefit, Pair, Readiness, Regression, Slot, Tally, Validation
 from tooltrial.model.question import Question
 from tooltrial.model.replay import Replay
-from tooltrial.router import benefit, rounds, signs
+from tooltrial.router import benefit, loop, signs
+from tooltrial.router.benefit import BenefitTest
 from tooltrial.router.evidence import effect, sign_test
 from tooltrial.router.plan import ALPHA
 from tooltrial.router.signs import Result
@@ -20,6 +23,8 @@ PAIRS = 60
 """Over the whole bank. Enough to tell 50% wrong answers from 20%."""
 FEWEST, MOST_TURNS = 20, 6
 """If few questions are asked, turns are added to reach this many pairs, up to this many turns."""
+PROVEN = 8
+"""The pairs that will do for fixes that their traps' tests have proven, if none is lost. Twice that if so."""
 MARGIN = 0.12
 """A fall in the bank's share of right answers that blocks a merge even where chance could explain it."""
 BROKEN = 6
@@ -44,11 +49,13 @@ def plan(
     unasked = tuple(q.id for q in questions if q.id in skipped and not q.sealed)
     if len(unasked) == len(questions):
         unasked = ()
+    asked = len(questions) - len(unasked)
+    usual = 2 * math.ceil(PROVEN / asked) if validation.proven else turns(len(questions), asked)
     fields = {
         "bank": tuple(question.id for question in questions),
         "sealed": tuple(question.id for question in questions if question.sealed),
         "unreached": unasked,
-        "repeats": repeats or turns(len(questions), len(questions) - len(unasked)),
+        "repeats": repeats or usual,
         "stops_early": not repeats,
     }
     return validation.model_copy(update=fields)
@@ -65,7 +72,7 @@ def pair(validation: Validation, index: int) -> Pair:
             key=f"validation-{validation.id}/{index}/{side}",
             commit=commit,
             question=validation.bank[index % len(validation.bank)],
-            seed=rounds.seed_of("validation", validation.seed, validation.base, index, side),
+            seed=loop.seed_of("validation", validation.seed, validation.base, index, side),
         )
 
     control, candidate = slot("control", validation.base), slot("candidate", validation.commit)
@@ -93,30 +100,28 @@ def _planned_turns(validation: Validation, finished: dict[int, Result]) -> int:
     """It stops at half the turns if no pair is lost, at two thirds with one, and at five sixths with two."""
     size, most = len(validation.bank), validation.repeats
     lost = [index for index, result in finished.items() if signs.by_answer(*result) < 0]
-    for turn in range(2, most if validation.stops_early else 0):
+    for turn in range(1 if validation.proven else 2, most if validation.stops_early else 0):
         if sum(index < turn * size for index in lost) * most <= 6 * turn - 3 * most:
             return turn
     return most
 
 
-def run(validation: Validation, maker: rounds.AttemptMaker) -> Validation:
+def run(validation: Validation, maker: loop.AttemptMaker) -> Validation:
     """Make the pairs that are missing, as far as the budget goes."""
-    under_way: dict[int, Pair] = {}
+    begun = {each.index: each for each in validation.pairs}
     made: dict[str, Summary] = {}
-    while True:
-        if maker.idle():
-            indexes = [index for index in missing(validation) if index not in under_way]
-            new = {index: pair(validation, index) for index in indexes[: maker.affordable() // 2]}
-            rounds.start(new.values(), maker)
-            under_way |= new
-        if not (ended := maker.wait()):
-            return validation
-        made |= ended
-        pairs = (rounds.filled(each, made) for each in under_way.values())
-        if done := [each for each in pairs if each.after]:
-            under_way = {i: each for i, each in under_way.items() if all(i != d.index for d in done)}
-            in_order = sorted((*validation.pairs, *done), key=lambda each: each.index)
-            validation = validation.model_copy(update={"pairs": tuple(in_order)})
+
+    def so_far() -> Validation:
+        begun.update({index: loop.filled(each, made) for index, each in begun.items()})
+        return validation.model_copy(update={"pairs": tuple(p for _, p in sorted(begun.items()) if p.after)})
+
+    def more() -> list[Pair]:
+        indexes = [index for index in missing(so_far()) if index not in begun][: maker.affordable() // 2]
+        begun.update({index: pair(validation, index) for index in indexes})
+        return [begun[index] for index in indexes]
+
+    loop.make_pairs((), more, maker, made)
+    return so_far()
 
 
 def judge(validation: Validation) -> Readiness:
@@ -131,6 +136,7 @@ def judge(validation: Validation) -> Readiness:
     suspects = [found for each in by_question.values() if (found := _regression(validation, each))]
     regressed = tuple(found for found in suspects if _broken(found))
     doubted = tuple(found for found in suspects if not _broken(found))
+    savings, gained = benefit.savings(results, ALPHA), _benefit(results)
     objection = _objection(validation, whole, sealed, regressed, doubted)
     return Readiness(
         ready=not objection,
@@ -140,8 +146,27 @@ def judge(validation: Validation) -> Readiness:
         regressed=regressed,
         doubted=doubted,
         unreached=validation.unreached,
-        savings=benefit.savings(results, ALPHA),
+        benefit=gained,
+        benefit_reason=benefit.in_words(results, savings),
+        savings=savings,
     )
+
+
+def harmed(validation: Validation) -> list[str]:
+    """The questions on which the merge is to blame for a validation that ended and is not ready."""
+    found = judge(validation)
+    if found.ready or found.regressed or missing(validation):
+        return [each.question for each in found.regressed]
+    net = Counter[str]()
+    for result in _finished(validation).values():
+        net[result[0].question] += signs.by_answer(*result)
+    return [question for question, gained in net.items() if gained < 0]
+
+
+def _benefit(results: Sequence[Result]) -> Benefit:
+    """A merge has no baseline to go by, so the bet on answers is fixed."""
+    test = functools.reduce(BenefitTest.after, starmap(benefit.gain, results), BenefitTest(on_answers=0.3))
+    return "harmed" if test.harm() >= 1 / ALPHA else "shown" if test.shown(ALPHA) else "unproven"
 
 
 def _objection(
@@ -179,8 +204,8 @@ def _held(validation: Validation, whole: Tally) -> str:
         sentences.append(f"{whole.ungraded} ungraded pairs were left out.")
     if validation.unreached:
         sentences.append(
-            f"Not asked: {len(validation.unreached)} of {len(validation.bank)} questions, where the merge "
-            "changes nothing that the baseline's attempts saw."
+            f"Not asked: {len(validation.unreached)} of {len(validation.bank)} questions, which are not "
+            "known to meet what the merge changes."
         )
     return " ".join(sentences)
 

@@ -74,7 +74,7 @@ def test_a_branch_that_is_gone_or_has_moved_is_left_out(study):
 def test_a_new_commit_message_keeps_the_confirmation_and_the_new_commit_is_merged(study):
     tip = git(study.folder, "commit-tree", "-p", "main", "-m", "Reworded", "fix-a^{tree}").strip()
     git(study.folder, "branch", "-f", "fix-a", tip)
-    assert branches_to_merge.merged(Lab(study.folder), 0, ["fix-a"]).commit == tip
+    assert branches_to_merge.merged(Lab(study.folder), ["fix-a"]).commit == tip
 
 
 def test_a_name_that_is_no_branch_is_refused(study):

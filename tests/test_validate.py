@@ -2,6 +2,7 @@ import pytest
 from labs import Lab, summary
 
 from tooltrial.model.experiment import Validation
+from tooltrial.model.fix import Fix
 from tooltrial.model.question import Question
 from tooltrial.model.replay import Change, Replay
 from tooltrial.router import validate
@@ -105,6 +106,19 @@ def test_a_question_is_out_of_reach_only_if_all_its_attempts_ran_to_the_end_and_
 def test_it_stops_early_if_few_pairs_are_lost(lost, pairs):
     found = judged(planned(BANK[:10]), merged=wrong_once(*range(5, 5 + lost)))
     assert found.ready and found.open.pairs + found.sealed.pairs == pairs
+
+
+@pytest.mark.parametrize("size, lost, pairs", [(10, 0, 10), (10, 1, 20), (3, 0, 9)])
+def test_fixes_that_their_tests_have_proven_need_few_pairs(size, lost, pairs):
+    fix = Fix(branch="fix", commit="merged", title="", traps=())
+    merge = Validation(id=1, base="base", commit="merged", merged=("fix",), fixes=(fix,))
+    found = judged(validate.plan(merge, BANK[:size]), merged=wrong_once(*range(5, 5 + lost)))
+    assert found.ready and found.open.pairs + found.sealed.pairs == pairs
+
+
+def test_the_same_pairs_give_the_benefit():
+    assert judged(planned(BANK[:10]), base=wrong_on(*range(6))).benefit == "shown"
+    assert judged(planned(BANK[:10])).benefit == "unproven"
 
 
 def test_repeats_that_the_user_chose_are_all_made():

@@ -107,17 +107,11 @@ def test_a_warning_does_not_explain_away_a_wrong_answer():
     assert verdict([(unexplained, RIGHT), (RIGHT, warned)], target="unexplained").signs == (1, -1)
 
 
-def test_effort_is_won_only_between_right_answers():
+def test_effort_goes_by_the_answer_and_then_by_the_cost():
     long, gave_up = summary(calls=9), summary(grade="wrong", calls=9)
     results = [(long, RIGHT), (RIGHT, long), (gave_up, RIGHT), (long, WRONG), (RIGHT, gave_up)]
-    assert verdict([*results, (long, summary(grade="ungraded"))], target="effort").signs == (
-        1,
-        -1,
-        0,
-        0,
-        -1,
-        0,
-    )
+    found = verdict([*results, (long, summary(grade="ungraded"))], target="effort", by_benefit=True)
+    assert found.signs == (1, -1, 1, -1, -1, 0)
 
 
 def test_a_class_counts_its_subtypes():

@@ -93,9 +93,9 @@ class ExperimentMethods(StudyBase):
         repeats: int | None = None,
         **spending: Unpack[Spending],
     ) -> Validated:
-        """Merge the confirmed candidates, or those named, and test the merge. If ready, it gets a branch."""
+        """Merge the fixes and confirmed candidates, or those named, and test the merge."""
         lab = self._lab_for_attempts()
-        title = ", ".join(validation.check(lab, branches, exclude).merged)
+        title = ", ".join(validation.check(lab, validation.Order(branches, exclude)).merged)
         arguments = {"repeats": repeats, "branches": list(branches), "exclude": list(exclude)}
         result: Validated = self._launch(lab, "validate", title, arguments, limits(spending))
         return result
@@ -143,7 +143,8 @@ class ExperimentDryRuns(StudyBase):
     ) -> DryRun:
         lab = self._lab_for_attempts()
         limits(spending)
-        prepared = validation.prepare(lab, validation.check(lab, branches, exclude), repeats)
+        validation.check(lab, order := validation.Order(branches, exclude, repeats))
+        prepared = validation.prepare(lab, order, {})
         return estimates.dry_run(estimates.validation_outlays(lab, prepared))
 
 

@@ -192,6 +192,7 @@ def validated(result: Validated) -> View:
         ("Ready to merge", text(result.branch, "bold green") if result.ready else text("no", "bold red")),
         ("Reason", result.reason),
         ("Merged", ", ".join(result.merged)),
+        *((f"  {t.trap}", f"{t.outcome}, by its test") for fix in result.fixes for t in fix.traps),
         *(("Left out", f"{branch}. {why}") for branch, why in result.left_out.items()),
     ]
     yield table((), rows, "Validation")
@@ -209,6 +210,7 @@ def validated(result: Validated) -> View:
         ]
         yield table(("Questions", "Pairs", "Right answers", "Their change", "Failures"), tallies)
         yield text(f"Failures are {words.FAILURES}.", "dim")
+        yield Text.assemble("Benefit  ", word(readiness.benefit))
         yield from (text(f"A right answer took {words.saving(each)}") for each in readiness.savings)
         yield from map(text, words.readiness_notes(readiness))
     yield from notes(result.setting)

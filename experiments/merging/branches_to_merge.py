@@ -1,4 +1,4 @@
-"""The candidates whose confirmation stands today, merged into one commit to validate."""
+"""The confirmed candidates and the fixes that stand today, merged into one commit to validate."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tooltrial.candidates.repository import Conflict
 from tooltrial.experiments.candidate import results
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.merging import fixes
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.experiment import Validation
 from tooltrial.model.results import Comparison, ExperimentRecord, Setting
@@ -64,17 +65,27 @@ def choose(lab: Lab, branches: Sequence[str] = (), exclude: Sequence[str] = ()) 
     return Choice(chosen, {b: why for b, why in (unconfirmed | left_out).items() if b not in standing})
 
 
-def merged(lab: Lab, seed: int, branches: Sequence[str] = (), exclude: Sequence[str] = ()) -> Validation:
-    """A validation without its plan. A candidate that conflicts with a better one is left out."""
+def merged(
+    lab: Lab, branches: Sequence[str] = (), exclude: Sequence[str] = (), dropped: Mapping[str, str] = {}
+) -> Validation:
+    """A validation without its plan. `dropped` says why each fix that did harm is left out."""
     chosen, left_out = choose(lab, branches, exclude)
-    if refused := [name for name in branches if name in left_out and name not in exclude]:
-        raise TooltrialError(f"{refused[0]} cannot be validated. {left_out[refused[0]]}")
-    if not chosen:
-        reasons = "".join(f"\n{branch}: {reason}" for branch, reason in left_out.items())
-        raise TooltrialError(
-            f"No candidate is confirmed against {lab.config.tool.base} as it is now, so there is nothing to "
-            f"validate. Run `tooltrial compare` or `tooltrial arm run` first.{reasons}"
+    proven = []
+    for fix in fixes.proposed(lab):
+        left_out.pop(fix.branch, None)
+        reason = (
+            ("You excluded it." if fixes.is_named(lab, fix, exclude) else None)
+            or ("You did not name it." if branches and fix.branch not in branches else None)
+            or dropped.get(fix.branch)
+            or fixes.lapse(lab, fix)
         )
+        if reason:
+            left_out[fix.branch] = reason
+            chosen = [result for result in chosen if result.branch != fix.branch]
+        elif all(result.branch != fix.branch for result in chosen):
+            proven.append(fix)
+    if refused := [name for name in branches if name in left_out and name not in (*exclude, *dropped)]:
+        raise TooltrialError(f"{refused[0]} cannot be validated. {left_out[refused[0]]}")
     commit, names, conflicts = lab.base, [], {}
     for branch, tip in dict.fromkeys((result.branch, result.commit) for result in chosen):
         try:
@@ -82,17 +93,23 @@ def merged(lab: Lab, seed: int, branches: Sequence[str] = (), exclude: Sequence[
             names.append(branch)
         except Conflict as conflict:
             conflicts[branch] = conflict.paths
-            left_out[branch] = (
-                f"It conflicts in {', '.join(conflict.paths)} with a branch of better evidence."
-            )
+    stacked, stuck = fixes.stack(lab, proven, commit)
+    for branch, paths in (conflicts := conflicts | stuck).items():
+        left_out[branch] = f"It conflicts in {', '.join(paths)} with what comes before it in the merge."
+    if not (names or stacked):
+        reasons = "".join(f"\n{branch}: {reason}" for branch, reason in left_out.items())
+        raise TooltrialError(
+            f"No candidate is confirmed against {lab.config.tool.base} as it is now, so there is nothing to "
+            f"validate. Run `tooltrial compare` or `tooltrial arm run` first.{reasons}"
+        )
     return Validation(
         base=lab.base,
-        commit=commit,
-        merged=tuple(names),
+        commit=stacked[-1].commit if stacked else commit,
+        merged=(*names, *(fix.branch for fix in stacked)),
+        fixes=tuple(stacked),
         conflicts=conflicts,
         left_out=left_out,
         experiments=tuple(result.id for result in chosen if result.branch in names),
-        seed=seed,
     )
 
 

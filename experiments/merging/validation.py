@@ -1,20 +1,30 @@
 """A validation from the merge to the branch: the free checks, then the pairs."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from tooltrial.experiments.candidate import replays, results, screen
+from tooltrial.experiments.candidate import checking, results
 from tooltrial.experiments.lab import Lab
-from tooltrial.experiments.merging import branches_to_merge
+from tooltrial.experiments.merging import branches_to_merge, culprit
 from tooltrial.experiments.running.run import Run
 from tooltrial.experiments.running.scheduler import Scheduler
 from tooltrial.model.base import digest
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.experiment import Merge, Pair, Readiness, Validation
+from tooltrial.model.fix import Fix
+from tooltrial.model.replay import Replay
 from tooltrial.model.results import Progress, Validated
 from tooltrial.router import validate
 
 BRANCH = "tooltrial/validated"
+
+
+class Order(NamedTuple):
+    """What the user asked for."""
+
+    branches: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    repeats: int | None = None
 
 
 class Prepared(NamedTuple):
@@ -24,7 +34,7 @@ class Prepared(NamedTuple):
     """Why the merge is not ready, if that is known with no agent."""
 
 
-def check(lab: Lab, branches: Sequence[str] = (), exclude: Sequence[str] = ()) -> Validation:
+def check(lab: Lab, order: Order) -> Validation:
     """The merge, or an error if there is none, or if git could not create the branch for it."""
     for name in lab.repository.branches():
         if BRANCH.startswith(f"{name}/") or name.startswith(f"{BRANCH}/"):
@@ -32,47 +42,74 @@ def check(lab: Lab, branches: Sequence[str] = (), exclude: Sequence[str] = ()) -
                 f"git cannot create the branch {BRANCH} while there is a branch named {name}. "
                 "Rename that one with `git branch -m`."
             )
-    return branches_to_merge.merged(lab, 0, branches, exclude)
+    return branches_to_merge.merged(lab, order.branches, order.exclude)
 
 
-def prepare(lab: Lab, merged: Validation, repeats: int | None, run: int | None = None) -> Prepared:
-    """Gate the merge, replay it and plan its pairs. It gets an id if there is a run."""
-    questions = list(lab.questions.values())
-    validation = validate.plan(merged.model_copy(update={"id": _id(lab, merged, run)}), questions)
-    validation = _with_stored_pairs(lab, validation)
-    lab.current(list(lab.store.experiments.entries(validation.pairs).values()))
-    if stopped := screen.check_build(lab, validation.commit):
-        return Prepared(validation, f"The merge was stopped at the gate. {stopped.reason}")
-    if not lab.baseline_entries():  # an agent that has only replicated has no calls to replay
-        return Prepared(validate.plan(validation, questions, repeats=repeats), None)
+def prepare(lab: Lab, order: Order, dropped: dict[str, str], also: Collection[str] = ()) -> Prepared:
+    """Gate and replay the merge, and plan its pairs. A fix with which those checks fail joins `dropped`.
+
+    `also` are questions to ask whatever the merge reaches.
+    """
+    merged = branches_to_merge.merged(lab, order.branches, order.exclude, dropped)
     declared = any(results.record(lab, id_).experiment.candidate.changes_stdout for id_ in merged.experiments)
-    replay = replays.of_commit(lab, validation.commit, changes_stdout=declared)
-    if faults := replay.rejection or " ".join(objection.reason for objection in replay.objections):
-        return Prepared(validation, f"The merge was stopped by the replay. {faults}")
-    begun = {pair.control.question for pair in validation.pairs}
-    unreached = validate.unreached(lab.baseline(), replay) - begun
-    return Prepared(validate.plan(validation, questions, unreached, repeats), None)
+
+    def checked(ref: str, fixes: Sequence[Fix]) -> tuple[str, Replay | None]:
+        found = checking.check(lab, lab.repository.resolve(ref), review=True, changes_stdout=declared)
+        open_ = {each.trap for each in found.replay.traps if each.outcome == "open"} if found.replay else ()
+        undone = (f"Trap {t.trap} is open again." for fix in fixes for t in fix.traps if t.trap in open_)
+        return found.faults or " ".join(undone), found.replay
+
+    faults, replay = checked(merged.commit, merged.fixes)
+    if faults and (fix := culprit.first(merged, lambda *part: bool(checked(*part)[0]))):
+        why = checked(fix.commit, merged.fixes[: merged.fixes.index(fix) + 1])[0]
+        dropped[fix.branch] = f"The free checks fail once it is merged. {why}"
+        return prepare(lab, order, dropped, also)
+    questions = list(lab.questions.values())
+    merged = merged.model_copy(update={"id": _id(lab, merged), "replay": replay})
+    validation = _with_stored_pairs(lab, validate.plan(merged, questions))
+    lab.current(list(lab.store.experiments.entries(validation.pairs).values()))
+    if faults or not replay:
+        return Prepared(validation, f"The merge was stopped before any attempt. {faults}")
+    skipped = _unreached(lab, merged, replay) - {*also, *(pair.control.question for pair in validation.pairs)}
+    return Prepared(validate.plan(validation, questions, skipped, order.repeats), None)
 
 
-def conduct(run: Run, repeats: int | None, branches: Sequence[str], exclude: Sequence[str]) -> Validated:
-    lab = run.lab
-    run.report(Progress(title="Gate and replay of the merge"))
-    merged = check(lab, branches, exclude).model_copy(update={"seed": run.seed})
-    validation, refusal = prepare(lab, merged, repeats, run.id)
-    lab.repository.keep(validation.commit)
-    readiness = None
-    if not refusal:
+def conduct(run: Run, order: Order) -> Validated:
+    """If the agent does worse with the merge, the fix that is to blame is dropped, and the rest is tried."""
+    lab, dropped, harmed = run.lab, dict[str, str](), set[str]()
+    while True:
+        run.report(Progress(title="Gate and replay of the merge"))
+        validation, refusal = prepare(lab, order, dropped, harmed)
+        lab.repository.keep(validation.commit)
+        id_ = validation.id or lab.store.notes.add(run.id, _merge(lab, validation))
+        validation = validation.model_copy(update={"id": id_, "seed": run.seed})
+        if refusal:
+            break
         done = 2 * len(validation.pairs)
         progress = Progress(title="Validation", done=done, total=done + 2 * len(largest(validation)))
         with Scheduler(run, "validation", progress) as scheduler:
             validation = validate.run(validation, scheduler)
-        readiness = validate.judge(validation)
+        questions = validate.harmed(validation)
+        if not questions or not (fix := culprit.of_answers(run, validation, questions)):
+            break
+        dropped[fix.branch] = "The agent's answers got worse once it was merged."
+        harmed.update(questions)
+    readiness = None if refusal else validate.judge(validation)
     ready = bool(readiness and readiness.ready)
+    replay = validation.replay
+    outcomes = {each.trap: each for each in replay.traps} if replay else {}
     result = Validated(
-        **validation.model_dump(include={"id", "commit", "merged", "conflicts", "left_out", "experiments"}),
+        **validation.model_dump(
+            include={"id", "base", "commit", "merged", "conflicts", "left_out", "experiments"}
+        ),
         ready=ready,
         reason=readiness.reason if readiness else refusal,
         branch=lab.repository.branch(BRANCH, validation.commit) if ready else None,
+        fixes=tuple(
+            fix.model_copy(update={"traps": tuple(outcomes.get(each.trap, each) for each in fix.traps)})
+            for fix in validation.fixes
+        ),
+        replay=replay,
         readiness=readiness,
         setting=lab.setting(validation.commit, lab.store.experiments.entries(validation.pairs).values()),
         attempts_spent=run.spend().attempts,
@@ -88,25 +125,42 @@ def largest(validation: Validation) -> list[Pair]:
     return [validate.pair(validation, index) for index in validate.missing(whole)]
 
 
+def as_stored(lab: Lab, result: Validated) -> Validation:
+    """A finished validation with its pairs, as they are graded today, on today's bank."""
+    validation = Validation(id=result.id, base=result.base or lab.base, commit=result.commit)
+    unreached = result.readiness.unreached if result.readiness else ()
+    return _with_stored_pairs(lab, validate.plan(validation, [*lab.questions.values()], unreached, repeats=1))
+
+
 def still_ready(lab: Lab, result: Validated, readiness: Readiness) -> bool:
-    """Whether a ready validation's attempts show the same as they are graded today, on today's bank."""
-    validation = Validation(id=result.id, base=lab.base, commit=result.commit)
-    planned = validate.plan(validation, [*lab.questions.values()], readiness.unreached, repeats=1)
-    today = validate.judge(_with_stored_pairs(lab, planned))
+    """Whether a ready validation's attempts still show the same."""
+    today = validate.judge(as_stored(lab, result))
     counts = [
         [part.model_dump(exclude={"answers"}) for part in (r.open, r.sealed)] for r in (readiness, today)
     ]
     return today.ready and counts[0] == counts[1]
 
 
-def _id(lab: Lab, validation: Validation, run: int | None) -> int:
-    """The same files and questions get the same one, and so the same pairs: no second try is luckier."""
+def _unreached(lab: Lab, merged: Validation, replay: Replay) -> set[str]:
+    """A fix reaches the questions of its traps. Beyond those, only a baseline can tell what is reached."""
+    baseline = lab.baseline() if lab.baseline_entries() else []
+    unreached = validate.unreached(baseline, replay)
+    fixed = {each.trap for fix in merged.fixes for each in fix.traps}
+    aimed = {question.id for question in lab.bank if question.trap in fixed}
+    if aimed and merged.proven:
+        unreached |= {question.id for question in lab.bank} - {attempt.question for attempt in baseline}
+    return unreached - aimed
+
+
+def _merge(lab: Lab, validation: Validation) -> Merge:
     commits = lab.base, validation.commit
-    identity = digest([lab.fingerprint(commit, q) for commit in commits for q in lab.questions.values()])
-    for note in lab.store.notes.of(Merge):
-        if note.value.identity == identity:
-            return note.id
-    return lab.store.notes.add(run, Merge(identity=identity)) if run else 0
+    return Merge(identity=digest([lab.fingerprint(c, q) for c in commits for q in lab.questions.values()]))
+
+
+def _id(lab: Lab, validation: Validation) -> int:
+    """The same files and questions get the same one, so that no second try is luckier. 0 if they are new."""
+    merge = _merge(lab, validation)
+    return next((note.id for note in lab.store.notes.of(Merge) if note.value == merge), 0)
 
 
 def _with_stored_pairs(lab: Lab, validation: Validation) -> Validation:

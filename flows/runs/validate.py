@@ -11,7 +11,7 @@ from tooltrial.model.results import Validated
 def validate(
     run: Run, repeats: int | None, branches: Sequence[str] = (), exclude: Sequence[str] = ()
 ) -> Validated:
-    result = validation.conduct(run, repeats, branches, exclude)
+    result = validation.conduct(run, validation.Order(branches, exclude, repeats))
     if readiness := result.readiness:
         parts = {"open": readiness.open, "sealed": readiness.sealed}
         rows = [{"questions": name} | tally.model_dump(exclude={"answers"}) for name, tally in parts.items()]
