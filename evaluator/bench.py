@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from tooltrial.candidates.build import Build
 from tooltrial.evaluator import shim
+from tooltrial.evaluator.judgements import Judgements
 from tooltrial.evaluator.recorder import Recorder
 from tooltrial.model.call import Call
 from tooltrial.model.config import Config
@@ -48,6 +49,7 @@ class Bench:
         self.backend, self.data_version = backend or {}, data_version
         self.reader: Callable[[Call], tuple[str, ...] | None] | None = None
         """Picks the call that follows from a message, where the study has a model."""
+        self.judgements = Judgements()
         self._stored = stored
         self._made: dict[str, bytes] = {}
 

@@ -51,3 +51,6 @@ class Call(Frozen):
     """The snapshot of the attempt's folder as the call began. None if there is none."""
     after: str | None = None
     label: Label = Label()
+
+    def relabelled(self, **fields: object) -> "Call":
+        return self.model_copy(update={"label": self.label.model_copy(update=fields)})

@@ -10,7 +10,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from tooltrial.model.arm_settings import ArmSettings
 from tooltrial.model.base import Frozen, shaped
 from tooltrial.model.call import typed
-from tooltrial.model.learnt import InvestigatorSettings
+from tooltrial.model.investigation import InvestigatorSettings
 from tooltrial.model.principle import Principle
 from tooltrial.model.rules import Rules, Weights
 from tooltrial.model.transcript import Usage
@@ -216,7 +216,7 @@ class Config(Frozen):
         """Whether a model helps to label. A study whose agents are all simulated spends nothing unasked."""
         real = any(agent.kind != "simulated" for agent in self.every_agent.values())
         if self.investigator.enabled is None:
-            return real and bool(self.model or self.labels.learnt)
+            return real and bool(self.model or self.labels.learnt or self.labels.trap)
         return self.investigator.enabled and bool(real or self.model)
 
     @property

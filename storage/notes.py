@@ -9,7 +9,10 @@ from tooltrial.model.base import Frozen
 from tooltrial.model.carried import CarriedAttempts, CarriedVerdict
 from tooltrial.model.experiment import Merge
 from tooltrial.model.fix import Fix
+from tooltrial.model.investigation import Investigation, Judgement
+from tooltrial.model.learnt import Learnt
 from tooltrial.model.results import Validated
+from tooltrial.model.trap import Trap
 from tooltrial.storage.tables import notes
 
 T = TypeVar("T", bound=Frozen)
@@ -21,8 +24,12 @@ KINDS: dict[type[Frozen], str] = {
     Finding: "finding",
     Fix: "fix",
     Frontier: "frontier",
+    Investigation: "investigation",
+    Judgement: "judgement",
+    Learnt: "learnt",
     Merge: "validation",
     Plan: "plan",
+    Trap: "trap",
     Validated: "validated",
 }
 """The name that each type is stored under."""
