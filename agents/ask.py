@@ -2,16 +2,16 @@
 
 import json
 import re
-from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from tooltrial.agents import base as agents
+from tooltrial.agents.gateway import Gateway, payer
 from tooltrial.model.base import Frozen
 from tooltrial.model.config import CONFIG, Agent, Config
-from tooltrial.model.errors import Stopped, TooltrialError
+from tooltrial.model.errors import OverBudget, Stopped, TooltrialError
 from tooltrial.model.transcript import Task, Transcript, Usage
 from tooltrial.system import places
 from tooltrial.system.workspace import Workspace
@@ -21,6 +21,7 @@ STEPS = 60
 SECONDS = 3600
 MOST_USD = 5.0
 """For one conversation with `[model]`, which has no `max_cost` of its own."""
+_NO_HELP = ("simulated", "command")
 
 
 class UnusableReply(TooltrialError):
@@ -56,8 +57,13 @@ def assistant(config: Config) -> Agent | None:
     """Who is asked: `[model]`, or else the first real agent. None if the study has neither."""
     if config.model:
         return Agent(kind="dspy", max_cost=MOST_USD, **dict(config.model))
-    real = (name for name, agent in config.every_agent.items() if agent.kind != "simulated")
+    real = (name for name, agent in config.every_agent.items() if agent.kind not in _NO_HELP)
     return next((places.agent(config, name) for name in real), None)
+
+
+def available(config: Config) -> bool:
+    """Whether there is a model, and a run to charge it to. A dry run opens none."""
+    return bool(assistant(config) and payer(config.folder))
 
 
 def required(config: Config, work: str) -> Agent:
@@ -79,29 +85,30 @@ def name(agent: Agent) -> str:
 
 def ask(
     config: Config,
+    role: str,
     prompt: str,
     space: Workspace | None = None,
     *,
-    agent: Agent | None = None,
-    usd: float | None = None,
     steps: int = STEPS,
-    charge: Callable[[float | None], object] = lambda cost: None,
+    usd: float | None = None,
 ) -> Answer:
     """One conversation, with a shell in `space` if one is given. It ends once it has cost `usd`.
 
-    `charge` gets the cost, also when the provider then cuts the conversation off, which raises Stopped.
+    It is charged to the open run, under `role`, such as `reviewer`. Raises OverBudget once that run's budget
+    is spent, and Stopped if the provider cuts it off.
     """
-    agent = agent or required(config, "This")
+    agent = required(config, "This")
     if space is None and agent.kind == "dspy":
         from tooltrial.agents import lm  # it loads DSPy
 
-        text, usage, cost = lm.ask(agent, prompt)
-        charge(cost)
-        return Answer(text=text, usage=usage, cost=cost)
-    most = min(filter(None, (agent.max_cost, usd)), default=None)
-    caps = {"max_cost": most, "max_steps": steps, "seconds": max(agent.seconds, SECONDS)}
-    transcript = _converse(config, agent.model_copy(update=caps), prompt, space)
-    charge(transcript.cost)
+        gateway = Gateway(payer(config.folder), role, agent.model, None)
+        transcript = gateway.concluded(Transcript(final=lm.ask(agent, prompt, gateway)))
+    else:
+        most = min(filter(None, (agent.max_cost, usd)), default=None)
+        caps = {"max_cost": most, "max_steps": steps, "seconds": max(agent.seconds, SECONDS)}
+        transcript = _converse(config, role, agent.model_copy(update=caps), prompt, space)
+    if transcript.ending == "budget":
+        raise OverBudget(f"The {role} did not finish. {transcript.detail} Run the command again to go on.")
     if transcript.ending == "provider":
         raise Stopped(f"The model's provider cut the call off ({transcript.fault}): {transcript.detail}")
     return Answer(
@@ -133,7 +140,7 @@ def complaint(error: ValidationError) -> str:
     return "; ".join(faults)
 
 
-def _converse(config: Config, agent: Agent, prompt: str, space: Workspace | None) -> Transcript:
+def _converse(config: Config, role: str, agent: Agent, prompt: str, space: Workspace | None) -> Transcript:
     if not (places.sandboxed(config) or config.run.allow_unsandboxed):
         raise TooltrialError(
             "There is no sandbox, so a model with a shell could read and change your files. Install "
@@ -142,4 +149,4 @@ def _converse(config: Config, agent: Agent, prompt: str, space: Workspace | None
     with ExitStack() as stack:
         space = space or stack.enter_context(Workspace(places.sandbox_for(config)))
         task = Task(prompt=prompt.encode(errors="replace").decode(), tool=config.tool.name)
-        return agents.adapter(agent)(agent, task, space)
+        return agents.converse(config, role, agent, task, space)

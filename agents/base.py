@@ -4,10 +4,11 @@ import inspect
 import pkgutil
 from collections.abc import Callable
 from importlib import metadata
-from typing import Any, Protocol
+from typing import Any
 
 from tooltrial.agents import prompt
-from tooltrial.model.config import Agent
+from tooltrial.agents.gateway import Gateway, payer
+from tooltrial.model.config import Agent, Config, TokenPrice
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.transcript import Task, Transcript
 from tooltrial.system.workspace import Workspace
@@ -21,13 +22,24 @@ KINDS = {
 }
 
 
-class Adapter(Protocol):
-    def __call__(self, agent: Agent, task: Task, space: Workspace) -> Transcript:
-        """Run the agent on a task, within its caps, with every command inside the workspace.
+Adapter = Callable[..., Transcript]
+"""`run(agent, task, space)` runs the agent within its caps, with every command inside the workspace.
 
-        What the agent or its provider does wrong is an ending, never an exception. The adapter's
-        module may also define `check` (which raises TooltrialError), `priced`, `version` and `shown`.
-        """
+What the agent or its provider does wrong is an ending, never an exception. One that also takes `gateway` is
+charged for each reply, and any other when it ends. Its module may define `check` (which raises
+TooltrialError), `price` or `priced`, `version` and `shown`.
+"""
+
+
+def converse(config: Config, role: str, agent: Agent, task: Task, space: Workspace) -> Transcript:
+    """One conversation, charged to the run that is open. If the budget cuts it short, its ending says so."""
+    run = adapter(agent)
+    if agent.kind == "simulated":
+        return run(agent, task, space)
+    gateway = Gateway(payer(config.folder), role, agent.model, agent.max_cost)
+    if "gateway" in inspect.signature(run).parameters:
+        return gateway.concluded(run(agent, task, space, gateway=gateway))
+    return gateway.concluded(gateway.as_one_request(lambda: run(agent, task, space)))
 
 
 def adapter(agent: Agent) -> Adapter:
@@ -60,7 +72,13 @@ def check(agent: Agent) -> list[str]:
 def priced(agent: Agent) -> bool:
     """Whether the cost of the agent's attempts will be known."""
     hook = _hook(agent, "priced")
-    return bool(hook(agent)) if hook else agent.kind == "simulated"
+    return bool(hook(agent)) if hook else agent.kind == "simulated" or price(agent) is not None
+
+
+def price(agent: Agent) -> TokenPrice | None:
+    """What its tokens cost, if that is known before a reply."""
+    hook = _hook(agent, "price")
+    return hook(agent) if hook else None
 
 
 def version(agent: Agent) -> str:

@@ -2,13 +2,18 @@
 
 import re
 
+from tooltrial.agents.bills import usage_of
 from tooltrial.agents.events import Event, Events, status_fault
 from tooltrial.model.transcript import Fault, Transcript, Usage
 
 _FAULTS: dict[str | None, Fault] = {"authentication_failed": "auth", "billing_error": "quota"}
 _CAPS = ("max_turns", "budget_exhausted", "prompt_too_long", "blocking_limit")
-_USAGE = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
-_MODEL_USAGE = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens", "outputTokens")
+_MODEL_USAGE = {
+    "input_tokens": "inputTokens",
+    "cache_read_input_tokens": "cacheReadInputTokens",
+    "cache_creation_input_tokens": "cacheCreationInputTokens",
+    "output_tokens": "outputTokens",
+}
 
 
 class ClaudeEvents(Events):
@@ -55,7 +60,7 @@ class ClaudeEvents(Events):
         """Every block of a reply repeats its usage, and only the last figure of each kind is whole."""
         if reply not in self._replies:
             self.said, self.ending, self.fault, self.detail = "", None, None, ""
-        old, new = self._replies.get(reply, Usage()), _usage(figures, _USAGE)
+        old, new = self._replies.get(reply, Usage()), usage_of(figures)
         self._reply = reply
         self._replies[reply] = Usage(**{name: max(count, getattr(old, name)) for name, count in new})
         self.usage += Usage(**{name: count - getattr(old, name) for name, count in self._replies[reply]})
@@ -82,7 +87,8 @@ class ClaudeEvents(Events):
         models = list((event.get("modelUsage") or {}).values())
         if "modelUsage" in event:
             hour = Usage(cache_write_hour_tokens=self.usage.cache_write_hour_tokens)  # the totals lack these
-            self.usage = sum((_usage(figures, _MODEL_USAGE) for figures in models), hour)
+            named = ({ours: each.get(theirs) for ours, theirs in _MODEL_USAGE.items()} for each in models)
+            self.usage = sum(map(usage_of, named), hour)
         guessed = any(figures.get("costBasis") == "unknown" for figures in models)
         self.cost = None if guessed or "total_cost_usd" not in event else float(event["total_cost_usd"])
         reason = event.get("terminal_reason")
@@ -106,15 +112,3 @@ class ClaudeEvents(Events):
             return None
         fault = _FAULTS.get(error) or status_fault(status)
         return "quota" if fault == "rate-limit" and self._allowance_spent else fault
-
-
-def _usage(figures: Event, names: tuple[str, ...]) -> Usage:
-    """Anthropic's input count leaves the cache out."""
-    fresh, read, written, output = (figures.get(name) or 0 for name in names)
-    return Usage(
-        input_tokens=fresh + read + written,
-        cache_read_tokens=read,
-        cache_write_tokens=written,
-        cache_write_hour_tokens=(figures.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0,
-        output_tokens=output,
-    )

@@ -1,13 +1,15 @@
 """The agent of kind `codex`: the Codex program, with everything but its shell switched off."""
 
+import functools
 import json
-import os
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 
-from tooltrial.agents import accounts, logins, program, prompt
+from tooltrial.agents import logins, program, prompt, providers, proxy
 from tooltrial.agents.codex_events import SHOWN, CodexEvents
-from tooltrial.model.config import Agent
+from tooltrial.agents.gateway import Gateway
+from tooltrial.model.config import Agent, TokenPrice
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.transcript import Task, Transcript
 from tooltrial.system.workspace import Workspace
@@ -34,42 +36,38 @@ _SETTINGS = {
 version = program.version
 
 
-def run(agent: Agent, task: Task, space: Workspace) -> Transcript:
+def run(agent: Agent, task: Task, space: Workspace, gateway: Gateway) -> Transcript:
     argv = [*program.revealed(agent, space), *_FLAGS]
     try:
-        login = logins.codex(agent)
+        url, key, headers = logins.codex(agent)
     except TooltrialError as error:  # a login can expire during a run
-        return Transcript(ending="provider", fault="auth", detail=str(error), cost=0)
+        return Transcript(ending="provider", fault="auth", detail=str(error))
     (home := space.home / ".codex").mkdir(exist_ok=True)
-    env = {"CODEX_HOME": str(home)}
     # Codex puts its own `rg` first on PATH. Both bash and zsh read this file before a command.
-    (before := space.home / ".zshenv").write_text("unset BASH_ENV\n. ~/.profile\n")
+    profile = shlex.quote(str(space.home / ".profile"))
+    (before := space.home / ".zshenv").write_text(f"unset BASH_ENV\n. {profile}\n")
     settings = {**_SETTINGS, "shell_environment_policy.set.BASH_ENV": str(before)}
     if agent.model:
         settings["model"] = agent.model if agent.endpoint else agent.model.removeprefix("openai/")
-    if isinstance(login, str):
-        env[_KEY] = login
-        space.keep_secret([login])
-        url = agent.endpoint or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
-        settings |= _provider(agent, name="tooltrial", base_url=url, env_key=_KEY)
-    else:
-        (home / "auth.json").write_text(json.dumps(login))
-        space.keep_secret(filter(None, login["tokens"].values()))
-        settings |= _provider(agent, name="OpenAI", requires_openai_auth=True)
-    lines = (f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in settings.items())
-    (home / "config.toml").write_text("".join(lines), encoding="utf-8")
+    if agent.reasoning_effort:
+        settings["model_reasoning_effort"] = agent.reasoning_effort
     program.offer(agent, task, space.home / ".agents/skills")
-    return program.watch(agent, task, space, [*argv, "-"], env, CodexEvents(), "openai", _session(home))
+    provider = proxy.Provider(url, key, functools.partial(price, agent), headers)
+    with proxy.serving(gateway, provider, space) as (address, stand_in):
+        settings |= _provider(agent, address)
+        lines = (f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in settings.items())
+        (home / "config.toml").write_text("".join(lines), encoding="utf-8")
+        env = {"CODEX_HOME": str(home), _KEY: stand_in}
+        return program.watch(agent, task, space, [*argv, "-"], env, CodexEvents(), gateway, _session(home))
 
 
 def check(agent: Agent) -> None:
     logins.codex(agent)
 
 
-def priced(agent: Agent) -> bool:
-    """Codex reports tokens, and no cost."""
-    return bool(
-        agent.price or agent.model and accounts.listed_price("openai", agent.model.removeprefix("openai/"))
+def price(agent: Agent, model: str | None = None) -> TokenPrice | None:
+    return agent.price or providers.listed_price(
+        "openai", (model or agent.model or "").removeprefix("openai/")
     )
 
 
@@ -77,10 +75,12 @@ def shown(output: str, exit_code: int | None, space: Workspace) -> str:
     return prompt.clip(output, SHOWN)
 
 
-def _provider(agent: Agent, **reach: object) -> dict[str, object]:
+def _provider(agent: Agent, address: str) -> dict[str, object]:
     """A provider of our own, since the retries of the built-in one cannot be set."""
     provider = {
-        **reach,
+        "name": "tooltrial",
+        "base_url": address,
+        "env_key": _KEY,
         "wire_api": "responses",
         "request_max_retries": 0,  # the two counts multiply
         "stream_max_retries": agent.retries,

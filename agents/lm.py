@@ -1,4 +1,4 @@
-"""Reaching a language model through DSPy, and what its replies cost."""
+"""Reaching a language model through DSPy. Each request passes the gateway."""
 
 # mypy: disable-error-code="import-untyped"
 
@@ -8,7 +8,7 @@ import math
 import os
 import threading
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Future, wait
 from contextlib import closing
 from typing import Any
@@ -17,10 +17,11 @@ import dspy
 from dspy import lm15
 from dspy.clients.engines import LM15Engine
 
-from tooltrial.agents import replies
-from tooltrial.agents.accounts import listed_price, named_key
-from tooltrial.agents.gateway import Gateway
-from tooltrial.model.config import Model
+from tooltrial.agents import bills, replies
+from tooltrial.agents.chat_engine import ChatEngine
+from tooltrial.agents.gateway import Closed, Gateway
+from tooltrial.agents.providers import listed_price, named_key
+from tooltrial.model.config import Model, TokenPrice
 from tooltrial.model.errors import Stopped, TooltrialError
 from tooltrial.model.transcript import Fault, Usage
 from tooltrial.system import processes
@@ -37,26 +38,26 @@ _FIXES: dict[Fault, str] = {
 class _LM(dspy.LM):  # type: ignore[misc]
     def update_history(self, entry: dict[str, Any]) -> None:
         """DSPy would also keep the process's last 10,000 requests."""
-        self.history.append(entry)
+        self.history[:] = [entry]
 
     def close(self) -> None:
         super().close()
-        if isinstance(self.engine, Gateway):
+        if isinstance(self.engine, ChatEngine):
             self.engine.close()
 
 
 def language_model(model: Model) -> dspy.LM:
-    """A model that is really asked each time. Its `history` holds its own calls, for `spend`."""
+    """A model that is really asked each time."""
     name, route = _route(model)
     secret = key(model)
     settings = {"engine": "lm15", "timeout": TIMEOUT, "api_base": model.endpoint, "api_key": secret}
-    if _through_gateway(model):
+    if _by_chat_server(model):
         config = lm15.RouterConfig(
             api_keys={route.provider: secret} if secret else None,
             base_urls={route.provider: model.endpoint} if model.endpoint else None,
             timeouts=lm15.Timeouts(read=TIMEOUT, write=TIMEOUT, pool=TIMEOUT),
         )
-        settings = {"engine": Gateway(config)}
+        settings = {"engine": ChatEngine(config)}
     try:
         return _LM(
             name,
@@ -70,37 +71,43 @@ def language_model(model: Model) -> dspy.LM:
         raise TooltrialError(f"{error} Change `max_tokens` in the config.") from None
 
 
-def ask(model: Model, prompt: str) -> tuple[str, Usage, float | None]:
-    """One reply: its text, usage and cost. Raises as `explain` says."""
+def sampling(model: Model, **more: object) -> lm15.Config:
+    reasoning = lm15.Reasoning(effort=model.reasoning_effort) if model.reasoning_effort else None
+    return lm15.Config(
+        max_tokens=model.max_tokens, temperature=model.temperature, reasoning=reasoning, **more
+    )
+
+
+def ask(model: Model, prompt: str, gateway: Gateway) -> str:
+    """The text of one reply. Raises as `explain` says."""
     with closing(language_model(model)) as lm:
         message = lm15.Message.user(prompt.encode(errors="replace").decode())
-        request = lm15.Request(
-            model=lm.model, messages=(message,), config=lm15.Config(max_tokens=model.max_tokens)
-        )
+        request = lm15.Request(model=lm.model, messages=(message,), config=sampling(model))
         try:
-            text = said(reply(lm, request, model.retries))
-        except replies.Refused:
-            text = ""
+            return said(reply(model, lm, request, gateway))
+        except (replies.Refused, Closed):
+            return ""
         except dspy.LMError as error:
             raise explain(model, error) from None
-    return text, *spend(model, lm.history)
 
 
-def reply(lm: dspy.LM, request: lm15.Request, retries: int, deadline: float = math.inf) -> lm15.Response:
+def reply(
+    model: Model, lm: dspy.LM, request: lm15.Request, gateway: Gateway, deadline: float = math.inf
+) -> lm15.Response:
     """Retry here and not in DSPy, so that time lost to the provider is never taken for the agent's.
 
-    Raises DSPy's errors, Refused, and TimeoutError at the deadline.
+    Raises DSPy's errors, Refused, Closed, and TimeoutError at the deadline.
     """
     for retry in itertools.count():
         try:
-            return _call(lm, request, deadline)
+            return _call(model, lm, request, gateway, deadline)
         except replies.Refused:
-            if retry == retries:
+            if retry == model.retries:
                 raise
         except dspy.LMError as error:
             pause = 2**retry if error.retry_after is None else error.retry_after
             if (
-                retry == retries
+                retry == model.retries
                 or time.monotonic() + pause > deadline
                 or not dspy.is_retryable_lm_error(error)
             ):
@@ -122,34 +129,14 @@ def prompt_cache(model: Model) -> lm15.CacheConfig | None:
     return lm15.CacheConfig(prefix="history") if _route(model)[1].adapter == "AnthropicLM" else None
 
 
-def spend(model: Model, history: Iterable[Mapping[str, Any]]) -> tuple[Usage, float | None]:
-    """The usage and cost of entries of an LM's history. The cost is None if any part of it is unknown."""
-    total = Usage()
-    amounts: list[Any] = []
-    for entry in history:
-        given = entry["response"] if isinstance(entry["response"], tuple) else (entry["response"],)
-        usage = sum(map(_usage, given), Usage())
-        billed: list[Any] = [((reply.provider_data or {}).get("usage") or {}).get("cost") for reply in given]
-        if model.price and usage.total:
-            amounts.append(model.price.of(usage))
-        elif all(isinstance(cost, int | float) for cost in billed):
-            amounts.append(sum(billed))
-        elif not usage.total and all(map(replies.failed, given)):
-            amounts.append(0)
-        elif usage.total and _through_gateway(model):  # DSPy prices only what its own engine carried
-            price = listed_price((route := _route(model)[1]).provider, route.model)
-            amounts.append(price.of(usage) if price else None)
-        else:
-            amounts.append(entry["cost"])
-        total += usage
-    return total, None if None in amounts else sum(amounts, 0.0)
+def price(model: Model) -> TokenPrice | None:
+    route = _route(model)[1]
+    return model.price or listed_price(route.provider, route.model)
 
 
 def priced(model: Model) -> bool:
-    """Whether the cost of this model's replies will be known."""
-    route = _route(model)[1]
-    bills = route.provider == "openrouter" and not model.endpoint
-    return bool(model.price or bills or listed_price(route.provider, route.model))
+    """Whether the cost of this model's replies will be known. OpenRouter sends it with each."""
+    return bool(price(model) or _route(model)[1].provider == "openrouter" and not model.endpoint)
 
 
 def fault(error: BaseException) -> Fault | None:
@@ -195,15 +182,36 @@ def _key(model: Model, route: Any) -> str | None:
     )
 
 
-def _call(lm: dspy.LM, request: lm15.Request, deadline: float) -> lm15.Response:
+def _bill(model: Model, entry: Mapping[str, Any]) -> tuple[Usage, float | None]:
+    """The usage and cost of an entry of an LM's history."""
+    reply = entry["response"]
+    usage = Usage(**{name: getattr(reply.usage, name, 0) or 0 for name in Usage.model_fields})
+    billed = ((reply.provider_data or {}).get("usage") or {}).get("cost")
+    cost = bills.cost_of(usage, model.price, billed, bool(replies.failed(reply)))
+    if cost is None and usage.total:  # DSPy prices only what its own engine carried
+        cost = bills.cost_of(usage, price(model), None, False) if _by_chat_server(model) else entry["cost"]
+    return usage, cost
+
+
+def _call(
+    model: Model, lm: dspy.LM, request: lm15.Request, gateway: Gateway, deadline: float
+) -> lm15.Response:
     """One call, on a thread that can be left behind at the deadline or when the run is stopped."""
     future: Future[lm15.Response] = Future()
 
     def call() -> None:
         try:
-            future.set_result(lm(request))
-        except Exception as error:
-            future.set_exception(replies.recognised(error) if isinstance(error, dspy.LMError) else error)
+            number, began = gateway.admit(), time.monotonic()
+            try:
+                answer = lm(request)
+            except dspy.LMError as error:
+                if time.monotonic() < began + TIMEOUT:  # one that we gave up on may be billed all the same
+                    gateway.charge(number, Usage(), 0)
+                raise replies.recognised(error) from None
+            gateway.charge(number, *_bill(model, lm.history[-1]))
+            future.set_result(answer)
+        except BaseException as error:
+            future.set_exception(error)
 
     thread = threading.Thread(target=call, daemon=True)
     while not processes.interrupted.is_set():
@@ -218,7 +226,7 @@ def _call(lm: dspy.LM, request: lm15.Request, deadline: float) -> lm15.Response:
     raise processes.Interrupted
 
 
-def _through_gateway(model: Model) -> bool:
+def _by_chat_server(model: Model) -> bool:
     """Whether a server of chat completions stands before the model, which may then be anyone's."""
     route = _route(model)[1]
     return bool(route.adapter == "OpenAIChatLM" and (model.endpoint or route.provider == "openrouter"))
@@ -244,7 +252,3 @@ def _resolve(name: str, has_endpoint: bool) -> tuple[str, Any]:
         f"The provider of the model {name!r} is unknown. Write PROVIDER/NAME, with a provider such as "
         "anthropic, openai, gemini, openrouter or ollama, or give the `endpoint` of a compatible server."
     )
-
-
-def _usage(reply: Any) -> Usage:
-    return Usage(**{name: getattr(reply.usage, name, 0) or 0 for name in Usage.model_fields})

@@ -1,7 +1,7 @@
 """The key or login that the user already has for an agent program.
 
-A login is lent without its refresh token. That token works once, so an attempt that used it would log the
-user out, and the new one would be thrown away with the attempt's HOME.
+The gateway uses a login's access token, and never its refresh token. That works once, so using it would log
+the user out.
 """
 
 import base64
@@ -13,21 +13,21 @@ import sys
 import time
 import unicodedata
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from tooltrial.agents import accounts
+from tooltrial.agents import providers
 from tooltrial.model.config import Agent
 from tooltrial.model.errors import TooltrialError
 from tooltrial.system import processes
 
 CLAUDE_KEYS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
+CHATGPT = "https://chatgpt.com/backend-api/codex"
 
 
 def claude(agent: Agent) -> tuple[str, str]:
     """The variable that signs Claude Code in, and its value."""
-    if key := accounts.named_key(agent):
+    if key := providers.named_key(agent):
         return agent.key_env if agent.key_env in CLAUDE_KEYS else "ANTHROPIC_API_KEY", key
     for name in CLAUDE_KEYS:
         if key := os.environ.get(name, "").strip():
@@ -50,18 +50,19 @@ def claude(agent: Agent) -> tuple[str, str]:
     )
 
 
-def codex(agent: Agent) -> str | dict[str, Any]:
-    """A key, or what the attempt's `auth.json` should hold."""
-    if key := accounts.named_key(agent) or os.environ.get("CODEX_API_KEY", "").strip():
-        return key
+def codex(agent: Agent) -> tuple[str, str, dict[str, str]]:
+    """Where Codex's requests go, their key, and any headers that go with it."""
+    url = agent.endpoint or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
+    if key := providers.named_key(agent) or os.environ.get("CODEX_API_KEY", "").strip():
+        return url, key, {}
     saved = _json(Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex") / "auth.json")
     if (tokens := saved.get("tokens") or {}).get("access_token") and saved.get("auth_mode") != "apikey":
         if _expiry(tokens["access_token"]) < time.time():
             raise TooltrialError("Codex's login has expired. Start `codex` once to renew it.")
-        lent = {name: tokens.get(name) for name in ("id_token", "access_token", "account_id")}
-        return {"tokens": {**lent, "refresh_token": ""}, "last_refresh": datetime.now(UTC).isoformat()}
+        account = {"ChatGPT-Account-ID": tokens["account_id"]} if tokens.get("account_id") else {}
+        return CHATGPT, tokens["access_token"], account
     if key := saved.get("OPENAI_API_KEY") or os.environ.get("OPENAI_API_KEY", "").strip():
-        return str(key)
+        return url, str(key), {}
     raise TooltrialError("Codex has no key or login. Export OPENAI_API_KEY, or run `codex login`.")
 
 

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import yaml
 
-from tooltrial.agents import accounts, prompt
+from tooltrial.agents import prompt
 from tooltrial.agents.events import Events
+from tooltrial.agents.gateway import Gateway
 from tooltrial.model.config import Agent
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.transcript import Task, Transcript
@@ -39,11 +40,12 @@ def revealed(agent: Agent, space: Workspace) -> list[str]:
     return [name, *arguments]
 
 
-def passed(agent: Agent, space: Workspace) -> dict[str, str]:
-    """The user's variables that the config hands to the program."""
+def own_variables(agent: Agent, space: Workspace) -> dict[str, str]:
+    """The program's own HOME, and the user's variables that the config hands to it."""
     values = {name: os.environ[name] for name in agent.pass_env if name in os.environ}
     space.keep_secret(values.values())
-    return values
+    direct = ",".join(filter(None, (values.get("NO_PROXY") or values.get("no_proxy"), "127.0.0.1")))
+    return {"HOME": str(space.home), **values, "NO_PROXY": direct, "no_proxy": direct}
 
 
 def version(agent: Agent) -> str:
@@ -98,17 +100,11 @@ def watch(
     argv: Sequence[str],
     env: Mapping[str, str],
     events: Events,
-    provider: str,
+    gateway: Gateway,
     more: Callable[[], Sequence[str]] = tuple,
 ) -> Transcript:
     """Run a program that prints events, and stop it at a cap. `more` gives those that it only saves."""
     cap = ""
-
-    def cost() -> float | None:
-        if events.cost is not None and not agent.price:
-            return events.cost
-        price = agent.price or accounts.listed_price(provider, events.model or agent.model or "")
-        return price.of(events.usage) if price else None
 
     def line(text: str) -> bool:
         nonlocal cap
@@ -118,12 +114,11 @@ def watch(
             events.read(more())
             if len(events.steps) > agent.max_steps:
                 cap = f"It reached `max_steps`, {agent.max_steps}."
-            elif agent.max_cost and (cost() or 0) >= agent.max_cost:
-                cap = f"It reached `max_cost`, ${agent.max_cost:g}."
+            else:
+                cap = gateway.cap
         return bool(cap)
 
-    cost()  # loads the catalogue now, since a late read of an event would misdate its step
-    env = {**env, **passed(agent, space)}
+    env = {**own_variables(agent, space), **env}
     ran = space.run(argv, seconds=agent.seconds, env=env, stdin=prompt.whole(agent, task), watch=line)
     events.read(more()).tick(space.elapsed)
     if cap:
@@ -132,5 +127,6 @@ def watch(
         events.end("deadline", f"No answer after {agent.seconds:g} s.")
     elif not events.ending and not events.fault:
         events.end("crashed", f"It ended with exit code {ran.exit_code}: {ran.stderr[-1000:].strip()}")
-    events.cost = cost()
+    if agent.price:
+        events.cost = None  # the config's price wins over the program's own
     return events.transcript()

@@ -10,6 +10,7 @@ import dspy
 from dspy import lm15
 
 from tooltrial.agents import lm, prompt, replies
+from tooltrial.agents.gateway import Closed, Gateway
 from tooltrial.model.config import Agent
 from tooltrial.model.transcript import Ending, Fault, Step, Task, Transcript
 from tooltrial.system.workspace import Workspace
@@ -21,21 +22,23 @@ BASH = lm15.FunctionTool(
     parameters={"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]},
 )
 
+price, priced = lm.price, lm.priced
 
-def run(agent: Agent, task: Task, space: Workspace) -> Transcript:
+
+def run(agent: Agent, task: Task, space: Workspace, gateway: Gateway) -> Transcript:
     deadline = time.monotonic() + agent.seconds
     model = lm.language_model(agent)
     space.keep_secret([lm.key(agent)])
-    config = lm15.Config(max_tokens=agent.max_tokens, cache=lm.prompt_cache(agent))
+    config = lm.sampling(agent, cache=lm.prompt_cache(agent))
     messages = [lm15.Message.user(prompt.opening(agent, task)), *_history(task)]
     steps: list[Step] = []
-    asked, said, paid, counted = 0, "", 0.0, 0
+    asked, said = 0, ""
 
     def end(ending: Ending, detail: str = "", fault: Fault | None = None) -> Transcript:
-        usage, cost = lm.spend(agent, model.history)
         name = model.history[-1]["response_model"] if model.history else agent.model
-        spent = {"usage": usage, "cost": cost, "model": name}
-        return Transcript(steps=tuple(steps), final=said, ending=ending, fault=fault, detail=detail, **spent)
+        return Transcript(
+            steps=tuple(steps), final=said, ending=ending, fault=fault, detail=detail, model=name
+        )
 
     with closing(model):
         while True:
@@ -43,7 +46,9 @@ def run(agent: Agent, task: Task, space: Workspace) -> Transcript:
                 model=model.model, system=SYSTEM, messages=tuple(messages), tools=(BASH,), config=config
             )
             try:
-                reply = lm.reply(model, request, agent.retries, deadline)
+                reply = lm.reply(agent, model, request, gateway, deadline)
+            except Closed:
+                return end("capped")
             except TimeoutError:
                 return end("deadline", f"No answer after {agent.seconds:g} s.")
             except dspy.ContextWindowExceededError as error:
@@ -61,10 +66,8 @@ def run(agent: Agent, task: Task, space: Workspace) -> Transcript:
                 return end("capped", "A reply ran past `max_tokens`.")
             if not reply.tool_calls:
                 return end("finished")
-            paid += lm.spend(agent, model.history[counted:])[1] or 0
-            counted = len(model.history)
-            if agent.max_cost and paid >= agent.max_cost:
-                return end("capped", f"It reached `max_cost`, ${agent.max_cost:g}.")
+            if gateway.cap:
+                return end("capped", gateway.cap)
             results, tokens = {}, reply.usage.total_tokens or 0
             for call in reply.tool_calls:
                 if (asked := asked + 1) > agent.max_steps:
@@ -83,10 +86,6 @@ def run(agent: Agent, task: Task, space: Workspace) -> Transcript:
 
 def check(agent: Agent) -> None:
     lm.language_model(agent)
-
-
-def priced(agent: Agent) -> bool:
-    return lm.priced(agent)
 
 
 def _step(command: str, space: Workspace, seconds: float) -> Step:

@@ -2,10 +2,10 @@
 
 import re
 
-from tooltrial.agents.base import adapter
+from tooltrial.agents.base import converse
 from tooltrial.arms import edits
 from tooltrial.arms.source import Source
-from tooltrial.model.config import Agent
+from tooltrial.model.config import Agent, Config
 from tooltrial.model.errors import Stopped
 from tooltrial.model.proposal import Dossier, Draft
 from tooltrial.model.transcript import Task, Transcript
@@ -35,15 +35,16 @@ _LINE = re.compile(r"^[\s*#>-]*(NAME|TARGET|PRINCIPLE|HYPOTHESIS|FINDING)\**:[* 
 
 
 def propose(
-    agent: Agent, tool: str, dossier: Dossier, method: str | None, source: Source, space: Workspace
-) -> tuple[Draft | Stopped, float | None]:
-    """A draft and what it cost. If the provider cut the agent off, the error stands in for the draft."""
+    config: Config, agent: Agent, dossier: Dossier, method: str | None, source: Source, space: Workspace
+) -> Draft | Stopped:
+    """If the provider cut the agent off, the error stands in for the draft."""
+    tool = config.tool.name
     parts = {"method": method, **dossier.model_dump(), "targets": ", ".join(dossier.targets)}
     sections = "\n\n".join(f"<{name}>\n{text}\n</{name}>" for name, text in parts.items() if text)
     task = Task(prompt=PROMPT.format(tool=tool, sections=sections), tool=tool)
-    transcript = adapter(agent)(agent, task, space)
+    transcript = converse(config, "proposer", agent, task, space)
     space.end_processes()
-    return _draft(transcript, source, space), transcript.cost
+    return _draft(transcript, source, space)
 
 
 def _draft(transcript: Transcript, source: Source, space: Workspace) -> Draft | Stopped:

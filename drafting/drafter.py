@@ -16,7 +16,7 @@ from tooltrial.evaluator import consulting, references
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.call import Call
 from tooltrial.model.config import Tool
-from tooltrial.model.errors import Stopped
+from tooltrial.model.errors import OverBudget, Stopped
 from tooltrial.model.imported import Imported
 from tooltrial.model.question import Question
 from tooltrial.model.setup import DraftedQuestion
@@ -101,17 +101,14 @@ class _Draft:
 
 
 class _Spent(Exception):
-    """The budget, or the cap on requests, leaves no room for another conversation."""
+    """The cap on requests leaves no room for another conversation."""
 
 
 class Drafter:
-    def __init__(self, lab: Lab, run: int, budget: float | None, most_requests: int | None) -> None:
-        """Each conversation is charged to `run`."""
-        self.lab, self.run, self.budget, self.requests_left = lab, run, budget, most_requests
-        self.agent = ask.required(lab.config, "Drafting")
+    def __init__(self, lab: Lab, most_requests: int | None) -> None:
+        self.lab, self.requests_left = lab, most_requests
         self.warnings: list[str] = []
         self.drafts: dict[str, _Draft] = {}
-        self.spent = 0.0
         config = lab.config
         with lab.bench(lab.base) as bench:
             self.help, access = consulting.help_text(bench), consulting.access(bench)
@@ -132,7 +129,7 @@ class Drafter:
                 if not (repair := self._repair(faults, count)):
                     break
             self.warnings += faults
-        except _Spent:
+        except (_Spent, OverBudget):
             self.warnings.append("The budget or the cap on requests ended the drafting.")
         except Stopped as error:
             if not self.drafts:
@@ -251,20 +248,13 @@ class Drafter:
 
     def _ask(self, prompt: str, kind: type[T]) -> T:
         """One conversation, with a shell on a fresh copy of the data."""
-        usd = self.budget and self.budget - self.spent
-        if self._steps < 0 or (self.budget and self.spent >= self.budget):
+        if self._steps < 0:
             raise _Spent
         with self.lab.bench(self.lab.base) as bench:
-            answer = consulting.consult(
-                bench, prompt, agent=self.agent, usd=usd, steps=self._steps, charge=self._charge
-            )
+            answer = consulting.consult(bench, "drafter", prompt, steps=self._steps)
         if self.requests_left is not None:
             self.requests_left -= answer.requests
         return answer.parsed(kind)
-
-    def _charge(self, cost: float | None) -> None:
-        self.lab.store.runs.charge(self.run, "drafting questions", cost)
-        self.spent += cost or 0
 
 
 def _claimed(proposal: _Proposal) -> str:

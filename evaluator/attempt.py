@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tooltrial.agents.base import adapter, shown
+from tooltrial.agents.base import converse, shown
 from tooltrial.candidates.build import build
 from tooltrial.evaluator import answers, grade, hooks, judge, labels
 from tooltrial.evaluator.bench import Bench
@@ -19,6 +19,7 @@ from tooltrial.model.call import Call
 from tooltrial.model.candidate import Export
 from tooltrial.model.config import DEFAULT_AGENT, Agent, Config, Tool
 from tooltrial.model.question import Question
+from tooltrial.model.spending import AGENT
 from tooltrial.model.transcript import Step, Task, Transcript
 from tooltrial.system import places
 
@@ -65,15 +66,11 @@ def _grader() -> str:
     return code_digest([*files, *Path(str(answers.__file__)).parent.glob("*.py")])
 
 
-def attempt(
-    request: AttemptRequest,
-    keep: Callable[[Record], object] = lambda record: None,
-    meter: Callable[[float], object] = lambda cost: None,
-) -> Record:
+def attempt(request: AttemptRequest, keep: Callable[[Record], object] = lambda record: None) -> Record:
     """Run the agent, then label and grade.
 
-    `meter` gets the cost so far. `keep` gets the record that is returned; and before that the unjudged
-    one, as soon as it has been paid for, if `regrade` could finish it.
+    `keep` gets the record that is returned; and before that the unjudged one, as soon as it has been paid
+    for, if `regrade` could finish it.
     """
     with hooks.backend(request.config) as backend:
         snapshots = dict(request.snapshots)
@@ -81,7 +78,7 @@ def attempt(
             request.bench(export, snapshots.get, backend) for export in (request.export, request.base)
         )
         referenced = grade.referenced(request.question, base)
-        record = _perform(request, tried, meter, referenced)
+        record = _perform(request, tried, referenced)
         paid = record.attempt
         if not paid.void:
             if _known(paid, tried) == len(paid.calls) and not (
@@ -89,10 +86,10 @@ def attempt(
             ):
                 keep(record)
             snapshots |= record.snapshots
-            calls, costs = _labelled(paid.calls, request, tried, base)
+            calls = _labelled(paid.calls, request, tried, base)
             mark = grade.grade(paid, request.question, referenced, base)
             judged = _judged(paid, request, calls=calls, grade=mark.grade, grade_evidence=mark.evidence)
-            record = Record(attempt=judged, snapshots=record.snapshots, charge=_total(mark.cost, *costs))
+            record = Record(attempt=judged, snapshots=record.snapshots)
         keep(record)  # before the teardown, which may fail
         return record
 
@@ -106,7 +103,7 @@ def regrade(request: AttemptRequest, old: Attempt, stored: Callable[[str], bytes
     with hooks.backend(request.config) as backend:
         tried, base = (request.bench(export, stored, backend) for export in (request.export, request.base))
         known = _known(old, tried)
-        calls, costs = _labelled(old.calls[:known], request, tried, base)
+        calls = _labelled(old.calls[:known], request, tried, base)
         calls += old.calls[known:]
         same_key = old.answer_key == question.key
         compared = question.expect is not None or question.pattern or old.referenced
@@ -117,21 +114,12 @@ def regrade(request: AttemptRequest, old: Attempt, stored: Callable[[str], bytes
             lines = old.referenced if same_key else grade.referenced(question, base)
             mark = grade.grade(old, question, lines, base)
         judged = _judged(old, request, calls=calls, grade=mark.grade, grade_evidence=mark.evidence)
-        return Record(attempt=judged, charge=_total(mark.cost, *costs))
+        return Record(attempt=judged)
 
 
-def _labelled(
-    calls: Sequence[Call], request: AttemptRequest, tried: Bench, base: Bench
-) -> tuple[tuple[Call, ...], list[float | None]]:
-    """The calls with their labels, and what each reading of a message cost."""
-    costs: list[float | None] = []
-    real = request.config.every_agent[request.agent].kind != "simulated"
-    tried.reader = Reader(request.config, costs.append if real else None)
-    return labels.label_calls(calls, request.question.question, tried, base), costs
-
-
-def _total(*costs: float | None) -> float | None:
-    return None if None in costs else sum(cost or 0 for cost in costs)
+def _labelled(calls: Sequence[Call], request: AttemptRequest, tried: Bench, base: Bench) -> tuple[Call, ...]:
+    tried.reader = Reader(request.config, request.config.every_agent[request.agent].kind != "simulated")
+    return labels.label_calls(calls, request.question.question, tried, base)
 
 
 def _known(attempt: Attempt, bench: Bench) -> int:
@@ -145,14 +133,11 @@ def _judged(attempt: Attempt, request: AttemptRequest, **judgement: object) -> A
     return attempt.model_copy(update=judgement | stamps)
 
 
-def _perform(
-    request: AttemptRequest, bench: Bench, meter: Callable[[float], object], referenced: tuple[str, ...]
-) -> Record:
+def _perform(request: AttemptRequest, bench: Bench, referenced: tuple[str, ...]) -> Record:
     config, question, fork = request.config, request.question, request.fork
     agent = places.agent(config, request.agent)
     with bench.open(request.snapshots[fork.folder] if fork else request.fixture) as recorder:
         space = recorder.space
-        space.meter = meter
         history = _history(fork, recorder, agent) if fork else ()
         given = len(recorder.calls()) if fork else 0
         task = Task(
@@ -165,9 +150,8 @@ def _perform(
             starts=question.starts if agent.kind == "simulated" else (),
         )
         began = space.elapsed
-        transcript = _rewritten(adapter(agent)(agent, task, space), recorder.portable)
+        transcript = _rewritten(converse(config, AGENT, agent, task, space), recorder.portable)
         seconds = space.elapsed - began
-        meter(transcript.cost or 0)
         space.end_processes()
         calls = recorder.calls("\n".join(step.command for step in (*history, *transcript.steps)))
         if recorder.gap and transcript.ending == "finished":  # a missing call may have been a failure

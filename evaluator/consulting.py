@@ -1,14 +1,12 @@
 """A conversation with the study's model, which gets the shell that an agent gets."""
 
 import shlex
-from collections.abc import Callable
 
 from tooltrial.agents import ask
 from tooltrial.agents.prompt import clip
 from tooltrial.evaluator import help_pages
 from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.recorder import Recorder
-from tooltrial.model.config import Agent
 
 _ACCESS = {
     "fixture": "The folder is your own copy of the data: change it freely, and `reset-data` puts it back.",
@@ -28,15 +26,9 @@ def help_text(bench: Bench) -> str:
 
 
 def consult(
-    bench: Bench,
-    prompt: str,
-    *,
-    agent: Agent,
-    usd: float | None,
-    steps: int,
-    charge: Callable[[float | None], object],
+    bench: Bench, role: str, prompt: str, *, steps: int = ask.STEPS, usd: float | None = None
 ) -> ask.Answer:
-    """One conversation on a fresh copy of the data. With no steps there is no shell.
+    """As `ask.ask`, on a fresh copy of the data. With no steps there is no shell.
 
     The reply holds no secret, and no path of the folder, which will be gone.
     """
@@ -45,9 +37,7 @@ def consult(
         if bench.config.kind == "fixture":
             _add_reset(recorder, bench.start)
         shell = space if steps else None
-        answer = ask.ask(
-            bench.config, prompt, shell, agent=agent, usd=usd, steps=max(steps, 1), charge=charge
-        )
+        answer = ask.ask(bench.config, role, prompt, shell, steps=max(steps, 1), usd=usd)
         text = space.mask(answer.text.encode(errors="replace")).decode().replace(str(space.folder), ".")
     return answer.model_copy(update={"text": text})
 

@@ -1,7 +1,6 @@
 """Grading an answer: by `expect`, a pattern, a reference, a check or a rubric."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from tooltrial.evaluator import answers, judge
 from tooltrial.evaluator.answers.values import Truth
@@ -46,8 +45,7 @@ def grade(attempt: Attempt, question: Question, lines: tuple[str, ...], base: Be
             break
     order = ("wrong", "ungraded", "right")
     worst = min(reversed(marks), key=lambda mark: order.index(mark.grade), default=Mark("ungraded", ""))
-    costs = [mark.cost for mark in marks]
-    return Mark(worst.grade, worst.evidence, None if None in costs else sum(filter(None, costs)))
+    return worst
 
 
 def _marks(attempt: Attempt, question: Question, true: Truth | None, base: Bench) -> Iterator[Mark]:
@@ -63,7 +61,7 @@ def _marks(attempt: Attempt, question: Question, true: Truth | None, base: Bench
     if not line and not (answer and attempt.transcript.ending == "finished"):
         yield unanswered
     for mark in _answer_marks(answer, final, question, true, base.config):
-        yield mark if line or mark.grade == "right" else replace(unanswered, cost=mark.cost)
+        yield mark if line or mark.grade == "right" else unanswered
 
 
 def _answer_marks(

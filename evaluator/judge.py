@@ -29,7 +29,6 @@ _GRADES: dict[str, Grade] = {"right": "right", "wrong": "wrong", "unclear": "ung
 class Mark:
     grade: Grade
     evidence: str
-    cost: float | None = 0
 
 
 def unclear(config: Config, question: Question, answer: str, expected: str) -> Mark:
@@ -41,7 +40,7 @@ def unclear(config: Config, question: Question, answer: str, expected: str) -> M
     margin = f" A number may be off by {question.tolerance:g}." if question.tolerance else ""
     exact = " It is a text, even if it looks like a number." if question.as_text else ""
     mark = _judged(config, _COMPARE, question, f"<truth>{expected}{margin}{exact}</truth>", answer)
-    return Mark(mark.grade, f"{expected} A model judged the answer: {mark.evidence}", mark.cost)
+    return Mark(mark.grade, f"{expected} A model judged the answer: {mark.evidence}")
 
 
 def by_rubric(config: Config, question: Question, final: str) -> Mark:
@@ -60,12 +59,12 @@ def _judged(config: Config, task: str, question: Question, standard: str, answer
     kept = config.state / "judgements" / digest(ask.name(agent), prompt)
     if kept.exists() and (grade := _grade_in(reply := kept.read_text(encoding="utf-8"))):
         return Mark(grade, reply)
-    asked = ask.ask(config, prompt, agent=agent, steps=5)
+    asked = ask.ask(config, "grader", prompt, steps=5)
     if not (grade := _grade_in(asked.text)):
-        return Mark("ungraded", f"The reply holds no grade. {asked.unfinished or asked.text}", asked.cost)
+        return Mark("ungraded", f"The reply holds no grade. {asked.unfinished or asked.text}")
     kept.parent.mkdir(parents=True, exist_ok=True)
     kept.write_text(asked.text, encoding="utf-8", errors="replace")
-    return Mark(grade, asked.text, asked.cost)
+    return Mark(grade, asked.text)
 
 
 def _grade_in(reply: str) -> Grade | None:

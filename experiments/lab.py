@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -48,8 +48,6 @@ class Lab:
         self.base = self.repository.resolve(base or config.tool.base)
         self.exam = Exam(config, list(self.questions.values()))
         self.store = Store(config.state)
-        self.charge: Callable[[float | None], object] | None = None
-        """Records what a model costs while labelling. It is set while a command may spend."""
         self.adopt(
             each.rule
             for note in self.store.runs.notes(FINDINGS)
@@ -136,7 +134,7 @@ class Lab:
         built = build(self.config, self.export(commit))
         with hooks.backend(self.config) as backend:
             bench = Bench(self.config, built, self.fixture, self._snapshot, backend, self.data_version)
-            bench.reader = Reader(self.config, self.charge)
+            bench.reader = Reader(self.config)
             yield bench
 
     def request(self, slot: Slot) -> attempt.AttemptRequest:

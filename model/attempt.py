@@ -68,10 +68,10 @@ class Attempt(Frozen):
 
     @property
     def void(self) -> bool:
-        """The provider cut it off, or the agent's program never got going. It says nothing of the tool."""
+        """The provider or the budget cut it off, or it never got going. It says nothing of the tool."""
         transcript = self.transcript
         idle = not (transcript.steps or transcript.usage.total or self.calls[self.given :])
-        return transcript.ending == "provider" or (transcript.ending == "crashed" and idle)
+        return transcript.ending in ("provider", "budget") or (transcript.ending == "crashed" and idle)
 
     @property
     def summary(self) -> Summary:
@@ -98,5 +98,3 @@ class Record(Frozen):
 
     attempt: Attempt
     snapshots: dict[str, bytes] = {}
-    charge: float | None = 0
-    """What grading it cost, in USD."""

@@ -146,6 +146,8 @@ class Model(Frozen):
     """The variable that holds the key, if not the provider's usual one."""
     price: TokenPrice | None = None
     max_tokens: PositiveInt | None = None
+    temperature: float | None = Field(None, ge=0, le=2)
+    reasoning_effort: Literal["minimal", "low", "medium", "high", "xhigh", "max"] | None = None
     retries: int = Field(3, ge=0)
     """How often a request is sent again after a rate limit or a server error."""
 
@@ -167,6 +169,8 @@ class Agent(Model):
     def _suits_its_kind(self) -> Self:
         if self.skill == "offered" and self.kind in ("simulated", "dspy", "command"):
             raise ValueError(f'an agent of kind {self.kind} cannot be offered a skill; set skill = "prompt"')
+        if self.temperature is not None and self.kind in ("claude", "codex"):
+            raise ValueError(f'{self.kind} takes no `temperature`; remove it, or set kind = "dspy"')
         if (self.kind == "command" or self.command is not None) and not shlex.split(self.command or ""):
             raise ValueError("`command` is missing or empty; give the command that starts the agent")
         return self

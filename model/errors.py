@@ -34,6 +34,10 @@ class Stopped(TooltrialError):
     code = 4
 
 
+class OverBudget(Stopped):
+    """A model was needed, and the budget is spent. The same command goes on, with a new one."""
+
+
 class Harm(TooltrialError):
     """A candidate did harm, and the user asked for that to be an error."""
 

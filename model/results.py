@@ -26,9 +26,11 @@ class Limits(Frozen):
 class Spend(Frozen):
     attempts: int = 0
     known_cost: float = 0
-    """In USD, of attempts, the proposer and rubrics, as far as their prices are known."""
+    """In USD, of every request to a model, as far as the prices are known."""
     unpriced: int = 0
-    """How many attempts and model calls have no known price."""
+    """How many replies have no known price."""
+    unanswered: int = 0
+    """Requests that are under way, or were cut off. Each counts as much as the reply before it."""
 
     @property
     def cost(self) -> float | None:
@@ -62,6 +64,16 @@ class RunRecord(Frozen):
     status: RunStatus
     started: str
     link: str | None = None
+    parent_id: int | None = None
+    """The run that it is a step of. That one's limits hold for all of its steps together."""
+    budget: float | None = None
+    max_attempts: int | None = None
+    stopped_by: str | None = None
+    """The limit that refused it something, as in `the budget of $20.00`."""
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(budget=self.budget, max_attempts=self.max_attempts)
 
 
 class Note(Frozen):

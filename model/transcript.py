@@ -4,7 +4,7 @@ from typing import Literal
 
 from tooltrial.model.base import Frozen
 
-Ending = Literal["finished", "deadline", "capped", "refused", "crashed", "provider"]
+Ending = Literal["finished", "deadline", "capped", "refused", "crashed", "provider", "budget"]
 Fault = Literal["rate-limit", "server", "quota", "auth"]
 
 

@@ -11,7 +11,6 @@ from sqlalchemy.dialects.sqlite import insert
 from tooltrial.model.attempt import Attempt, Record, Summary
 from tooltrial.model.question import Question
 from tooltrial.model.results import Entry
-from tooltrial.storage import tables
 from tooltrial.storage.tables import attempts, calls, gradings, labels, probes, snapshots
 
 _GRADING = {"evaluator", "answer_key", "grade", "grade_evidence"}
@@ -22,13 +21,8 @@ class Attempts:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
-    def add(
-        self, record: Record, key: str, run: int, purpose: str, arm: str | None = None, metered: str = ""
-    ) -> int:
-        """Store an attempt under its key, or a new grading of the one that is there. Returns its id.
-
-        It takes the place of the charge named `metered`, which held its cost while it ran.
-        """
+    def add(self, record: Record, key: str, run: int, purpose: str, arm: str | None = None) -> int:
+        """Store an attempt under its key, or a new grading of the one that is there. Returns its id."""
         attempt = record.attempt
         with self._engine.begin() as db:
             id_ = db.scalar(select(attempts.c.id).where(attempts.c.key == key))
@@ -46,16 +40,9 @@ class Attempts:
                     {"name": n, "compressed": zlib.compress(data, 1)} for n, data in record.snapshots.items()
                 ]
                 _insert(db, snapshots, packed)
-                db.execute(tables.charges.delete().where(tables.charges.c.purpose == metered))
             assert id_ is not None
             if attempt.evaluator:
                 _grade(db, attempt.model_copy(update={"id": id_}))
-            if record.charge != 0:
-                _insert(
-                    db,
-                    tables.charges,
-                    [{"run_id": run, "arm": arm, "purpose": "rubric", "cost": record.charge}],
-                )
             return int(id_)
 
     def entries(self, purpose: str | None = None) -> list[Entry]:

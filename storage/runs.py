@@ -5,61 +5,88 @@ from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import Engine, Table, func, select
+from sqlalchemy.dialects.sqlite import insert
 
-from tooltrial.model.results import Note, RunRecord, RunStatus, Spend
+from tooltrial.model.results import Limits, Note, RunRecord, RunStatus, Spend
+from tooltrial.model.spending import Charge
 from tooltrial.storage.tables import attempts, charges, notes, runs
+
+_LATEST = 200
 
 
 class Runs:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
-    def begin(self, command: str, arguments: Mapping[str, Any]) -> int:
-        now = datetime.now(UTC).isoformat(timespec="seconds")
-        return self._add(runs, command=command, arguments=arguments, status="running", started=now)
+    def begin(
+        self,
+        command: str,
+        arguments: Mapping[str, Any],
+        limits: Limits | None = None,
+        parent: int | None = None,
+    ) -> int:
+        row = {"started": datetime.now(UTC).isoformat(timespec="seconds"), "parent_id": parent}
+        row |= limits.model_dump(exclude={"seed"}) if limits else {}
+        return self._add(runs, command=command, arguments=arguments, status="running", **row)
 
     def update(self, run: int, status: RunStatus, link: str | None = None) -> None:
-        with self._engine.begin() as db:
-            link_now = func.coalesce(link, runs.c.link)
-            db.execute(runs.update().where(runs.c.id == run).values(status=status, link=link_now))
+        self._set(run, status=status, link=func.coalesce(link, runs.c.link))
+
+    def limit(self, run: int, limits: Limits) -> None:
+        """Give a run other limits, from the next time that it is opened."""
+        self._set(run, budget=limits.budget, max_attempts=limits.max_attempts)
+
+    def stopped_by(self, run: int, limit: str | None) -> None:
+        self._set(run, stopped_by=limit)
+
+    def lineage(self, run: int) -> list[RunRecord]:
+        """A run, the one that it is a step of, and so on."""
+        with self._engine.connect() as db:
+            found = RunRecord(**db.execute(select(runs).where(runs.c.id == run)).mappings().one())
+        return [found, *(self.lineage(found.parent_id) if found.parent_id else ())]
 
     def all(self) -> list[RunRecord]:
         with self._engine.connect() as db:
             return [RunRecord(**row) for row in db.execute(select(runs).order_by(runs.c.id)).mappings()]
 
-    def charge(self, run: int, purpose: str, cost: float | None, arm: str | None = None) -> None:
-        """Record money spent on something other than an attempt. None is an unknown price."""
-        self._add(charges, run_id=run, arm=arm, purpose=purpose, cost=cost)
-
-    def meter(self, run: int, purpose: str, cost: float, arm: str | None = None) -> None:
-        """Record a charge that is still growing, in place of the last one with this purpose."""
+    def charge(self, run: int, charge: Charge, arm: str | None = None) -> None:
+        """Store a request, in place of what was known of it before."""
+        row = insert(charges).values(run_id=run, arm=arm, **dict(charge))
+        known = {"cost": charge.cost, "answered": charge.answered}
         with self._engine.begin() as db:
-            db.execute(charges.delete().where(charges.c.purpose == purpose))
-            db.execute(charges.insert(), {"run_id": run, "arm": arm, "purpose": purpose, "cost": cost})
+            db.execute(row.on_conflict_do_update(["conversation", "position"], set_=known))
 
     def spend(self, run: int | None = None, arm: str | None = None) -> Spend:
-        """The sum of all that is stored. An attempt that the provider cut off counts only as money."""
+        """The ledger's sum: of a run with its steps, or of all. A void attempt counts only as money."""
+        family = select(runs.c.id).where(runs.c.id == run).cte(recursive=True)
+        family = family.union(select(runs.c.id).where(runs.c.parent_id == family.c.id))
 
-        def totals(table: Table, counted: Any, unpriced: Any) -> Any:
-            query = select(
-                counted, func.total(table.c.cost), func.count().filter(table.c.cost.is_(None), unpriced)
-            )
-            query = query.where(run is None or table.c.run_id == run, arm is None or table.c.arm == arm)  # type: ignore[arg-type]
+        def totals(table: Table, *columns: Any) -> Any:
+            query = select(*columns).where(table.c.run_id.in_(select(family))) if run else select(*columns)
             with self._engine.connect() as db:
-                return db.execute(query).one()
+                return db.execute(query.where(table.c.arm == arm) if arm else query).one()
 
-        made, cost, unpriced = totals(attempts, func.count(attempts.c.key), attempts.c.key.is_not(None))
-        _, other_cost, other_unpriced = totals(charges, func.count(), True)
-        return Spend(attempts=made, known_cost=cost + other_cost, unpriced=unpriced + other_unpriced)
+        (made,) = totals(attempts, func.count(attempts.c.key))
+        counts = (func.count().filter(which) for which in (charges.c.cost.is_(None), ~charges.c.answered))
+        cost, unpriced, unanswered = totals(charges, func.total(charges.c.cost), *counts)
+        return Spend(attempts=made, known_cost=cost, unpriced=unpriced, unanswered=unanswered)
 
-    def most_expensive(self, agent: str) -> float | None:
-        """The most that one of an agent's attempts has cost."""
-        query = select(func.max(attempts.c.cost)).where(
-            attempts.c.agent == agent, attempts.c.key.is_not(None)
+    def attempt_costs(self, agent: str) -> list[float]:
+        """What an agent's latest attempts cost, where that is known."""
+        query = select(attempts.c.cost).where(
+            attempts.c.agent == agent, attempts.c.key.is_not(None), attempts.c.cost.is_not(None)
         )
         with self._engine.connect() as db:
-            cost: float | None = db.scalar(query)
-            return cost
+            return list(db.scalars(query.order_by(attempts.c.id.desc()).limit(_LATEST)))
+
+    def conversation_costs(self, role: str, model: str | None) -> list[float]:
+        """What a model's latest conversations in a role cost, where that is known."""
+        cost = func.total(charges.c.cost)
+        query = (
+            select(cost).filter_by(role=role, model=model).group_by(charges.c.conversation).having(cost > 0)
+        )
+        with self._engine.connect() as db:
+            return list(db.scalars(query.order_by(func.max(charges.c.id).desc()).limit(_LATEST)))
 
     def note(self, run: int, kind: str, record: Mapping[str, Any], arm: str | None = None) -> int:
         return self._add(notes, run_id=run, arm=arm, kind=kind, record=record)
@@ -69,6 +96,10 @@ class Runs:
         with self._engine.connect() as db:
             rows = db.execute(query.where(notes.c.kind == kind) if kind else query).mappings()
             return [Note(**row) for row in rows]
+
+    def _set(self, run: int, **values: Any) -> None:
+        with self._engine.begin() as db:
+            db.execute(runs.update().where(runs.c.id == run).values(**values))
 
     def _add(self, table: Table, **row: Any) -> int:
         with self._engine.begin() as db:

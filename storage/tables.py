@@ -5,7 +5,19 @@ A change here needs a migration in `migrations/versions`.
 
 from typing import Any
 
-from sqlalchemy import JSON, Boolean, Column, Float, ForeignKey, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Float,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
 
 metadata = MetaData()
 
@@ -36,6 +48,10 @@ runs = Table(
     _needed("status", Text),
     _needed("started", Text),
     Column("link", Text),
+    Column("parent_id", Integer),
+    Column("budget", Float),
+    Column("max_attempts", Integer),
+    Column("stopped_by", Text),
 )
 
 attempts = Table(
@@ -131,15 +147,20 @@ verdicts = Table(
     _needed("record", JSON),
 )
 
-# Money spent on anything but an attempt: the proposer, or a rubric.
+# The ledger: each request to a model. All sums of money come from here.
 charges = Table(
     "charges",
     metadata,
     _id(),
     _of("runs"),
     Column("arm", Text),
-    _needed("purpose", Text),
+    _needed("role", Text),
     Column("cost", Float),
+    Column("conversation", Text),
+    Column("position", Integer),
+    Column("model", Text),
+    Column("answered", Boolean, nullable=False, server_default="1"),
+    Index("ix_charges_request", "conversation", "position", unique=True),
 )
 
 # Whatever else a run found: a validation, an arm's plan or findings, an audit.

@@ -3,7 +3,7 @@
 import errno
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -13,6 +13,7 @@ from tooltrial.model.errors import Stopped
 LEAST = 4 << 20
 """With fewer bytes free, a disk counts as full."""
 RESERVE = 32 << 20
+_reserves: list[IO[bytes]] = []
 
 
 class Full(Stopped):
@@ -48,4 +49,18 @@ def reserve(folder: Path) -> Iterator[IO[bytes]]:
     with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
         for _ in range(RESERVE >> 20):
             file.write(bytes(1 << 20))
-        yield file
+        _reserves.append(file)
+        try:
+            yield file
+        finally:
+            _reserves.remove(file)
+
+
+def even_if_full(store: Callable[[], object]) -> None:
+    """Store something that has been paid for. On a full disk, the room that is held back goes to that."""
+    try:
+        store()
+    except Full:
+        for file in _reserves:
+            file.close()
+        store()

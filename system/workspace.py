@@ -55,8 +55,6 @@ class Workspace:
         self._older = set() if sandbox else set(psutil.pids())
         self.secrets: set[str] = set()
         self.began = time.time()
-        self.meter: Callable[[float], object] = lambda cost: None
-        """An adapter calls it with the agent's cost so far, which then counts even if the run is killed."""
 
     def __enter__(self) -> Self:
         return self

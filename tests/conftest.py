@@ -1,10 +1,12 @@
 import json
 import shutil
 import signal
+from collections import defaultdict
 
 import pytest
 
 from tooltrial import Study
+from tooltrial.agents import gateway
 from tooltrial.cli import main
 from tooltrial.flows.ui.server import Server
 
@@ -45,6 +47,27 @@ def measured_demo(tmp_path_factory, prefect_server):
 def demo(measured_demo, tmp_path):
     """A copy of the demo study, with its baseline."""
     return Study(shutil.copytree(measured_demo, tmp_path / "étude 1"))
+
+
+class Payments(dict):
+    """An account with no limit, which keeps its charges."""
+
+    def admit(self, charge):
+        self[charge.conversation, charge.position] = charge
+
+    record = admit
+
+    @property
+    def costs(self):
+        return [charge.cost for charge in self.values()]
+
+
+@pytest.fixture
+def paid(monkeypatch):
+    """Let models be asked with no run open. Gives the charges."""
+    payments = Payments()
+    monkeypatch.setattr(gateway, "_accounts", defaultdict(lambda: [payments]))
+    return payments
 
 
 @pytest.fixture

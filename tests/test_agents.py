@@ -33,7 +33,7 @@ SKILL = "---\nname: t\ndescription: Counting with t.\n---\nAlways pass --all.\n"
 
 
 @pytest.fixture
-def work(tmp_path):
+def work(tmp_path, paid):
     """Run an agent on a tool that echoes its arguments."""
 
     def run(agent, sandbox=True, **task):
@@ -44,9 +44,9 @@ def work(tmp_path):
             f"agent.kind = 'simulated'\nrun.sandbox = {json.dumps(sandbox)}\n"
             f"[tool]\nname = '{task.tool}'\nrun = 'bash {{build}}/t'\nread_only = ['*']"
         )
-        with bench_of(tmp_path / "study").open(b"") as recorder:
+        with (bench := bench_of(tmp_path / "study")).open(b"") as recorder:
             space = recorder.space
-            transcript = base.adapter(agent)(agent, task, space)
+            transcript = base.converse(bench.config, "agent", agent, task, space)
             files = {path.name: path.read_text() for path in space.folder.iterdir()}
             calls = recorder.calls()
         return SimpleNamespace(**dict(transcript), calls=calls, files=files, space=space)
@@ -330,9 +330,11 @@ def test_a_ready_agent_passes_the_check_at_no_cost(settings, kind):  # noqa: F81
     assert kind in base.version(agent).lower()
 
 
-@pytest.mark.parametrize("agent", [{"kind": "dspy", "skill": "offered"}, {"kind": "command"}])
+@pytest.mark.parametrize(
+    "agent", [{"kind": "dspy", "skill": "offered"}, {"kind": "command"}, {"kind": "codex", "temperature": 0}]
+)
 def test_the_config_refuses_what_a_kind_cannot_do(agent):
-    with pytest.raises(ValidationError, match="skill = |give the command"):
+    with pytest.raises(ValidationError, match="skill = |give the command|takes no"):
         Agent(**agent)
 
 
@@ -376,18 +378,16 @@ def test_a_program_that_is_too_old_or_needs_hidden_files_is_named_before_any_att
 
 
 @pytest.mark.parametrize("retries", [0, 2])
-def test_retries_hold_with_a_chatgpt_login(work, user, retries):  # noqa: F811
+def test_retries_hold_with_a_chatgpt_login(work, user, monkeypatch, retries):  # noqa: F811
     claims = base64.urlsafe_b64encode(json.dumps({"exp": time.time() // 1 + 9999}).encode()).decode()
     token = f"e30.{claims.rstrip('=')}.made-up"
     (user / ".codex").mkdir()
     (user / ".codex/auth.json").write_text(json.dumps({"tokens": {"access_token": token, "id_token": token}}))
     with ScriptedModel(steps(Reply(error="server"))) as server:
-        here = [f'{name}="{server.url}"' for name in ("chatgpt_base_url", "model_providers.own.base_url")]
-        options = [
-            word for each in (*here, "features.enable_request_compression=false") for word in ("-c", each)
-        ]
-        command = shlex.join([str(program("codex")), *options])
-        done = work(Agent(kind="codex", model="gpt-5.5", command=command, retries=retries))
+        monkeypatch.setattr("tooltrial.agents.logins.CHATGPT", server.url)
+        done = work(
+            Agent(kind="codex", model="gpt-5.5", command=shlex.quote(str(program("codex"))), retries=retries)
+        )
     assert (done.fault, [request.key for request in server.requests]) == ("server", [token] * (retries + 1))
 
 
@@ -408,6 +408,13 @@ def test_an_hours_cache_write_costs_what_claude_code_says(attempt):
     price = {"input": 3, "output": 15, "cache_write": 3.75}
     theirs, ours = (attempt("claude", steps(Reply("1", usage=used)), **own) for own in ({}, {"price": price}))
     assert ours.usage == used and ours.cost == pytest.approx(theirs.cost)
+
+
+@programs
+def test_reasoning_effort_reaches_the_model(attempt, kind):
+    model = {"model": "sonnet"} if kind == "claude" else {}
+    (request,) = attempt(kind, steps("1"), reasoning_effort="low", **model).server.requests
+    assert request.body["output_config" if kind == "claude" else "reasoning"]["effort"] == "low"
 
 
 def test_a_refusal_ends_claude_code_as_it_does_our_loop(attempt):

@@ -30,18 +30,17 @@ def test_json_is_found_among_prose(text):
     assert ask.Answer(text=text).parsed(Count).n == 3
 
 
-def test_an_unusable_reply_is_paid_for_once(tmp_path):
-    charged = []
+def test_an_unusable_reply_is_paid_for_once(tmp_path, paid):
     with ScriptedModel(lambda request: '{"n": "many"}') as server:
-        answer = ask.ask(config_of(tmp_path, model=model_at(server)), "How many?", charge=charged.append)
+        answer = ask.ask(config_of(tmp_path, model=model_at(server)), "test", "How many?")
         with pytest.raises(ask.UnusableReply, match="n: Input should be a valid integer"):
             answer.parsed(Count)
     assert len(server.requests) == 1 and "tools" not in server.requests[0].body
-    assert charged == [pytest.approx(1.1)]
+    assert paid.costs == [pytest.approx(1.1)]
 
 
 @pytest.mark.parametrize("kind", ["dspy", "claude", "codex"])
-def test_any_agent_stands_in_for_a_model_and_has_the_shell(kind, tmp_path, settings):  # noqa: F811
+def test_any_agent_stands_in_for_a_model_and_has_the_shell(kind, tmp_path, settings, paid):  # noqa: F811
     def script(request):
         return request.results[0] if request.step else Reply(command="cat seen")
 
@@ -49,20 +48,20 @@ def test_any_agent_stands_in_for_a_model_and_has_the_shell(kind, tmp_path, setti
         config = config_of(tmp_path, agents={"real": settings(kind, server)})
         with Workspace(places.sandbox_for(config)) as space:
             (space.folder / "seen").write_text('{"n": 7}')
-            answer = ask.ask(config, "How many?", space)
+            answer = ask.ask(config, "test", "How many?", space)
     assert (answer.parsed(Count).n, answer.requests, answer.usage) == (7, 2, server.usage)
 
 
-def test_a_conversation_ends_at_its_budget_and_is_charged_when_cut_off(tmp_path):
+def test_a_conversation_ends_at_its_budget_and_is_charged_when_cut_off(tmp_path, paid):
     with ScriptedModel(steps(Reply(command="true"), Reply(command="true"), Reply(error="quota"))) as server:
-        config, charged = config_of(tmp_path, model=model_at(server)), []
+        config = config_of(tmp_path, model=model_at(server))
         with Workspace(places.sandbox_for(config)) as space:
-            assert "max_cost" in ask.ask(config, "Go.", space, usd=2).unfinished
+            assert "max_cost" in ask.ask(config, "test", "Go.", space, usd=2).unfinished
             with pytest.raises(Stopped, match="quota"):
-                ask.ask(config, "Go.", space, charge=charged.append)
-    assert charged == [pytest.approx(2.2)]
+                ask.ask(config, "test", "Go.", space)
+    assert paid.costs == pytest.approx([1.1] * 4 + [0])
 
 
-def test_the_simulated_agent_is_never_asked(tmp_path):
+def test_neither_the_simulated_agent_nor_a_command_is_asked(tmp_path):
     with pytest.raises(TooltrialError, match="Drafting needs a model"):
-        ask.required(config_of(tmp_path), "Drafting")
+        ask.required(config_of(tmp_path, agents={"any": {"kind": "command", "command": "true"}}), "Drafting")

@@ -61,20 +61,19 @@ def test_a_false_figure_is_named(desk):
 @pytest.mark.parametrize(
     ("picked", "name"), [("desk values tag --limit 99", "B"), ("desk count", "c-truncated")]
 )
-def test_a_reader_settles_a_message_with_no_step_or_fact_and_is_paid_once(desk, tmp_path, picked, name):
-    costs = []
+def test_a_reader_settles_a_message_with_no_step_or_fact_and_is_paid_once(desk, tmp_path, picked, name, paid):
     with ScriptedModel(lambda request: json.dumps({"next": picked})) as server:
         changes = {
             "folder": tmp_path,
             "model": Model(model="m", endpoint=server.url),
             "investigator": InvestigatorSettings(enabled=True),
         }
-        desk.reader = Reader(desk.config.model_copy(update=changes), costs.append)
+        desk.reader = Reader(desk.config.model_copy(update=changes))
         found = [
             label(desk, CUT, "There is more where that came from.", "Is `fax` a tag?").name for _ in "12"
         ]
         desk.reader = None
-    assert found == [name, name] and len(costs) == len(server.requests) == 1
+    assert found == [name, name] and len(paid) == len(server.requests) == 1
     assert "There is more" in server.requests[0].text and "fax" not in server.requests[0].text
 
 

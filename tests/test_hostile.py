@@ -26,7 +26,7 @@ def shell_agent(agent, task, space):
 @pytest.fixture
 def perform(tmp_path, monkeypatch):
     """An attempt in which the agent runs one command, as it comes back from storage."""
-    monkeypatch.setattr(attempt, "adapter", lambda agent: shell_agent)
+    monkeypatch.setattr("tooltrial.agents.base.adapter", lambda agent: shell_agent)
 
     def run(script, command, seconds=300, sandbox="true", **study):
         agent = f"kind = 'simulated'\nmodel = '''{command} '''\ncommand_seconds = {seconds}"

@@ -1,21 +1,27 @@
-import dspy
 import pytest
+from conftest import Payments
 from dspy import lm15
 
-from tooltrial.agents import accounts, lm
+from tooltrial.agents import lm, providers
+from tooltrial.agents.gateway import Gateway
 from tooltrial.model.config import Model, TokenPrice
 from tooltrial.model.errors import Stopped, TooltrialError
 from tooltrial.model.transcript import Usage
-from tooltrial.standins.scripted_model import USAGE, Reply, ScriptedModel, steps
+from tooltrial.standins.scripted_model import Reply, ScriptedModel, steps
 
 NAMES = ["anthropic/claude-sonnet-4-5", "openai/gpt-4.1", "some-org/local-model"]
 CACHED = Usage(input_tokens=1000, cache_read_tokens=600, cache_write_tokens=300, output_tokens=50)
 
 
+def asked(model, prompt):
+    gateway = Gateway(Payments(), "test", model.model, None)
+    return lm.ask(model, prompt, gateway), gateway.usage, gateway.cost
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_every_repeat_reaches_the_model_with_exact_usage(name):
     with ScriptedModel(lambda request: Reply(request.text.upper(), usage=CACHED)) as server:
-        replies = [lm.ask(Model(model=name, endpoint=server.url), "héllo")[:2] for _ in range(2)]
+        replies = [asked(Model(model=name, endpoint=server.url), "héllo")[:2] for _ in range(2)]
     assert replies == [("HÉLLO", CACHED)] * 2
     assert server.usage == CACHED + CACHED
     assert {request.api for request in server.requests} == {"messages" if "claude" in name else "completions"}
@@ -25,40 +31,36 @@ def test_the_cost_is_the_configs_then_the_catalogues_then_unknown():
     with ScriptedModel(steps(Reply("hi", usage=CACHED))) as server:
         own = Model(model=NAMES[0], endpoint=server.url, price=TokenPrice(input=10, output=100, cache_read=1))
         listed, unknown = (Model(model=name, endpoint=server.url) for name in NAMES[::2])
-        costs = [lm.ask(model, "hi")[2] for model in (own, listed, unknown)]
+        costs = [asked(model, "hi")[2] for model in (own, listed, unknown)]
     assert costs == [pytest.approx(0.0096), pytest.approx(0.002355), None]
-    assert accounts.listed_price("anthropic", "claude-sonnet-4-5").of(CACHED) == pytest.approx(costs[1])
+    assert providers.listed_price("anthropic", "claude-sonnet-4-5").of(CACHED) == pytest.approx(costs[1])
     assert [lm.priced(model) for model in (own, listed, unknown)] == [True, True, False]
 
 
-def entry(tokens, **provider_data):
-    message = lm15.Message.assistant("hi")
-    reply = lm15.Response(
-        id="r", model="m", message=message, finish_reason="stop", usage=tokens, provider_data=provider_data
-    )
-    return {"response": reply, "cost": None}
-
-
 def test_a_providers_own_figure_counts_and_missing_usage_is_not_free():
-    billed = entry(lm15.Usage(input_tokens=5, output_tokens=1), usage={"cost": 0.25})
-    assert lm.spend(Model(), [billed, billed]) == (Usage(input_tokens=10, output_tokens=2), 0.5)
-    assert lm.spend(Model(price=TokenPrice(input=1, output=1)), [billed, entry(lm15.Usage())])[1] is None
+    def cost(price=None, **more):
+        body = {"model": "m", "choices": [{"message": {"content": "hi"}, "finish_reason": "stop"}], **more}
+        with ScriptedModel(steps(Reply(body=body))) as server:
+            return asked(Model(model="local", endpoint=server.url, price=price), "hi")[2]
+
+    assert cost(usage={"prompt_tokens": 5, "completion_tokens": 1, "cost": 0.25}) == 0.25
+    assert cost(TokenPrice(input=1, output=1)) is None
 
 
-def test_a_dspy_module_is_metered_by_the_history():
-    with ScriptedModel(steps("<answer>4</answer>")) as server:
-        model = Model(model="local", endpoint=server.url)
-        language_model = lm.language_model(model)
-        with dspy.context(lm=language_model):
-            assert dspy.Predict("question -> answer")(question="2 + 2").answer == "4"
-    assert lm.spend(model, language_model.history) == (USAGE, None)
+@pytest.mark.parametrize("name", NAMES[1:])
+def test_temperature_and_reasoning_effort_are_sent(name):
+    with ScriptedModel(steps("hi")) as server:
+        asked(Model(model=name, endpoint=server.url, temperature=0, reasoning_effort="low"), "hi")
+        asked(Model(model=name, endpoint=server.url), "hi")
+    sent = [(each.body.get("temperature"), each.body.get("reasoning_effort")) for each in server.requests]
+    assert sent == [(0, "low"), (None, None)]
 
 
 @pytest.mark.parametrize("name", NAMES[:2])
 @pytest.mark.parametrize("error", ["rate-limit", "server", "quota", "auth", "context"])
 def test_faults_are_told_apart_and_only_passing_ones_are_sent_again(name, error):
     with ScriptedModel(steps(Reply(error=error))) as server, pytest.raises(TooltrialError) as raised:
-        lm.ask(Model(model=name, endpoint=server.url, retries=1), "hi")
+        asked(Model(model=name, endpoint=server.url, retries=1), "hi")
     assert (f"({error})" in str(raised.value)) == isinstance(raised.value, Stopped) == (error != "context")
     assert len(server.requests) == (2 if error in ("rate-limit", "server") else 1)
 
@@ -68,8 +70,8 @@ def test_an_endpoint_gets_only_the_key_that_the_config_names(monkeypatch):
     monkeypatch.setenv("GATEWAY_KEY", "made-up-named\n")
     with ScriptedModel(steps("hi")) as server:
         for key_env in (None, "GATEWAY_KEY"):
-            lm.ask(Model(model="openai/gpt-4.1", endpoint=server.url, key_env=key_env), "hi")
-    assert [request.key for request in server.requests] == [accounts.NO_KEY, "made-up-named"]
+            asked(Model(model="openai/gpt-4.1", endpoint=server.url, key_env=key_env), "hi")
+    assert [request.key for request in server.requests] == [providers.NO_KEY, "made-up-named"]
 
 
 @pytest.mark.parametrize(
@@ -99,4 +101,4 @@ def test_each_api_of_the_scripted_model_streams(name):
 
 def test_a_scripts_own_error_is_not_lost():
     with pytest.raises(ZeroDivisionError), ScriptedModel(lambda _: 1 / 0) as server, pytest.raises(Stopped):
-        lm.ask(Model(model="local", endpoint=server.url, retries=0), "hi")
+        asked(Model(model="local", endpoint=server.url, retries=0), "hi")

@@ -1,4 +1,4 @@
-"""Made-up logins, lent to a stand-in program that shows what it was given."""
+"""Made-up logins, and a stand-in program that shows what it was given."""
 
 import base64
 import hashlib
@@ -10,6 +10,7 @@ import pytest
 from programs import user  # noqa: F401
 
 from tooltrial.agents import base, logins
+from tooltrial.agents.gateway import Gateway
 from tooltrial.model.config import Agent
 from tooltrial.model.transcript import Task
 from tooltrial.system.workspace import Workspace
@@ -41,15 +42,17 @@ def log_in(user):  # noqa: F811
 def given(kind):
     agent = Agent(kind=kind, command="sh -c '{ env; grep -r . ~; } > given'")
     with Workspace(None) as space:
-        transcript = base.adapter(agent)(agent, Task(prompt="hi", tool="t"), space)
+        transcript = base.adapter(agent)(
+            agent, Task(prompt="hi", tool="t"), space, Gateway(None, "", None, None)
+        )
         return transcript, "".join(path.read_text() for path in space.folder.iterdir()), space.secrets
 
 
 @pytest.mark.parametrize("kind", ["claude", "codex"])
-def test_a_login_is_lent_without_its_refresh_token(log_in, kind):
+def test_the_program_gets_no_part_of_a_login(log_in, kind):
     access = log_in(kind, time.time() + 3600)
     _, text, secrets = given(kind)
-    assert access in text and access in secrets and "made-up-refresh" not in text
+    assert "tooltrial-" in text and access not in text and access in secrets and "made-up-refresh" not in text
 
 
 @pytest.mark.parametrize("kind", ["claude", "codex"])
@@ -65,7 +68,7 @@ def test_the_usual_keys_are_found_and_never_sent_to_an_endpoint(log_in, monkeypa
     monkeypatch.setenv("ANTHROPIC_API_KEY", "made-up-a")
     monkeypatch.setenv("OPENAI_API_KEY", "made-up-o")
     assert logins.claude(Agent(kind="claude")) == ("ANTHROPIC_API_KEY", "made-up-a")
-    assert logins.codex(Agent(kind="codex")) == "made-up-o"
+    assert logins.codex(Agent(kind="codex"))[1] == "made-up-o"
     elsewhere = Agent(kind="claude", endpoint="http://127.0.0.1:1/v1")
     assert "made-up" not in f"{logins.claude(elsewhere)} {logins.codex(elsewhere)}"
 

@@ -3,9 +3,11 @@
 import json
 
 import pytest
+from conftest import Payments
 from programs import user  # noqa: F401
 
-from tooltrial.agents import accounts, lm, shell_loop
+from tooltrial.agents import lm, providers, shell_loop
+from tooltrial.agents.gateway import Gateway
 from tooltrial.model.attempt import Attempt
 from tooltrial.model.config import Agent
 from tooltrial.model.errors import Stopped
@@ -35,9 +37,11 @@ def answer(model):
 def run(model, script, history=(), **settings):
     with ScriptedModel(script) as server, Workspace(None) as space:
         agent = Agent(kind="dspy", model=model, endpoint=server.url, price=PRICE, **settings)
-        return shell_loop.run(
-            agent, Task(prompt="How many?", tool="t", history=history), space
-        ), server.requests
+        task, gateway = (
+            Task(prompt="How many?", tool="t", history=history),
+            Gateway(Payments(), "", model, None),
+        )
+        return gateway.concluded(shell_loop.run(agent, task, space, gateway)), server.requests
 
 
 @pytest.fixture(autouse=True)
@@ -83,7 +87,7 @@ def test_each_servers_word_for_a_normal_end(stop):
 
 def test_a_single_question_meets_the_same_checks():
     with ScriptedModel(lambda request: FAILURES[0][1]) as server, pytest.raises(Stopped, match="server"):
-        lm.ask(Agent(kind="dspy", model=CHAT, endpoint=server.url), "hi")
+        lm.ask(Agent(kind="dspy", model=CHAT, endpoint=server.url), "hi", Gateway(Payments(), "", CHAT, None))
     assert len(server.requests) == 4
 
 
@@ -121,12 +125,18 @@ def test_a_fork_goes_on_with_a_model_that_takes_only_its_own_tool_calls():
     assert (done.ending, len(requests)) == ("crashed", 2)
 
 
-def test_the_undocumented_parts_of_dspy_and_prefect_are_where_we_use_them():
-    """If this fails after an upgrade, see agents/accounts.py and flows/runs/tracking.py."""
-    from prefect.events.worker import EventsWorker
+@pytest.mark.parametrize("maker", ["anthropic", "google"])
+def test_openrouter_is_asked_to_cache_claudes_prompt_up_to_the_last_message(maker):
+    done, requests = run(
+        f"openrouter/{maker}/model", lambda r: Reply(command="echo a") if r.step < 2 else "1"
+    )
+    assert (done.ending, requests[-1].results) == ("finished", ["a\n", "a\n"])
+    for rows in (request.body["messages"] for request in requests):
+        marked = [
+            n for n, row in enumerate(rows, 1) if '"cache_control": {"type": "ephemeral"}' in json.dumps(row)
+        ]
+        assert marked == [len(rows)] * (maker == "anthropic")
 
-    assert accounts.listed_price("openai", "gpt-4.1").input == 2
-    queue = EventsWorker(client_type=object, client_options=())._queue
-    queue.put("an event")
-    queue.queue.clear()
-    assert queue.empty()
+
+def test_the_undocumented_price_list_of_dspy_is_where_we_use_it():
+    assert providers.listed_price("openai", "gpt-4.1").input == 2

@@ -21,10 +21,11 @@ def test_a_budget_holds_and_every_repeat_reaches_the_model(tmp_path):
     with ScriptedModel(count) as model:
         study = study_of(tmp_path, agent=scripted(model), rest=RUN)
         first = study.baseline(budget=7)
-        assert (first.attempts, first.planned, first.cost) == (3, 6, pytest.approx(6.6))
+        assert (first.attempts, first.planned, first.cost) == (3, 6, pytest.approx(7.7))
+        assert "stopped by the budget of $7.00, at 3 of 6" in first.warnings[0]
         assert study.dry_run.baseline().cost == pytest.approx(6.6)
-        assert (study.baseline().answers["right"], len(model.requests)) == (6, 12)
-    assert study.status().spend.cost == pytest.approx(13.2)
+        assert (study.baseline().answers["right"], len(model.requests)) == (6, 13)
+    assert study.status().spend.cost == pytest.approx(14.3)
 
 
 def test_an_unknown_price_needs_an_attempt_cap_and_is_never_zero(tmp_path, cli):

@@ -47,7 +47,7 @@ def test_an_attempt_comes_back_whole_and_keeps_its_old_labels(tmp_path):
     )
     store.attempts.add(Record(attempt=second), "key", run, "baseline")
     assert store.attempts.load([1]) == [second]
-    assert (store.runs.spend().attempts, store.runs.spend().cost) == (1, 0.5)
+    assert (store.runs.spend().attempts, store.runs.attempt_costs(first.agent)) == (1, [0.5])
     with store.engine.connect() as db:
         assert db.exec_driver_sql("select name from labels where position = 0").scalars().all() == [
             "c-truncated",

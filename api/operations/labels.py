@@ -10,7 +10,7 @@ from tooltrial.evaluator.labels import known
 from tooltrial.experiments.checkup import preflight
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.labelling import classifying, investigating
-from tooltrial.experiments.running import lock
+from tooltrial.experiments.running import ledger, lock
 from tooltrial.model.classified import Accuracy, Classified, Known
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.label import CLEAN
@@ -54,9 +54,8 @@ class LabelMethods(StudyBase):
         lab = self._lab()
         _check_learning(lab)
         self._report(Progress(title=f"Exploring {lab.config.tool.name}"))
-        run = lab.store.runs.begin("learn", {})
-        lab.store.runs.update(run, "finished")  # there is nothing to resume
-        found = investigating.explore(lab, run, limits(spending).budget or lab.config.run.budget)
+        with ledger.run(lab, "learn", limits(spending)):
+            found = investigating.explore(lab)
         rules.save(lab.config, [*rules.waiting(lab.config), *(each.rule for each in found.rules)])
         return Learned(**dict(found), file=str(rules.waiting_file(lab.config)))
 

@@ -11,7 +11,7 @@ from tooltrial.drafting import drafter, files, helps, questions
 from tooltrial.evaluator import help_pages
 from tooltrial.experiments.checkup import doctor, preflight
 from tooltrial.experiments.lab import Lab
-from tooltrial.experiments.running import lock
+from tooltrial.experiments.running import ledger, lock
 from tooltrial.flows.runs import launch
 from tooltrial.model.config import CONFIG
 from tooltrial.model.errors import BuildError, TooltrialError, UsageError
@@ -160,11 +160,10 @@ class SetupMethods(StudyBase):
         if ask.assistant(config) and left:
             _check_drafting(lab)
             self._report(Progress(title="Drafting questions"))
-            run = lab.store.runs.begin("draft", {})
-            lab.store.runs.update(run, "finished")  # there is nothing to resume
-            writer = drafter.Drafter(lab, run, given.budget or config.run.budget, given.max_attempts)
-            drafts += writer.draft(left, sealed, seen, aims, given.seed)
-            cost, warnings = lab.store.runs.spend(run).cost, writer.warnings
+            writer = drafter.Drafter(lab, given.max_attempts)
+            with ledger.run(lab, "draft", given) as account:
+                drafts += writer.draft(left, sealed, seen, aims, given.seed)
+            cost, warnings = account.spend().cost, writer.warnings
             why = "Run `tooltrial draft` again for more."
         elif seen:
             drafts += list(questions.from_transcripts(lab, seen))[:left]

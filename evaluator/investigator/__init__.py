@@ -1,6 +1,6 @@
 """Having a model find misleading calls where no probe can. It only suggests; we run its witnesses."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tooltrial.agents import ask
@@ -22,7 +22,6 @@ class Investigator:
     bench: Bench
     usd: float | None
     """For one conversation."""
-    charge: Callable[[float | None], object]
     good: Sequence[Example] = ()
     """Calls that are known to be fine. A rule that blames one is not kept."""
 
@@ -37,9 +36,7 @@ class Investigator:
 
     def _investigate(self, prompt: str, shown: Sequence[Example]) -> Investigation:
         agent = ask.required(self.bench.config, "Investigating")
-        answer = consulting.consult(
-            self.bench, prompt, agent=agent, usd=self.usd, steps=STEPS, charge=self.charge
-        )
+        answer = consulting.consult(self.bench, "investigator", prompt, usd=self.usd, steps=STEPS)
         spent = Investigation(
             model=ask.name(agent),
             examined=sum(each.call.label.name == CLEAN for each in shown),

@@ -1,7 +1,6 @@
 """The reader: a model that sees only a call and its output, and picks the next call. We then run that."""
 
 import shlex
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from pydantic import BaseModel
@@ -34,8 +33,8 @@ class Reader:
     """Each reading is kept, so that one message gets one label on both sides and in `regrade`."""
 
     config: Config
-    charge: Callable[[float | None], object] | None = None
-    """None where nothing may be spent. Then only kept readings count."""
+    asks: bool = True
+    """Otherwise only kept readings count."""
 
     def __call__(self, call: Call) -> tuple[str, ...] | None:
         config, tool = self.config, self.config.tool
@@ -44,8 +43,8 @@ class Reader:
             command=tool.line(call.argv), stdout=stdout, stderr=stderr, name=tool.on_path[0]
         )
         kept = config.state / "readings" / digest(prompt)
-        if not kept.exists() and self.charge and config.investigates:
-            answer = ask.ask(config, prompt, steps=3, charge=self.charge)
+        if not kept.exists() and self.asks and config.investigates and ask.available(config):
+            answer = ask.ask(config, "reader", prompt, steps=3)
             kept.parent.mkdir(parents=True, exist_ok=True)
             kept.write_text(answer.text, encoding="utf-8", errors="replace")
         try:

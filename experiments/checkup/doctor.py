@@ -14,7 +14,7 @@ from tooltrial.evaluator.help import help_call
 from tooltrial.experiments.checkup import preflight
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.labelling import rule_checks
-from tooltrial.experiments.running import lock
+from tooltrial.experiments.running import ledger, lock
 from tooltrial.model.base import Frozen
 from tooltrial.model.config import CONFIG
 from tooltrial.model.errors import TooltrialError
@@ -276,7 +276,7 @@ class _Doctor:
 
     def attempt(self) -> str:
         """The agent is asked for the tool's help. It is charged, but is no evidence, and so is not stored."""
-        lab, runs = self.lab, self.lab.store.runs
+        lab = self.lab
         tool = lab.config.tool
         asking = help_call(self.bench, tool.programs[:1])
         command = tool.line(asking.argv if asking else (*tool.programs[:1], "--help"))
@@ -284,16 +284,10 @@ class _Doctor:
             "doctor": Question(id="doctor", question=f"Run `{command}` once. That is all.", starts=(command,))
         }
         request = lab.request(Slot(key="", commit=lab.base, question="doctor", seed=self._given.seed))
-        caps = filter(None, (lab.agent.max_cost, self._given.budget, lab.config.run.budget))
-        capped = lab.agent.model_copy(update={"max_cost": min(caps, default=None)})
-        config = lab.config.model_copy(update={"agents": {lab.agent_name: capped}})
-        run = runs.begin("doctor", {})
-        runs.update(run, "finished")  # there is nothing to resume
-        made = evaluator.attempt(request.model_copy(update={"config": config})).attempt
+        with ledger.run(lab, "doctor", self._given) as account:
+            made = evaluator.attempt(request).attempt
         transcript = made.transcript
-        self.spent, self.cost = int(not made.void), transcript.cost
-        if self.spent or self.cost:
-            runs.charge(run, "doctor", self.cost)
+        self.spent, self.cost = int(not made.void), account.spend().cost
         if transcript.ending != "finished":
             how = transcript.fault or transcript.ending
             raise TooltrialError(

@@ -10,7 +10,7 @@ from tooltrial.evaluator.labels import known
 from tooltrial.experiments.checkup import preflight
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.labelling import investigating, rule_checks
-from tooltrial.experiments.running import lock
+from tooltrial.experiments.running import ledger, lock
 from tooltrial.model.call import Call
 from tooltrial.model.classified import Accuracy, Known, ScoredCall
 from tooltrial.model.errors import TooltrialError
@@ -26,10 +26,7 @@ def label(
         return _labelled(lab, calls), None
     ask.required(lab.config, "Investigating")
     preflight.check_sandbox(lab.config)
-    with lock.alone(lab, report):
-        run = lab.store.runs.begin("classify", {})
-        lab.store.runs.update(run, "finished")  # there is nothing to resume
-        lab.charge = lambda cost: lab.store.runs.charge(run, "reading a message", cost)
+    with lock.alone(lab, report), ledger.run(lab, "classify") as account:
         made = _labelled(lab, calls)
         open_ = [
             Episode(k.question or "", [c]) for k, c in zip(calls, made, strict=True) if c.label.name == CLEAN
@@ -37,9 +34,7 @@ def label(
         if not open_:
             return made, None
         shuffled = random.Random(0).sample(open_, len(open_))  # a file may list its misleading calls first
-        found = investigating.examine(
-            lab, shuffled[: investigating.MOST_CALLS], run, lab.config.run.budget, report
-        )
+        found = investigating.examine(lab, shuffled[: investigating.MOST_CALLS], account.run, report)
         return _labelled(lab, calls), found
 
 

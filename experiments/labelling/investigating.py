@@ -24,19 +24,17 @@ DETOUR = 3
 _SEEN = "investigated"
 
 
-def explore(lab: Lab, run: int, usd: float | None) -> Investigation:
+def explore(lab: Lab) -> Investigation:
     """Have the model look for traps. Nothing is adopted."""
     with lab.bench(lab.base) as bench:
-        return _investigator(lab, bench, run, usd).explore([each.question for each in lab.bank[:30]])
+        return _investigator(lab, bench).explore([each.question for each in lab.bank[:30]])
 
 
-def examine(
-    lab: Lab, episodes: Sequence[Episode], run: int, usd: float | None, report: Report
-) -> Investigation:
+def examine(lab: Lab, episodes: Sequence[Episode], run: int, report: Report) -> Investigation:
     """Have the model judge calls. What it proves labels every call from now on, stored ones too."""
     report(Progress(title="Investigating"))
     with lab.bench(lab.base) as bench:
-        found = _investigator(lab, bench, run, usd).examine(episodes)
+        found = _investigator(lab, bench).examine(episodes)
     lab.store.runs.note(run, FINDINGS, found.model_dump(mode="json"))
     if found.rules:
         lab.adopt(each.rule for each in found.rules)
@@ -44,24 +42,21 @@ def examine(
     return found
 
 
-def after_baseline(lab: Lab, run: int, usd: float | None, report: Report) -> Investigation | None:
+def after_baseline(lab: Lab, run: int, report: Report) -> Investigation | None:
     """Examine the attempts that ended wrong or took a detour, and those with a new shape of call."""
     seen = {each for note in lab.store.runs.notes(_SEEN) for each in note.record["seen"]}
     attempts = lab.store.attempts.load([entry.id for entry in lab.baseline_entries()[:500]])
     episodes, marks = _chosen(lab, attempts, seen)
     if not episodes:
         return None
-    found = examine(lab, episodes, run, usd, report)
+    found = examine(lab, episodes, run, report)
     if found.finished:
         lab.store.runs.note(run, _SEEN, {"seen": sorted(marks)})
     return found
 
 
-def _investigator(lab: Lab, bench: Bench, run: int, usd: float | None) -> Investigator:
-    most = min(lab.config.investigator.budget, usd or lab.config.investigator.budget)
-    return Investigator(
-        bench, most, lambda cost: lab.store.runs.charge(run, "investigating", cost), _good(lab, bench)
-    )
+def _investigator(lab: Lab, bench: Bench) -> Investigator:
+    return Investigator(bench, lab.config.investigator.budget, _good(lab, bench))
 
 
 def _good(lab: Lab, bench: Bench) -> list[Example]:

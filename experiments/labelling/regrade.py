@@ -6,18 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tooltrial.experiments.candidate import results
 from tooltrial.experiments.lab import Lab
-from tooltrial.experiments.running import lock
+from tooltrial.experiments.running import ledger, lock
 from tooltrial.model.results import Entry, Move, Progress, Regraded
 
 
 def regrade(lab: Lab, report: lock.Report) -> Regraded:
     with lock.alone(lab, report):
-        run = (
-            lab.store.runs.begin("regrade", {}) if any(map(lab.is_stale, lab.store.attempts.entries())) else 0
-        )
-        if run:
-            lab.store.runs.update(run, "finished")  # if it is interrupted, running it again goes on
-        return judge_stale(lab, run, report)
+        if not any(map(lab.is_stale, lab.store.attempts.entries())):
+            return judge_stale(lab, 0, report)
+        with ledger.run(lab, "regrade") as account:  # if it is interrupted, running it again goes on
+            return judge_stale(lab, account.run, report)
 
 
 def judge_stale(lab: Lab, run: int, report: lock.Report) -> Regraded:

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from statistics import fmean
 
+from tooltrial.experiments.running import scheduler
 from tooltrial.experiments.running.run import Run
 from tooltrial.model.experiment import Slot, Validation
 from tooltrial.model.fix import Fix
@@ -53,8 +54,8 @@ def of_answers(run: Run, validation: Validation, questions: Sequence[str]) -> Fi
             for turn in range(math.ceil(TRIES / len(questions)))
             for question in questions
         ]
-        made = run.attempts(
-            slots, "validation", Progress(title="Finding the harmful commit", total=len(slots))
+        made = scheduler.attempts(
+            run, slots, "validation", Progress(title="Finding the harmful commit", total=len(slots))
         )
         if len(made) < len(slots):
             raise _OutOfBudget

@@ -12,6 +12,7 @@ from tooltrial.experiments.merging import branches_to_merge
 from tooltrial.experiments.proposing import drafts, proposer_workspace, survey
 from tooltrial.experiments.proposing.journal import Journal
 from tooltrial.experiments.proposing.proposers import Proposer
+from tooltrial.experiments.running import scheduler
 from tooltrial.experiments.running.run import Run
 from tooltrial.model.arm import Finding, Frontier, Plan
 from tooltrial.model.audit import Check
@@ -98,7 +99,7 @@ class RunWorkshop:
             for question in dict.fromkeys(questions)
         ]
         progress = Progress(title=f"Arm {self._arm}: trying {proposal.name}", total=len(slots))
-        if len(made := self._run.attempts(slots, "trial", progress)) < len(slots):
+        if len(made := scheduler.attempts(self._run, slots, "trial", progress)) < len(slots):
             raise ArmError("The budget ended within a trial. Raise it, and run the arm again.")
         return survey.traces_of(self._lab, [made[slot.key] for slot in slots])
 
@@ -143,18 +144,12 @@ class RunWorkshop:
         if run.affordable() < 2:
             return None
         run.report(Progress(title=f"Arm {self._arm}: {'repairing' if repair else 'proposing'}"))
-        left = [
-            budget.usd - self._lab.store.runs.spend(run.id, arm).known_cost
-            for arm, budget in run.budgets.items()
-            if budget.usd
-        ]
         tool = self._lab.config.tool
         evidence = traces.evidence(brief.traces, tool, self._survey.settings.context)
         told = dossier.dossier(brief, self._survey, tool, evidence.text, self._earlier(), repair)
         replay = functools.partial(self._replay, brief, source)
         with proposer_workspace.opened(self._lab, source, evidence.calls, replay) as space:
-            draft, cost = self._proposer.draft(brief, told, source, space, min(left, default=None))
-        run.charge("proposer", cost)
+            draft = self._proposer.draft(brief, told, source, space)
         if isinstance(draft, Stopped):
             raise Stopped(f"{draft} Then run `tooltrial resume`. No proposal or attempt is lost.")
         return draft.model_dump()

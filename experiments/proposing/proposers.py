@@ -43,19 +43,15 @@ class Proposer:
                 f"Pass --max-attempts, or give it a `price` in {CONFIG}."
             )
 
-    def draft(
-        self, brief: Brief, dossier: Dossier, source: Source, space: Workspace, usd: float | None
-    ) -> tuple[Draft | Stopped, float | None]:
-        """A draft, and its cost. `usd` is what the budgets have left."""
+    def draft(self, brief: Brief, dossier: Dossier, source: Source, space: Workspace) -> Draft | Stopped:
         agent, tool = self.agent, self.config.tool
         caps = {
-            "max_cost": min(filter(None, (agent.max_cost, usd)), default=None),
             "max_steps": max(agent.max_steps, STEPS),
             "seconds": max(agent.seconds, SECONDS),
             "command_seconds": max(agent.command_seconds, tool.build_seconds),
         }
         return proposer.propose(
-            agent.model_copy(update=caps), tool.name, dossier, brief.method, source, space
+            self.config, agent.model_copy(update=caps), dossier, brief.method, source, space
         )
 
 

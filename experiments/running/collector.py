@@ -1,4 +1,4 @@
-"""Where attempts hand in their cost and their records, so that nothing paid for is lost."""
+"""Where attempts hand in their records, so that nothing paid for is lost."""
 
 import threading
 import uuid
@@ -10,18 +10,18 @@ from pydantic import Field
 
 from tooltrial.model.attempt import Attempt, Record
 from tooltrial.model.base import Frozen
+from tooltrial.model.spending import Charge
 from tooltrial.storage.store import Store
 from tooltrial.system import disk
 
-Update = Record | float
-"""A record to store, or the cost so far."""
+Update = Record | Charge
+"""A worker on another machine sends its charges this way too."""
 
 
 class Ticket(Frozen):
     """The right to make one attempt, once."""
 
-    id: str = Field(default_factory=lambda: f"unfinished attempt {uuid.uuid4().hex}")
-    """The purpose of the charge that holds its cost until there is a record."""
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex)
     key: str
     run: int
     purpose: str
@@ -34,23 +34,17 @@ class Collector:
         self._store, self._reserve = store, reserve
         self._folder = Path(str(store.engine.url.database)).parent
         self._lock = threading.Lock()
-        self._costs: dict[Ticket, float] = {}
         self._last: dict[Ticket, Attempt] = {}
         self.on_close: Callable[[Ticket, Attempt | None], None] = lambda ticket, attempt: None
 
     def take(self, ticket: Ticket, update: Update) -> None:
-        """Store a record at once. A cost waits for `flush`."""
+        store, key, run, arm = self._store, ticket.key, ticket.run, ticket.arm
         with self._lock:
-            if not isinstance(update, Record):
-                self._costs[ticket] = update
-                return
-            try:
-                self._add(ticket, update)
-            except disk.Full:
-                self._reserve.close()
-                self._add(ticket, update)
-            self._costs.pop(ticket, None)
-            self._last[ticket] = update.attempt
+            if isinstance(update, Charge):
+                disk.even_if_full(lambda: store.runs.charge(run, update, arm))
+            else:
+                disk.even_if_full(lambda: store.attempts.add(update, key, run, ticket.purpose, arm))
+                self._last[ticket] = update.attempt
 
     def close(self, ticket: Ticket) -> Attempt | None:
         """The last that was stored for a ticket whose task has ended."""
@@ -58,22 +52,8 @@ class Collector:
         self.on_close(ticket, last)
         return last
 
-    def flush(self) -> None:
-        """Store what running attempts have cost so far."""
-        with self._lock:
-            try:
-                for ticket, cost in self._costs.items():
-                    if cost:
-                        self._store.runs.meter(ticket.run, ticket.id, cost, ticket.arm)
-                self._costs.clear()
-            except disk.Full:
-                self._reserve.close()
-
     def require_room(self) -> None:
         """Before an attempt starts."""
         if self._reserve.closed:
             raise disk.Full.at(self._folder)
         disk.require_room(self._folder)
-
-    def _add(self, ticket: Ticket, record: Record) -> None:
-        self._store.attempts.add(record, ticket.key, ticket.run, ticket.purpose, ticket.arm, ticket.id)

@@ -1,15 +1,60 @@
 """What a run would do, worked out for free. `--dry-run` prints it, and the flows follow it."""
 
+import math
 from collections.abc import Sequence
+from statistics import fmean
 
+from tooltrial.agents import ask
+from tooltrial.agents import base as agents
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.merging import validation
+from tooltrial.model.config import Agent
 from tooltrial.model.experiment import Estimate, Pair, Slot
 from tooltrial.model.results import DryRun, ExperimentRecord, Outlay
+from tooltrial.model.spending import CostRange
+from tooltrial.model.transcript import Usage
 from tooltrial.router import plan, signs, validate
 from tooltrial.router.rounds import seed_of
 from tooltrial.router.standing import standings
 from tooltrial.router.verdict import judge
+
+ATTEMPT, CONVERSATION = (3, 12), (5, 30)
+"""The fewest and the most replies that we assume, until some are stored."""
+OPENING, STEP, OUTPUT = 5000, 1000, 300
+"""The tokens that we assume: of the first request, that each step adds to it, and of a reply."""
+
+
+def attempt_cost(lab: Lab) -> CostRange | None:
+    """Of one attempt, on average. None if the price is unknown."""
+    if lab.agent.kind == "simulated":
+        return CostRange(low=0, high=0, basis="the simulated agent, which is free")
+    return _cost(lab.agent, lab.store.runs.attempt_costs(lab.agent_name), "attempt", ATTEMPT)
+
+
+def conversation_cost(lab: Lab, role: str, agent: Agent | None = None) -> CostRange | None:
+    """Of one conversation of the study's model, or of `agent`, in a role. None if the price is unknown."""
+    if (agent := agent or ask.assistant(lab.config)) is None:
+        return None
+    stored = lab.store.runs.conversation_costs(role, agent.model)
+    return _cost(agent, stored, f"{role}'s conversation", CONVERSATION)
+
+
+def _cost(agent: Agent, stored: Sequence[float], what: str, replies: tuple[int, int]) -> CostRange | None:
+    """From the mean of the cheaper half of those stored to that of the dearer half, or else by the price."""
+    if len(stored) > 1:
+        costs, half = sorted(stored), len(stored) // 2
+        basis = f"the cheaper and the dearer half of {len(stored)} stored {what}s"
+        return CostRange(low=fmean(costs[:half]), high=fmean(costs[-half:]), basis=basis)
+    if (price := agents.price(agent)) is None:
+        return (
+            CostRange(low=stored[0] / 2, high=stored[0] * 2, basis=f"one stored {what}") if stored else None
+        )
+    usages = (
+        Usage(input_tokens=n * OPENING + n * (n - 1) // 2 * STEP, output_tokens=n * OUTPUT) for n in replies
+    )
+    low, high = (min(price.of(usage), agent.max_cost or math.inf) for usage in usages)
+    basis = f"the model's price, and a guess of {replies[0]} to {replies[1]} replies for each {what}"
+    return CostRange(low=low, high=high, basis=basis)
 
 
 def baseline_slots(lab: Lab, repeats: int, seed: int) -> list[Slot]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from tooltrial.agents import base as agents
+from tooltrial.agents import gateway
 from tooltrial.evaluator import attempt as evaluator
 from tooltrial.evaluator.attempt import AttemptRequest
 from tooltrial.experiments.lab import Lab
@@ -75,11 +76,17 @@ def pack(lab: Lab, request: AttemptRequest, files: bytes, upload: Callable[[byte
     )
 
 
-def perform(packed: RemoteRequest, fetch: Callable[[str], bytes], send: Callable[[Update], None]) -> None:
+def perform(
+    packed: RemoteRequest,
+    study: str,
+    fetch: Callable[[str], bytes],
+    send: Callable[[Update], None],
+    account: gateway.Account,
+) -> None:
     """Make the attempt here, if this machine would make it as the study's own would."""
     home = places.cache() / "worker"
     home.mkdir(parents=True, exist_ok=True)
-    folder = home / f"study-{packed.files}"
+    folder = home / f"{study}-{packed.files}"
     with FileLock(home / "lock"):
         for wanted in (packed.export, packed.base, packed.fixture, packed.files):
             if not (home / wanted).exists():
@@ -94,7 +101,8 @@ def perform(packed: RemoteRequest, fetch: Callable[[str], bytes], send: Callable
     request = request.model_copy(update={"config": request.config.model_copy(update={"folder": folder})})
     if fault := _unfit(packed, request):
         raise Stopped(f"A worker cannot make attempts. {fault} Fix the worker, then run `tooltrial resume`.")
-    evaluator.attempt(request, send, send)
+    with gateway.paid_by(folder, account):
+        evaluator.attempt(request, send)
 
 
 def _unfit(packed: RemoteRequest, request: AttemptRequest) -> str | None:

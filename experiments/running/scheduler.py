@@ -1,22 +1,22 @@
 """The scheduler: it keeps a run's workers busy within the budget, and repeats attempts that were cut off."""
 
 import queue
+import sys
 import time
 from collections import Counter, deque
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from contextlib import suppress
+from typing import Self
 
 from tooltrial.experiments.running.collector import Ticket
+from tooltrial.experiments.running.run import Run
 from tooltrial.experiments.running.workers import Future, Unreachable
 from tooltrial.model.attempt import Summary
-from tooltrial.model.errors import Stopped
+from tooltrial.model.errors import OverBudget, Stopped, TooltrialError
 from tooltrial.model.experiment import Slot
 from tooltrial.model.results import Entry, Progress
 from tooltrial.model.transcript import Transcript
 from tooltrial.system import processes
-
-if TYPE_CHECKING:
-    from tooltrial.experiments.running.run import Run
 
 RETRIES = 4
 """How often an attempt that was cut off is run again, before the run stops."""
@@ -28,13 +28,23 @@ _REMEDIES = {
     None: "The agent did not start ({detail}). Run `tooltrial doctor`",
 }
 _TICK = 0.25
-"""Seconds between reports, and between savings of what running attempts have cost."""
+"""Seconds between reports."""
+
+
+def attempts(run: Run, slots: Sequence[Slot], purpose: str, progress: Progress) -> dict[str, Summary]:
+    """The attempt of each slot, by key, as far as the limits go. Stored ones cost nothing."""
+    made: dict[str, Summary] = {}
+    with Scheduler(run, purpose, progress) as scheduler:
+        scheduler.start(slots)
+        while ended := scheduler.wait():
+            made |= ended
+    return made
 
 
 class Scheduler:
     """Use it in a `with` block. `router.rounds.AttemptMaker` says what each public method does."""
 
-    def __init__(self, run: "Run", purpose: str, progress: Progress) -> None:
+    def __init__(self, run: Run, purpose: str, progress: Progress) -> None:
         self._run, self._purpose, self._progress = run, purpose, progress
         self._attempts = run.lab.store.attempts
         self.concurrency = run.lab.config.run.concurrency
@@ -45,6 +55,8 @@ class Scheduler:
         self._finished: list[str] = []
         """The keys that `wait` has yet to hand over."""
         self._cut_off: Counter[str] = Counter()
+        self._refused = False
+        """Whether a pair was wanted, and the limits left no room for it."""
         self._done = progress.done
         self._paused_until = self._reported = 0.0
 
@@ -63,22 +75,24 @@ class Scheduler:
         return not self._finished and self._under_way() < self._run.pace.width
 
     def affordable(self) -> int:
-        return max(self._run.affordable() - self._under_way(), 0)
+        room = max(self._run.affordable() - self._under_way(), 0)
+        self._refused = room < 2 and not self._under_way()
+        return room
 
     def start(self, slots: Sequence[Slot]) -> None:
         self._run.workers.check()
         stored = self._attempts.by_key(slot.key for slot in slots)
-        for entry in stored.values():
-            self._judge(entry)
         self._run.lab.current([entry for entry in stored.values() if entry.evaluator])
-        self._finished += stored
-        self._done += len(stored)
+        for entry in stored.values():
+            self._finish(entry)
         self._waiting += (slot for slot in slots if slot.key not in stored)
 
     def wait(self) -> dict[str, Summary]:
         while not self._finished:
             may_start = self._may_start()
             if not (may_start or self._running):
+                if self._waiting or self._refused:
+                    self._run.account.stop(spent=self._run.account.left() == 0)
                 self._report()
                 break
             self._tick()
@@ -86,7 +100,7 @@ class Scheduler:
                 self._submit(self._waiting.popleft())
             else:
                 self._take_next()
-        keys, self._finished = self._finished, []
+        keys, self._finished, self._refused = self._finished, [], False
         return {key: entry.summary for key, entry in self._attempts.by_key(keys).items()}
 
     def _under_way(self) -> int:
@@ -94,7 +108,7 @@ class Scheduler:
 
     def _may_start(self) -> bool:
         running = len(self._running)
-        return bool(self._waiting) and running < self._run.pace.width and running < self._run.affordable()
+        return bool(self._waiting) and running < self._run.pace.width and running < self._run.affordable(1)
 
     def _tick(self) -> None:
         if processes.interrupted.is_set():  # a flow on another thread was interrupted
@@ -104,7 +118,6 @@ class Scheduler:
 
     def _report(self) -> None:
         run = self._run
-        run.collector.flush()
         figures = {"done": self._done, "spend": run.spend(), "link": run.link}
         run.report(self._progress.model_copy(update=figures))
         self._reported = time.monotonic()
@@ -128,15 +141,25 @@ class Scheduler:
             return
         slot, future = self._running.pop(ticket)
         self._run.workers.collect()
-        future.result()
+        try:
+            future.result()
+        except OverBudget:  # as it was being judged
+            self._run.account.stop(spent=True)
         attempt = self._run.collector.close(ticket)
-        if attempt is None or attempt.void:
+        if attempt and attempt.transcript.ending == "budget":
+            self._run.account.stop(spent=True)
+        elif attempt is None or attempt.void:
             self._retry(slot, attempt.transcript if attempt else None)
-            return
-        if not attempt.evaluator:  # its worker was lost after the agent had finished
-            self._judge(self._attempts.by_key([slot.key])[slot.key])
-        self._finished.append(slot.key)
-        self._done += 1
+        else:
+            self._finish(self._attempts.by_key([slot.key])[slot.key])
+            self._require_limit(attempt.transcript)
+
+    def _require_limit(self, transcript: Transcript) -> None:
+        account = self._run.account
+        if transcript.cost is None and account.left() is not None and account.attempts_left() == sys.maxsize:
+            raise TooltrialError(
+                "The agent's replies give no cost, so no budget can hold it. Pass --max-attempts."
+            )
 
     def _retry(self, slot: Slot, transcript: Transcript | None) -> None:
         """Without a transcript, its worker was lost. Raises Stopped if another try is of no use."""
@@ -156,11 +179,14 @@ class Scheduler:
             self._paused_until = max(self._paused_until, time.monotonic() + pause)
         self._waiting.appendleft(slot)
 
-    def _judge(self, entry: Entry) -> None:
-        """Label and grade an attempt that was paid for, and then interrupted."""
-        if entry.evaluator is None:
-            run = self._run
-            self._attempts.add(run.lab.regrade(entry.id), entry.key, run.id, entry.purpose, run.arm)
+    def _finish(self, entry: Entry) -> None:
+        """Hand an attempt over. One that was paid for and not judged is judged first, budget allowing."""
+        with suppress(OverBudget):
+            if entry.evaluator is None:
+                run = self._run
+                self._attempts.add(run.lab.regrade(entry.id), entry.key, run.id, entry.purpose, run.arm)
+            self._finished.append(entry.key)
+            self._done += 1
 
     def _drain(self) -> None:
         """After an error, the running attempts finish, since they are paid for. Later errors add nothing."""

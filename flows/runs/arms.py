@@ -7,13 +7,13 @@ from tooltrial.arms import base
 from tooltrial.experiments.candidate import screen
 from tooltrial.experiments.proposing import arm_results, proposers, survey
 from tooltrial.experiments.proposing.arm_workshop import RunWorkshop
-from tooltrial.experiments.running.budget import Budget
 from tooltrial.experiments.running.run import Run
 from tooltrial.flows.runs import board, compare, tracking
 from tooltrial.model.arm import ArmRow, ArmRuns, Finding
 from tooltrial.model.arm_settings import ArmSettings
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.proposal import Draft
+from tooltrial.model.results import Limits
 
 NO_TARGET = "It had nothing to try: the baseline shows no failure of the kinds that it fixes."
 
@@ -29,12 +29,13 @@ def arm(run: Run, names: list[str], settings: dict[str, Any], prepared: list[dic
     finished = {row.arm for row in arm_results.of_run(lab, run.id).arms}
     with proposers.opened(lab.config, [Draft(**fields) for fields in prepared]) as proposer:
         for name in (name for name in names if name not in finished):
-            own = run.for_arm(name, Budget(chosen.budgets.get(name, chosen.budget), chosen.max_attempts))
-            workshop = RunWorkshop(
-                own, seen, proposer, places[name], max(sum(places.values()), 1), compare.publish
-            )
-            one = functools.partial(_one, own, arms[name], seen, workshop, proposer)
-            tracking.as_flow(lab, f"arm {name}", f"arm {name}", one)
+            limits = Limits(budget=chosen.budgets.get(name, chosen.budget), max_attempts=chosen.max_attempts)
+            with run.for_arm(name, limits) as own:
+                workshop = RunWorkshop(
+                    own, seen, proposer, places[name], max(sum(places.values()), 1), compare.publish
+                )
+                one = functools.partial(_one, own, arms[name], seen, workshop, proposer)
+                tracking.as_flow(lab, f"arm {name}", f"arm {name}", one)
     result = arm_results.of_run(lab, run.id)
     rows = [
         row.model_dump(include={"arm", "candidates", "attempts", "cost", "proposer"}) for row in result.arms

@@ -1,16 +1,19 @@
 """The baseline: the bank on the base commit."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import groupby, islice
 from statistics import fmean
 
 from tooltrial.evaluator.score import recovery, score
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.labelling import investigating, rule_checks
+from tooltrial.experiments.running import scheduler
 from tooltrial.experiments.running.estimates import baseline_slots
 from tooltrial.experiments.running.run import Run
 from tooltrial.flows.runs import board
 from tooltrial.model.attempt import Attempt, Summary
+from tooltrial.model.errors import OverBudget
 from tooltrial.model.results import Baseline, Progress
 from tooltrial.router.plan import has_headroom
 from tooltrial.router.signs import ungraded
@@ -21,11 +24,10 @@ SCORED = 10
 def baseline(run: Run, repeats: int, investigate: bool = False) -> Baseline:
     lab = run.lab
     slots = baseline_slots(lab, repeats, run.seed)
-    made = len(run.attempts(slots, "baseline", Progress(title="Baseline", total=len(slots))))
-    budget = run.budgets[None].usd
-    left = None if budget is None else budget - run.spend().known_cost
-    asks = investigate and (left is None or left > 0)
-    found = investigating.after_baseline(lab, run.id, left, run.report) if asks else None
+    made = len(scheduler.attempts(run, slots, "baseline", Progress(title="Baseline", total=len(slots))))
+    found = None
+    with suppress(OverBudget):
+        found = investigating.after_baseline(lab, run.id, run.report) if investigate else None
     summaries = lab.current(entries := lab.baseline_entries())
     result = lab.describe(entries, max(len(slots), len(summaries)))
     warnings = list(lab.bank_warnings)
@@ -36,7 +38,10 @@ def baseline(run: Run, repeats: int, investigate: bool = False) -> Baseline:
             f"with `tooltrial show`: {', '.join(f'attempt-{id_}' for id_ in unclear[:10])}."
         )
     if made < len(slots):
-        warnings.append(f"A limit stopped it at {made} of {len(slots)} attempts. Run it again to go on.")
+        warnings.append(
+            f"It was stopped by {run.account.stopped_by}, at {made} of {len(slots)} attempts. "
+            "Run it again to go on."
+        )
     if bypassed := sum(summary.calls == 0 for summary in summaries):
         warnings.append(
             f"No call reached the tool in {bypassed} attempts. `tooltrial doctor` checks the shim."

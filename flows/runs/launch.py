@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 
 from tooltrial.experiments.checkup import preflight
 from tooltrial.experiments.lab import Lab
-from tooltrial.experiments.running.budget import Budget
+from tooltrial.experiments.running import ledger
 from tooltrial.experiments.running.collector import Collector
 from tooltrial.experiments.running.lock import Report, alone, interrupted
 from tooltrial.flows.ui import server
-from tooltrial.model.errors import Stopped, TooltrialError
+from tooltrial.model.errors import OverBudget, Stopped, TooltrialError
 from tooltrial.model.results import Limits, Progress, RunStatus
 from tooltrial.system import disk, processes, workspace
 
@@ -37,17 +37,11 @@ def launch(
     lab: Lab, command: str, title: str, arguments: Mapping[str, Any], limits: Limits, report: Report
 ) -> Any:
     """Run one of FLOWS, and return its result."""
-    defaults = lab.config.run
-    limits = Limits(
-        seed=limits.seed,
-        budget=limits.budget or defaults.budget,
-        max_attempts=limits.max_attempts or defaults.max_attempts,
-    )
     order = {"title": title, "agent": lab.agent_name, "base": lab.base, "limits": limits.model_dump()}
     order["arguments"] = dict(arguments)
-    preflight.check_study(lab, limits)
+    preflight.check_study(lab, ledger.in_force(lab, limits))
     with alone(lab, report):
-        return _execute(lab, lab.store.runs.begin(command, order), command, order, report)
+        return _execute(lab, ledger.begin(lab, command, limits, order), command, order, report)
 
 
 def resume(lab: Lab, report: Report) -> Any:
@@ -59,14 +53,13 @@ def resume(lab: Lab, report: Report) -> Any:
                 "command again: nothing is paid for twice. `tooltrial status` shows what the study holds."
             )
         lab = Lab(lab.config.folder, run.arguments["agent"], run.arguments["base"])
-        preflight.check_study(lab, Limits(**run.arguments["limits"]))
+        preflight.check_study(lab, ledger.in_force(lab, run.limits, run.parent_id))
         return _execute(lab, run.id, run.command, run.arguments, report)
 
 
 def _execute(lab: Lab, id_: int, command: str, order: Mapping[str, Any], report: Report) -> Any:
     status: RunStatus = "stopped"
     exam = lab.exam.fingerprint()
-    lab.charge = lambda cost: lab.store.runs.charge(id_, "reading a message", cost)
     processes.interrupted.clear()
     workspace.sweep()
     for warning in lab.bank_warnings:
@@ -74,23 +67,24 @@ def _execute(lab: Lab, id_: int, command: str, order: Mapping[str, Any], report:
     try:
         with (
             disk.explained(lab.config.state),
+            ledger.charging(lab, id_) as account,
             prefect(lab, report, lambda: preflight.check_evaluator(lab, command)) as url,
             open_workers(lab, report) as (collector, workers),
         ):
             from tooltrial.experiments.running.run import Pace, Run
             from tooltrial.flows.runs import tracking
 
-            limits = Limits(**order["limits"])
-            budgets: dict[str | None, Budget] = {None: Budget(limits.budget, limits.max_attempts)}
-            run = Run(
-                lab, id_, limits.seed, Pace(lab.config.run.concurrency), report, collector, workers, budgets
-            )
+            seed = order["limits"]["seed"]
+            run = Run(lab, account, seed, Pace(lab.config.run.concurrency), report, collector, workers)
             body = pkgutil.resolve_name(FLOWS[command])
             result = tracking.tracked(
                 run, url, command, order["title"], lambda run: body(run, **order["arguments"])
             )
         status = "finished"
         return result
+    except OverBudget:
+        status = "finished"  # there is nothing left to resume it with
+        raise
     except TooltrialError as error:
         status = "stopped" if isinstance(error, Stopped) else "failed"
         raise
@@ -109,19 +103,15 @@ def open_workers(lab: Lab, report: Report) -> Iterator[tuple[Collector, "Workers
 
     with disk.reserve(lab.config.state) as reserve:
         collector = Collector(lab.store, reserve)
-        try:
-            if lab.config.run.scheduler is None:
-                yield collector, Threads(collector)
-                return
-            if not importlib.util.find_spec("prefect_dask"):
-                raise TooltrialError("run.scheduler needs Dask. Install tooltrial[dask], or remove the key.")
-            from tooltrial.flows.dask import cluster
+        if lab.config.run.scheduler is None:
+            yield collector, Threads(collector)
+            return
+        if not importlib.util.find_spec("prefect_dask"):
+            raise TooltrialError("run.scheduler needs Dask. Install tooltrial[dask], or remove the key.")
+        from tooltrial.flows.dask import cluster
 
-            with cluster.connected(lab, collector, report) as workers:
-                yield collector, workers
-        finally:
-            reserve.close()
-            collector.flush()
+        with cluster.connected(lab, collector, report) as workers:
+            yield collector, workers
 
 
 @contextmanager

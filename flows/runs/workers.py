@@ -8,7 +8,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 
 from tooltrial.evaluator import attempt as evaluator
-from tooltrial.experiments.running.collector import Collector, Ticket, Update
+from tooltrial.experiments.running.collector import Collector, Ticket
 from tooltrial.experiments.running.workers import Future
 from tooltrial.flows.runs import tracking
 from tooltrial.system import processes
@@ -24,8 +24,7 @@ class Threads:
         self._collector = collector
 
     def submit(self, title: str, request: evaluator.AttemptRequest, ticket: Ticket) -> PrefectFuture[None]:
-        send: Callable[[Update], None] = functools.partial(self._collector.take, ticket)
-        make = functools.partial(evaluator.attempt, request, send, send)
+        make = functools.partial(evaluator.attempt, request, functools.partial(self._collector.take, ticket))
         return attempt.submit(title, make)
 
     def collect(self) -> None:

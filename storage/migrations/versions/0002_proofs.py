@@ -17,6 +17,36 @@ def upgrade() -> None:
     _rewrite("notes", _conflicts_are_left_out, kind="validated")
     _rewrite("notes", lambda record: {"stand_ins": record}, kind="carried-attempts")
     _rewrite("notes", _checks_have_a_fix, kind="journal")
+    _runs_have_limits()
+    _one_ledger()
+
+
+def _runs_have_limits() -> None:
+    for name, kind in {"parent_id": sa.Integer, "budget": sa.Float, "max_attempts": sa.Integer}.items():
+        op.add_column("runs", sa.Column(name, kind))
+    op.add_column("runs", sa.Column("stopped_by", sa.Text))
+    op.execute(
+        """update runs set
+        budget = json_extract(arguments, '$.limits.budget'),
+        max_attempts = json_extract(arguments, '$.limits.max_attempts'),
+        parent_id = (
+            select max(run_id) from notes where kind = 'improve-begun'
+            and json_extract(record, '$.run') = runs.id and json_extract(record, '$.command') = runs.command
+        )"""
+    )
+
+
+def _one_ledger() -> None:
+    """Each attempt that cost something, or whose price is unknown, becomes one charge."""
+    op.execute("alter table charges rename column purpose to role")
+    for name, kind in {"conversation": sa.Text, "position": sa.Integer, "model": sa.Text}.items():
+        op.add_column("charges", sa.Column(name, kind))
+    op.add_column("charges", sa.Column("answered", sa.Boolean, nullable=False, server_default="1"))
+    op.create_index("ix_charges_request", "charges", ["conversation", "position"], unique=True)
+    op.execute(
+        """insert into charges (run_id, arm, role, cost) select run_id, arm, 'agent', cost from attempts
+        where cost > 0 or (cost is null and key is not null)"""
+    )
 
 
 def _rewrite(name: str, change: Callable[[Record], Record], **where: str) -> None:
