@@ -178,6 +178,7 @@ def test_skill_creators_evals_are_questions_with_a_rubric(tmp_path):
         ("json", f'[\n{{"vars": {{"q": "{HELD}"}},\n "assert": [{{"type": "equals", "value": "9"}}]}}\n]'),
         ("csv", f"Input,Target\n{HELD},9"),
         ("csv", f"question;__expected\n{HELD};9"),
+        ("csv", f"```csv\nQuestion,Expected\n{HELD},9\n```"),
         ("csv", f"prompt,__expected1\n{HELD},equals: 9"),
     ],
 )

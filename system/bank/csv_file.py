@@ -41,7 +41,7 @@ def entries(text: str, path: Path) -> Iterator[RawQuestion]:
         )
     for line, row in table.rows[table.header + 1 :]:
         cells = [cell.strip() for cell in row]
-        if not any(cells) or row == table.rows[table.header][1]:
+        if "".join(cells) in ("", "```") or row == table.rows[table.header][1]:
             continue
         if stray := [cell for at, cell in enumerate(cells) if cell and not any(keys[at : at + 1])]:
             raise TooltrialError(

@@ -65,8 +65,8 @@ def translated(given: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
 def _assertions(row: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     """Takes them out of the row, each as its type and value."""
     for key in list(row):
-        if re.fullmatch(r"__expected\d*", key):
-            cell = str(row.pop(key))
+        if re.fullmatch(r"_*expected\d*", key) and isinstance(row[key], str):
+            cell = row.pop(key)
             typed = _ASSERTION.fullmatch(cell)
             yield (typed[1] or typed[3], (typed[2] or "").strip()) if typed else ("equals", cell)
         elif key in ("expected_output", "expectations", "assertions", "assert"):
