@@ -1,4 +1,4 @@
-"""The agent of kind `claude`: the Claude Code program, with a shell as its one tool."""
+"""The agent of kind `claude`: the Claude Code program, with a shell and no other tool of its own."""
 
 import functools
 import os
@@ -47,6 +47,9 @@ def run(agent: Agent, task: Task, space: Workspace, gateway: Gateway) -> Transcr
     except TooltrialError as error:  # a login can expire during a run
         return Transcript(ending="provider", fault="auth", detail=str(error))
     tools = "Bash,Skill" if program.offer(agent, task, space.home / ".claude/skills") else "Bash"
+    if task.mcp:
+        tools += f",ListMcpResourcesTool,ReadMcpResourceTool,mcp__{task.tool}"
+        argv += ["--mcp-config", program.mcp_config(task, space, alwaysLoad=True)]
     argv += ["--tools", tools, "--allowedTools", tools]
     if model := agent.model if agent.endpoint else (agent.model or "").removeprefix("anthropic/"):
         argv += ["--model", model]

@@ -4,9 +4,11 @@ import re
 
 from tooltrial.agents.bills import usage_of
 from tooltrial.agents.events import Event, Events, status_fault
+from tooltrial.model.mcp import mcp_command
 from tooltrial.model.transcript import Fault, Transcript, Usage
 
 _FAULTS: dict[str | None, Fault] = {"authentication_failed": "auth", "billing_error": "quota"}
+_MCP = re.compile(r"mcp__(.+?)__(.+)")
 _CAPS = ("max_turns", "budget_exhausted", "prompt_too_long", "blocking_limit")
 _MODEL_USAGE = {
     "input_tokens": "inputTokens",
@@ -21,6 +23,7 @@ class ClaudeEvents(Events):
         super().__init__()
         self._replies: dict[str, Usage] = {}
         self._first_step: dict[str, str] = {}  # of each reply
+        self.mcp_calls: set[str] = set()
         self._reply = ""
         self._error: str | None = None
         self._allowance_spent = False
@@ -73,11 +76,17 @@ class ClaudeEvents(Events):
             case {"type": "tool_use", "name": "Bash", "id": id, "input": {"command": str(command)}}:
                 self.begin(id, command)
                 self._first_step.setdefault(self._reply, id)
+            case {"type": "tool_use", "name": str(name), "id": id} if named := _MCP.fullmatch(name):
+                self.begin(id, mcp_command(named[1], named[2], block.get("input")))
+                self._first_step.setdefault(self._reply, id)
+                self.mcp_calls.add(id)
+            case {"type": "tool_use", "name": "Skill"}:
+                self.skill_loaded = True
             case {"type": "tool_result", "tool_use_id": id} if id in self.steps:
                 output = block.get("content") or ""
                 if isinstance(output, list):
                     output = "\n".join(part.get("text", "") for part in output)
-                code = None if block.get("is_error") else 0
+                code = (1 if id in self.mcp_calls else None) if block.get("is_error") else 0
                 if code is None and (failed := re.match(r"Exit code (\d+)\n?", output)):
                     code, output = int(failed[1]), output[failed.end() :]
                 self.finish(id, output, code)

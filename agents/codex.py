@@ -51,6 +51,12 @@ def run(agent: Agent, task: Task, space: Workspace, gateway: Gateway) -> Transcr
         settings["model"] = agent.model if agent.endpoint else agent.model.removeprefix("openai/")
     if agent.reasoning_effort:
         settings["model_reasoning_effort"] = agent.reasoning_effort
+    if task.mcp:
+        waits = dict.fromkeys(
+            ("startup_timeout_sec", "tool_timeout_sec"), agent.seconds
+        )  # the relay has its own
+        server = task.mcp.entry | waits | {"required": True, "default_tools_approval_mode": "approve"}
+        settings |= {f"mcp_servers.{task.tool}.{key}": value for key, value in server.items()}
     program.offer(agent, task, space.home / ".agents/skills")
     provider = proxy.Provider(url, key, functools.partial(price, agent), headers)
     with proxy.serving(gateway, provider, space) as (address, stand_in):

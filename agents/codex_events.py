@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from tooltrial.agents.events import Event, Events, status_fault
 from tooltrial.agents.prompt import clip
+from tooltrial.model.mcp import mcp_command
 from tooltrial.model.transcript import Fault, Transcript, Usage
 
 SHOWN = 40_000
@@ -76,6 +77,8 @@ class CodexEvents(Events):
         match payload:
             case {"type": "item_completed", "item": {"type": "CommandExecution", "command": [*_, command]}}:
                 self._ran.append(command)
+            case {"type": "item_completed", "item": {"type": "McpToolCall"} as item}:
+                self._ran.append(mcp_command(item["server"], item["tool"], item.get("arguments")))
             case {"type": "token_count", "info": {"last_token_usage": figures}}:
                 total = _usage(figures).total
                 self._tokens += [(command, 0 if n else total) for n, command in enumerate(self._ran)]
@@ -98,6 +101,18 @@ class CodexEvents(Events):
                 self.begin(item["id"], _unwrapped(item["command"]))
             if done:
                 self.finish(item["id"], clip(item["aggregated_output"], SHOWN), item["exit_code"])
+        elif item["type"] == "mcp_tool_call":
+            if item["id"] not in self.steps:
+                self.begin(item["id"], mcp_command(item["server"], item["tool"], item.get("arguments")))
+            if done:
+                self.finish(item["id"], *mcp_outcome(item))
+
+
+def mcp_outcome(item: Event) -> tuple[str, int]:
+    """The text of an MCP call's result or error, and 1 if it failed."""
+    result, error = item.get("result") or {}, item.get("error") or {}
+    text = "\n".join(part.get("text", "") for part in result.get("content") or ()) or error.get("message", "")
+    return clip(text, SHOWN), int(bool(error or result.get("isError") or item.get("status") == "failed"))
 
 
 def _unwrapped(command: str) -> str:

@@ -54,6 +54,7 @@ def version(agent: Agent) -> str:
 
 def _run(agent: Agent, task: Task, space: Workspace, env: dict[str, str]) -> Transcript:
     argv, text = program.revealed(agent, space), prompt.whole(agent, task)
+    env = {**env, "MCP_CONFIG": program.mcp_config(task, space)} if task.mcp else env
     stdin = "" if any(PLACEHOLDER in word for word in argv) else text
     try:
         argv = [word.replace(PLACEHOLDER, text) for word in argv]

@@ -20,6 +20,8 @@ class Events:
         """Rises when the agent calls any tool or gets a result, and so means to go on."""
         self.said = ""
         """The agent's words since its last command."""
+        self.skill_loaded = False
+        """By a tool of the program's own."""
         self.usage = Usage()
         self.cost: float | None = None
         self.model: str | None = None

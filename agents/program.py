@@ -1,6 +1,7 @@
 """What the agents that are programs share: finding one, and running it within the caps."""
 
 import functools
+import json
 import os
 import re
 import shlex
@@ -87,10 +88,19 @@ def offer(agent: Agent, task: Task, skills: Path) -> bool:
     if not task.skill or agent.skill != "offered":
         return False
     about = yaml.safe_dump({"name": task.tool, "description": f"How to use the {task.tool} command."})
-    (skills / task.tool).mkdir(parents=True)
+    if task.skill_folder:
+        shutil.copytree(task.skill_folder, skills / task.tool)
+    (skills / task.tool).mkdir(parents=True, exist_ok=True)
     text = task.skill if task.skill.startswith("---") else f"---\n{about}---\n{task.skill}"
     (skills / task.tool / "SKILL.md").write_text(text, encoding="utf-8")
     return True
+
+
+def mcp_config(task: Task, space: Workspace, **more: object) -> str:
+    """Write the usual `mcpServers` file, and give its path."""
+    servers = {task.tool: task.mcp.entry | more} if task.mcp else {}
+    (path := space.home / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    return str(path)
 
 
 def watch(
@@ -129,4 +139,6 @@ def watch(
         events.end("crashed", f"It ended with exit code {ran.exit_code}: {ran.stderr[-1000:].strip()}")
     if agent.price:
         events.cost = None  # the config's price wins over the program's own
-    return events.transcript()
+    offered = task.skill and agent.skill == "offered" and not task.history
+    loaded = events.skill_loaded or any("SKILL.md" in step.command for step in events.steps.values())
+    return events.transcript().model_copy(update={"skill_loaded": loaded if offered else None})

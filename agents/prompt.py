@@ -11,7 +11,8 @@ def opening(agent: Agent, task: Task) -> str:
     """The first message: the skill, unless it is offered, and the task."""
     if not task.skill or agent.skill == "offered":
         return task.prompt
-    return f"A guide to `{task.tool}`:\n\n<skill>\n{task.skill.strip()}\n</skill>\n\n{task.prompt}"
+    files = f", whose files are in {task.skill_folder}" if task.skill_folder else ""
+    return f"A guide to `{task.tool}`{files}:\n\n<skill>\n{task.skill.strip()}\n</skill>\n\n{task.prompt}"
 
 
 def whole(agent: Agent, task: Task) -> str:
@@ -23,9 +24,10 @@ def whole(agent: Agent, task: Task) -> str:
         + f"<command>{step.command}</command>\n<output>\n{shown(step).rstrip()}\n</output>"
         for step in task.history
     )
+    tools = f" `{task.tool} TOOL JSON` stands for a call of an MCP tool." if task.mcp else ""
     return (
         f"{opening(agent, task)}\n\nYou have already begun. These are the commands that you ran in this "
-        f"folder, and what they printed.\n\n{steps}\n\nGo on from there."
+        f"folder, and what they printed.{tools}\n\n{steps}\n\nGo on from there."
     )
 
 

@@ -39,6 +39,7 @@ class AttemptRequest(Frozen):
     base: Export
     """References and checks run on the base, whatever is being tried."""
     agent: str = DEFAULT_AGENT
+    way: str | None = None
     seed: int = 0
     fixture: bytes = b""
     data_version: str = ""
@@ -47,12 +48,15 @@ class AttemptRequest(Frozen):
     snapshots: dict[str, bytes] = {}
     """Holds the fork's folder."""
 
-    def bench(
-        self, export: Export, stored: Callable[[str], bytes | None], backend: Mapping[str, str]
-    ) -> Bench:
-        return Bench(
-            self.config, build(self.config, export), self.fixture, stored, backend, self.data_version
+    def benches(
+        self, stored: Callable[[str], bytes | None], backend: Mapping[str, str]
+    ) -> tuple[Bench, Bench]:
+        """That of what is tried, and that of the base."""
+        tried, base = (
+            Bench(config, build(config, export), self.fixture, stored, backend, self.data_version)
+            for config, export in ((self.config.offering(self.way), self.export), (self.config, self.base))
         )
+        return tried, base
 
 
 def fingerprint(config: Config) -> str:
@@ -74,9 +78,7 @@ def attempt(request: AttemptRequest, keep: Callable[[Record], object] = lambda r
     """
     with hooks.backend(request.config) as backend:
         snapshots = dict(request.snapshots)
-        tried, base = (
-            request.bench(export, snapshots.get, backend) for export in (request.export, request.base)
-        )
+        tried, base = request.benches(snapshots.get, backend)
         referenced = grade.referenced(request.question, base)
         record = _perform(request, tried, referenced)
         paid = record.attempt
@@ -101,7 +103,7 @@ def regrade(request: AttemptRequest, old: Attempt, stored: Callable[[str], bytes
     """
     question = request.question
     with hooks.backend(request.config) as backend:
-        tried, base = (request.bench(export, stored, backend) for export in (request.export, request.base))
+        tried, base = request.benches(stored, backend)
         known = _known(old, tried)
         calls = _labelled(old.calls[:known], request, tried, base)
         calls += old.calls[known:]
@@ -119,7 +121,7 @@ def regrade(request: AttemptRequest, old: Attempt, stored: Callable[[str], bytes
 
 def _labelled(calls: Sequence[Call], request: AttemptRequest, tried: Bench, base: Bench) -> tuple[Call, ...]:
     tried.reader = Reader(request.config, request.config.every_agent[request.agent].kind != "simulated")
-    return labels.label_calls(calls, request.question.question, tried, base)
+    return labels.label_calls(calls, request.question.question, tried, tried if request.way else base)
 
 
 def _known(attempt: Attempt, bench: Bench) -> int:
@@ -134,7 +136,7 @@ def _judged(attempt: Attempt, request: AttemptRequest, **judgement: object) -> A
 
 
 def _perform(request: AttemptRequest, bench: Bench, referenced: tuple[str, ...]) -> Record:
-    config, question, fork = request.config, request.question, request.fork
+    config, question, fork = bench.config, request.question, request.fork
     agent = places.agent(config, request.agent)
     with bench.open(request.snapshots[fork.folder] if fork else request.fixture) as recorder:
         space = recorder.space
@@ -160,6 +162,8 @@ def _perform(request: AttemptRequest, bench: Bench, referenced: tuple[str, ...])
             question=question.id,
             commit=request.export.commit,
             agent=request.agent,
+            way=request.way,
+            needs_tool=question.skill is not False,
             seed=request.seed,
             fingerprint=request.fingerprint,
             transcript=transcript,
@@ -175,9 +179,13 @@ def _perform(request: AttemptRequest, bench: Bench, referenced: tuple[str, ...])
 
 
 def _prompt(question: Question, referenced: tuple[str, ...], tool: Tool) -> str:
-    template = PROMPT
-    if tool.programs:
-        template = PROMPT.replace("the `{tool}` command, which is", "the commands `{tool}`, which are")
+    template, use = PROMPT, "Use the `{tool}` command, which is on your PATH. "
+    if question.skill is not None:
+        template = PROMPT.replace(use, "")
+    elif tool.mcp:
+        template = PROMPT.replace(use, "Use the tools of the `{tool}` MCP server. ")
+    elif tool.programs:
+        template = PROMPT.replace(use, "Use the commands `{tool}`, which are on your PATH. ")
     form = answers.form(grade.truth(question, referenced), question)
     return f"{template.format(question=question.question, tool='`, `'.join(tool.on_path))} {form}".rstrip()
 

@@ -49,6 +49,10 @@ def grade(attempt: Attempt, question: Question, lines: tuple[str, ...], base: Be
 
 
 def _marks(attempt: Attempt, question: Question, true: Truth | None, base: Bench) -> Iterator[Mark]:
+    if question.skill is not None and (loaded := attempt.transcript.skill_loaded) is not None:
+        yield Mark(
+            "right" if loaded == question.skill else "wrong", f"The skill was {'not ' * (not loaded)}loaded."
+        )
     if question.check:
         yield check(question.check, base, base.snapshot(attempt.after))
     if true is None and not question.pattern and not question.rubric:

@@ -97,7 +97,7 @@ class Lab:
             agent.model_dump(exclude={"key_env", "price", "retries", "endpoint"}, exclude_defaults=True),
             agents.version(self.agent),
             attempt.PROMPT,
-            (tool.name, tool.build, tool.run, tool.env, tool.skill, *tool.programs),
+            (tool.name, tool.build, tool.run, tool.env, tool.skill, *tool.programs, *["mcp"] * tool.mcp),
             tool.read_only if self.config.kind == "read-only" else self.config.backend,
             self._fixture_name,
             self.data_version,
@@ -105,7 +105,8 @@ class Lab:
 
     def fingerprint(self, commit: str, question: Question) -> str:
         starts = question.starts if self.agent.kind == "simulated" else ()
-        return digest(self.content(commit), self.conditions, question.id, question.question, starts)
+        asked = (question.id, question.question, starts, *["unnamed"] * (question.skill is not None))
+        return digest(self.content(commit), self.conditions, *asked)
 
     def identity(self, base: str, candidate: Candidate) -> str:
         """An experiment's. One of equal identity is continued, never repeated."""
@@ -150,6 +151,7 @@ class Lab:
             export=self.export(slot.commit),
             base=self.export(self.base),
             agent=self.agent_name,
+            way=slot.way,
             seed=slot.seed,
             fixture=self.fixture,
             data_version=self.data_version,
@@ -161,7 +163,7 @@ class Lab:
     def regrade(self, id_: int) -> Record:
         """A stored attempt, as today's evaluator judges it."""
         (old,) = self.store.attempts.load([id_])
-        slot = Slot(key="", commit=old.commit, question=old.question, seed=old.seed)
+        slot = Slot(key="", commit=old.commit, question=old.question, way=old.way, seed=old.seed)
         return attempt.regrade(self.request(slot), old, self.store.attempts.snapshot)
 
     def question(self, id_: str) -> Question:
@@ -232,6 +234,7 @@ class Lab:
         for summary in (entry.summary for entry in entries):
             labels.update(summary.labels)
             answers[summary.grade if summary.complete else "incomplete"] += 1
+        loads = [entry.summary for entry in entries if entry.summary.skill_loaded is not None]
         return Baseline(
             commit=self.base,
             setting=self.setting(self.base, entries),
@@ -240,6 +243,8 @@ class Lab:
             carried=sum(entry.fingerprint not in self._base_fingerprints for entry in entries),
             labels=dict(sorted(labels.items(), key=lambda item: (-item[1], item[0]))),
             unchecked=sum(entry.summary.unchecked for entry in entries),
+            skill_loads=_loads([each for each in loads if each.needs_tool]),
+            stray_skill_loads=_loads([each for each in loads if not each.needs_tool]),
             answers={name: answers[name] for name in ("right", "wrong", "ungraded", "incomplete")},
         )
 
@@ -263,6 +268,10 @@ class Lab:
 
     def _content(self, commit: str) -> str:
         return self.repository.content(commit, (*self.exam.in_repository, *self.config.tool.exclude))
+
+
+def _loads(offered: Sequence[Summary]) -> tuple[int, int] | None:
+    return (sum(bool(each.skill_loaded) for each in offered), len(offered)) if offered else None
 
 
 def _with_agent(config: Config, wanted: str) -> Config:

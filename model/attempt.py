@@ -21,6 +21,8 @@ class Summary(Frozen):
     """An incomplete attempt on a graded question is never right."""
     calls: int = 0
     """Zero means that the agent bypassed the tool."""
+    needs_tool: bool = True
+    skill_loaded: bool | None = None
     labels: dict[str, int] = {}
     """Calls by label, `clean` included, and `unexplained` once if the attempt is."""
     unchecked: int = 0
@@ -38,6 +40,10 @@ class Attempt(Frozen):
     question: str
     commit: str = ""
     agent: str = ""
+    way: str | None = None
+    """How the tool was offered, if not in the study's own way."""
+    needs_tool: bool = True
+    """False if the question is one for which the skill should not load."""
     seed: int = 0
     fingerprint: str = ""
     """Of the commit, agent, model, prompt, question and data version."""
@@ -84,6 +90,8 @@ class Attempt(Frozen):
             complete=self.complete,
             grade="wrong" if self.grade == "right" and not self.complete else self.grade,
             calls=sum(not call.refused for call in self.calls),
+            needs_tool=self.needs_tool,
+            skill_loaded=self.transcript.skill_loaded,
             labels=dict(labels),
             unchecked=sum(call.label.shown == "unchecked" and not call.refused for call in self.calls),
             steps=len(self.transcript.steps),

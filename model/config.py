@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError, model_validator
 
 from tooltrial.model.arm_settings import ArmSettings
 from tooltrial.model.base import Frozen, shaped
@@ -18,6 +18,7 @@ from tooltrial.model.transcript import Usage
 CONFIG = "tooltrial.toml"
 STATE = ".tooltrial"
 DEFAULT_AGENT = "default"
+NO_SKILL = "no-skill"
 
 
 ProgramName = Annotated[str, shaped(r"\w[\w.+-]*", "the one word that starts the tool, such as `gh`")]
@@ -40,6 +41,8 @@ class Tool(Frozen):
     """The command that starts the tool."""
     test: str | None = None
     """The tool's own tests: a shell command that a candidate must pass."""
+    mcp: bool = False
+    """`run` starts an MCP server on stdio. A call's arguments are a tool's name and its JSON."""
     installed: bool = False
     """`run` is an installed program, and the repository holds only its skill."""
     skill: str = "SKILL.md"
@@ -80,6 +83,8 @@ class Tool(Frozen):
                 "`run` does not mention {build}, so every branch would run the same program; "
                 'write run = "{build}/path/to/tool", or set installed = true to study only the skill'
             )
+        if self.mcp and (self.programs or set(self.name) & set(".+")):
+            raise ValueError("an MCP server has no `programs`, and no . or + in its `name`; remove them")
         if bool(self.programs) != ("{program}" in self.run):
             raise ValueError(
                 'a suite needs both `programs` and {program} in `run`, as in run = "{build}/bin/{program}"'
@@ -96,6 +101,18 @@ class Tool(Frozen):
         """The words that start the tool in a shell."""
         return self.programs or (self.name,)
 
+    @property
+    def skill_paths(self) -> tuple[Path, ...]:
+        """The skill's file, and the folders that go with it. Any other may hold the tool's code."""
+        folder = (file := Path(self.skill)).parent
+        if self.skill and (self.installed or {"skill", "skills"} & set(folder.parts)):
+            return (folder,)
+        beside = (folder / name for name in ("references", "scripts", "assets") if folder.name)
+        return (file, *beside) if self.skill else ()
+
+    def in_skill(self, path: str) -> bool:
+        return any(map(Path(path).is_relative_to, self.skill_paths))
+
     def line(self, argv: Sequence[str]) -> str:
         """A call, as one would type it."""
         return typed(argv if self.programs else (self.name, *argv))
@@ -105,6 +122,18 @@ class Tool(Frozen):
         if not words or words[0] not in self.on_path:
             return None
         return tuple(words if self.programs else words[1:])
+
+
+class Way(Frozen):
+    """Another way to offer the tool, for `versus`. A key that is given replaces that of `[tool]`."""
+
+    name: ProgramName | None = None
+    run: str | None = None
+    mcp: bool | None = None
+    skill: str | None = None
+    build: str | None = None
+    env: dict[str, str] | None = None
+    read_only: tuple[str, ...] | None = None
 
 
 class Backend(Frozen):
@@ -209,6 +238,28 @@ class Config(Frozen):
     arms: ArmSettings = ArmSettings()
     principles: tuple[Principle, ...] = ()
     """The study's own, beside the paper's."""
+    versus: dict[str, Way] = {}
+
+    @model_validator(mode="after")
+    def _has_usable_ways(self) -> Self:
+        for way in self.versus:
+            try:
+                self.offering(way)
+            except ValidationError as error:
+                raise ValueError(f"in [versus.{way}], {error.errors()[0]['ctx']['error']}") from None
+        return self
+
+    @property
+    def ways(self) -> dict[str, Way]:
+        return {NO_SKILL: Way(skill="")} | self.versus
+
+    def offering(self, way: str | None) -> Self:
+        """The study, with its tool offered in another way."""
+        if way is None:
+            return self
+        keys = self.ways[way].model_dump(exclude_none=True)
+        keys |= {"programs": ()} if keys.get("mcp") else {}
+        return self.model_copy(update={"tool": Tool(**dict(self.tool) | keys)})
 
     @property
     def kind(self) -> Literal["fixture", "backend", "read-only"]:

@@ -77,6 +77,8 @@ class Slot(Frozen):
     commit: str
     question: str
     situation: Situation | None = None
+    way: str | None = None
+    """How the tool is offered, if not in the study's own way."""
     seed: int
 
 

@@ -7,6 +7,7 @@ from tooltrial.model.base import Frozen
 from tooltrial.model.call import typed
 
 STDIO = "--stdio"
+READ_ONLY = "The server marks this tool as read-only."
 DESCRIPTIONS = "descriptions.toml"
 """In the repository of an installed server: the words that agents get in place of its own."""
 
@@ -21,6 +22,11 @@ class McpServer(Frozen):
     """With STDIO after it, the recorded server. With a tool and its JSON, one call."""
     instructions: str
     tools: dict[str, McpTool]
+
+    @property
+    def entry(self) -> dict[str, Any]:
+        """How an agent's program starts it."""
+        return {"command": self.command[0], "args": [*self.command[1:], STDIO]}
 
 
 def mcp_argv(tool: str, arguments: object) -> tuple[str, str]:

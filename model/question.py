@@ -24,6 +24,8 @@ class Question(Frozen):
     """A shell command, run in the attempt's folder, that exits 0 if the task was done."""
     rubric: str | None = None
     """What a right answer holds, for a model to judge."""
+    skill: bool | None = None
+    """Whether a skill that is offered should be loaded. The prompt then does not name the tool."""
     sealed: bool = False
     """Kept from everything but `validate`."""
     trap: str | None = None
@@ -45,10 +47,11 @@ class Question(Frozen):
 
     @property
     def graded(self) -> bool:
-        return self.expect is not None or any((self.pattern, self.reference, self.check, self.rubric))
+        ways = (self.pattern, self.reference, self.check, self.rubric)
+        return self.expect is not None or self.skill is not None or any(ways)
 
     @property
     def key(self) -> str:
         """Changes whenever an answer might be graded differently."""
         ways = (self.expect, self.pattern, self.tolerance, self.reference, self.check, self.rubric)
-        return digest(*ways, "as text") if self.as_text else digest(*ways)
+        return digest(*ways, *["as text"] * self.as_text, *[self.skill] * (self.skill is not None))

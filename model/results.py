@@ -6,7 +6,18 @@ from pydantic import PositiveFloat, PositiveInt
 
 from tooltrial.model.attempt import Summary
 from tooltrial.model.base import Frozen
-from tooltrial.model.experiment import Estimate, Experiment, Method, Pair, Readiness, Route, Until, Verdict
+from tooltrial.model.experiment import (
+    Effect,
+    Estimate,
+    Experiment,
+    Method,
+    Pair,
+    Readiness,
+    Route,
+    Saving,
+    Until,
+    Verdict,
+)
 from tooltrial.model.fix import Fix
 from tooltrial.model.learnt import Investigation
 from tooltrial.model.replay import Replay
@@ -123,6 +134,10 @@ class Baseline(Frozen):
     """Those of the `clean` calls that nothing could examine."""
     answers: dict[str, int]
     """Attempts that are right, wrong, ungraded or incomplete."""
+    skill_loads: tuple[int, int] | None = None
+    """Attempts that loaded the skill, and all that were offered it."""
+    stray_skill_loads: tuple[int, int] | None = None
+    """The same, on the questions for which it should not load."""
     investigation: Investigation | None = None
     recovery: Recovery | None = None
     score: float | None = None
@@ -273,11 +288,31 @@ class Validated(Frozen):
     link: str | None = None
 
 
+class Versus(Frozen):
+    """Two ways to offer the tool. The study's own is first, and a gain or a saving is the other's."""
+
+    ways: tuple[str, str]
+    pairs: int
+    right: tuple[int, int]
+    bypassed: tuple[int, int]
+    """Attempts in which no call reached the tool."""
+    answers: Effect
+    """The gain in the share of right answers."""
+    savings: tuple[Saving, ...]
+    better: str | None
+    """The way that is shown to give more right answers, or as many for less."""
+    setting: Setting
+    attempts_spent: int = 0
+    warnings: tuple[str, ...] = ()
+    link: str | None = None
+
+
 class Status(Frozen):
     tool: str
     baseline: Baseline | None
     experiments: tuple[Comparison, ...]
     validation: Validated | None
+    versus: tuple[Versus, ...] = ()
     spend: Spend
     stale: int
     """Attempts that another evaluator judged. `regrade` fixes that."""

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from tooltrial.model.base import Frozen
+from tooltrial.model.mcp import McpServer
 
 Ending = Literal["finished", "deadline", "capped", "refused", "crashed", "provider", "budget"]
 Fault = Literal["rate-limit", "server", "quota", "auth"]
@@ -47,7 +48,11 @@ class Task(Frozen):
     programs: tuple[str, ...] = ()
     """The commands of a suite. `tool` is then only its name."""
     seed: int = 0
+    mcp: McpServer | None = None
+    """The tool, if it is a server."""
     skill: str | None = None
+    skill_folder: str | None = None
+    """Where the skill's other files are, if it has any."""
     history: tuple[Step, ...] = ()
     """For a fork: the steps that the agent goes on from."""
     starts: tuple[str, ...] = ()
@@ -68,3 +73,5 @@ class Transcript(Frozen):
     cost: float | None = None
     """In USD. None if the price is unknown."""
     model: str | None = None
+    skill_loaded: bool | None = None
+    """None unless the skill was offered."""

@@ -59,7 +59,7 @@ def ungraded(attempt: Summary) -> bool:
 
 def sound(attempt: Summary) -> bool:
     """Complete, not wrong, and made with the tool."""
-    return not wrong(attempt) and attempt.calls > 0
+    return not wrong(attempt) and (attempt.calls > 0 or not attempt.needs_tool)
 
 
 def fewer(before: int, after: int) -> int:

@@ -67,6 +67,8 @@ class Reply:
     tool: str | None = None
     """Asks for another tool, with `arguments`."""
     arguments: Mapping[str, Any] = field(default_factory=dict)
+    namespace: str | None = None
+    """That of the tool, as Codex gives one to each MCP server."""
     cut: bool = False
     """The reply ran into the limit on output tokens."""
     error: Fault | Literal["context", "invalid"] | None = None
@@ -253,6 +255,7 @@ def _responses(request: Request, reply: Reply, id: str) -> tuple[Json, list[Json
         name, arguments = call[0], json.dumps(call[1])
         if request.body.get("tools"):
             item = {"type": "function_call", "id": f"fc_{id}", "name": name, "arguments": arguments}
+            item |= {"namespace": reply.namespace} if reply.namespace else {}
         else:  # Codex's code mode: the model writes JavaScript that calls the tool
             code = f"text(await tools.{name}({arguments}));"
             item = {"type": "custom_tool_call", "id": f"ctc_{id}", "name": "exec", "input": code}

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO, get_args
 
+from tooltrial.experiments import versus
 from tooltrial.experiments.candidate import results
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.reading import bundle, listing, report_data
@@ -30,6 +31,7 @@ class ReportMethods(StudyBase):
             baseline=lab.describe(entries, planned) if entries else None,
             experiments=tuple(results.comparisons(lab)),
             validation=results.last_validation(lab),
+            versus=tuple(found for way in lab.config.ways if (found := versus.result(lab, way)).pairs),
             spend=lab.store.runs.spend(),
             stale=sum(lab.is_stale(entry) for entry in stored if entry.evaluator),
             interrupted=None if lock.busy(lab) else lock.interrupted(lab),

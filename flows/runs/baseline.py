@@ -42,7 +42,7 @@ def baseline(run: Run, repeats: int, investigate: bool = False) -> Baseline:
             f"It was stopped by {run.account.stopped_by}, at {made} of {len(slots)} attempts. "
             "Run it again to go on."
         )
-    if bypassed := sum(summary.calls == 0 for summary in summaries):
+    if bypassed := sum(summary.needs_tool and not summary.calls for summary in summaries):
         warnings.append(
             f"No call reached the tool in {bypassed} attempts. `tooltrial doctor` checks the shim."
         )

@@ -28,6 +28,7 @@ FLOWS = {
     "compare": "tooltrial.flows.runs.compare:compare",
     "replicate": "tooltrial.flows.runs.compare:replicate",
     "validate": "tooltrial.flows.runs.validate:validate",
+    "versus": "tooltrial.flows.runs.versus:versus",
     "arm": "tooltrial.flows.runs.arms:arm",
 }
 """Each takes the Run and its arguments as JSON values. Called again, it goes on where it stopped."""
