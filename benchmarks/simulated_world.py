@@ -218,3 +218,13 @@ class MaltaLab(Clock):
             labels={self.LABEL: met} if commit in ("base", "placebo") else {},
             tokens=round(tokens * share * rng.lognormvariate(0, 0.02)),
         )
+
+
+class SteadyLab(Clock):
+    """An agent whose cost varies by 1.5%, as that of forks does. Any commit but the base saves 6%."""
+
+    def attempt(self, commit: str, question: str, time: int = 0, fork: bool = False, id: int = 0) -> Summary:
+        base = commit == "base"
+        tokens = round(10_000 * (1 if base else 0.94) * self.rng.lognormvariate(0, 0.015))
+        labels = {MaltaLab.LABEL: int(base)}
+        return Summary(id=id, question=question, grade="right", calls=4, labels=labels, tokens=tokens)

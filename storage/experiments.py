@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Engine, select
+from sqlalchemy import ColumnElement, Connection, Engine, select
 from sqlalchemy.dialects.sqlite import insert
 
 from tooltrial.model.experiment import Experiment, Pair, Verdict
@@ -24,25 +24,14 @@ class Experiments:
                 return record
             row = {"run_id": record.run_id, "identity": record.identity, "record": data}
             id_ = db.execute(insert(experiments).returning(experiments.c.id), row).scalar_one()
+            _add_pairs(db, id_, record.experiment.pairs)
         return record.model_copy(update={"experiment": record.experiment.model_copy(update={"id": id_})})
 
     def schedule(self, batch: Sequence[Experiment]) -> None:
         """Store the pairs that are new, all or none. Their results are those of their attempts."""
-        rows = [
-            {
-                "experiment_id": experiment.id,
-                "position": pair.index,
-                "control_key": pair.control.key,
-                "candidate_key": pair.candidate.key,
-                "record": pair.model_dump(mode="json", exclude={"before", "after"}),
-            }
-            for experiment in batch
-            for pair in experiment.pairs
-            if pair.before is None
-        ]
-        if rows:
-            with self._engine.begin() as db:
-                db.execute(insert(pairs).on_conflict_do_nothing(), rows)
+        with self._engine.begin() as db:
+            for experiment in batch:
+                _add_pairs(db, experiment.id, [pair for pair in experiment.pairs if pair.before is None])
 
     def all(self) -> list[ExperimentRecord]:
         return self._records()
@@ -108,3 +97,11 @@ class Experiments:
                 experiment = row.record["experiment"] | {"id": row.id, "pairs": scheduled}
                 records.append(ExperimentRecord(**row.record | {"experiment": experiment}))
         return records
+
+
+def _add_pairs(db: Connection, experiment: int, scheduled: Sequence[Pair]) -> None:
+    for pair in scheduled:
+        keys = {"control_key": pair.control.key, "candidate_key": pair.candidate.key}
+        record = pair.model_dump(mode="json", exclude={"before", "after"})
+        row = {"experiment_id": experiment, "position": pair.index, "record": record}
+        db.execute(insert(pairs).on_conflict_do_nothing(), row | keys)

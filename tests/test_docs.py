@@ -1,4 +1,7 @@
-"""Each `sh` block of the docs, and each example of the schema, runs in a demo study with one experiment."""
+"""Each `sh` block of the docs, and each example of the schema, runs in a demo study with one experiment.
+
+So do those of every release's docs, whose config and banks must still be valid too.
+"""
 
 import os
 import re
@@ -10,6 +13,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
+import released
 from proposers import proposing
 from pydantic import BaseModel
 
@@ -32,11 +36,12 @@ LONG = re.compile(
 
 
 def blocks(language):
-    return [
-        (f"{page.name}-{number}", block)
-        for page in PAGES
-        for number, block in enumerate(re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text()))
-    ]
+    """Each text once, under today's page if it still stands there."""
+    found = {}
+    for name, page in ({page.name: page.read_text() for page in PAGES} | released.PAGES).items():
+        for number, block in enumerate(released.blocks(page, language)):
+            found.setdefault(block, f"{name}-{number}")
+    return [(id_, block) for block, id_ in found.items()]
 
 
 SCRIPTS = blocks("sh") + [(example, example) for action in ACTIONS for example in action.examples]
@@ -89,9 +94,10 @@ def test_every_command_in_any_block_is_one_that_exists(cli, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_script_in_the_api_page_runs(tmp_path, monkeypatch, capsys, prefect_server):
+@pytest.mark.parametrize("script", [text for id_, text in blocks("python") if id_.endswith("api.md-0")])
+def test_the_script_in_the_api_page_runs(tmp_path, monkeypatch, capsys, prefect_server, script):
     monkeypatch.chdir(tmp_path)
-    exec(dict(blocks("python"))["api.md-0"], {})
+    exec(script, {})
     assert "confirmed" in capsys.readouterr().out
 
 
@@ -146,3 +152,12 @@ def test_every_link_leads_somewhere():
 def test_the_command_reference_is_up_to_date():
     stale = (ROOT / "docs/reference.md").read_text() != reference.page()
     assert not stale, "Run: uv run python -m tooltrial.cli.reference > docs/reference.md"
+
+
+def test_the_architecture_page_names_each_folder_and_only_files_that_exist():
+    page = (ROOT / "docs/architecture.md").read_text()
+    packages = [path.parent for top in ROOT.glob("*/__init__.py") for path in top.parent.rglob("__init__.py")]
+    folders = (f"{each.relative_to(ROOT)}/" for each in packages)
+    assert [each for each in folders if f"`{each}`" not in page and "configs/" not in each] == []
+    paths = re.findall(r"`(\w[\w.]*/[\w./]*)`", page)
+    assert [path for path in paths if not (ROOT / path).exists()] == []

@@ -1,46 +1,67 @@
-"""A program that was written against a release keeps working."""
+"""A program that follows a release's docs keeps working. `test_docs.py` runs their commands and config."""
 
-import gzip
+import inspect
 import re
-from pathlib import Path
+import typing
 
+import httpx
 import pytest
 import released
+from studies import study_of
 
-import tooltrial
-
-ROOT = Path(__file__).parents[1]
-
-
-@pytest.mark.parametrize(
-    "path", sorted(ROOT.glob("tests/formats/*-names.txt.gz")), ids=lambda path: path.name
-)
-def test_every_released_name_is_still_there(path):
-    then = set(gzip.decompress(path.read_bytes()).decode().splitlines())
-    assert len(then) > 1000 and sorted(then - set(released.names())) == []
+from tooltrial import Study
+from tooltrial.agents import scripted
+from tooltrial.cli import reference
 
 
-def test_the_docstring_of_study_says_where_each_method_is():
-    for name in (name for name in dir(tooltrial.Study) if not name.startswith("_")):
-        if (module := getattr(getattr(tooltrial.Study, name), "__module__", "")).startswith(
-            "tooltrial.operations"
-        ):
-            entry = re.search(
-                rf"(?s)\b{module.rpartition('.')[2]}\.py +(.*?)(\w+\.py|$)", tooltrial.Study.__doc__
-            )
-            assert name in re.findall(r"\w+", entry[1]), name
+def each_release(name):
+    return pytest.mark.parametrize("page", released.pages(name), ids=lambda page: name)
 
 
-def test_the_architecture_page_names_each_folder_and_only_files_that_exist():
-    page = (ROOT / "docs/architecture.md").read_text()
-    packages = {
-        path.parent.relative_to(ROOT)
-        for top in ROOT.glob("*/__init__.py")
-        for path in top.parent.rglob("__init__.py")
-    }
-    assert [each for each in map(str, packages) if f"`{each}/`" not in page and "configs/" not in each] == []
-    assert [
-        path
-        for path in re.findall(r"`([\w.]+/[\w./]*)`", page)
-        if not (ROOT / path).exists() and path != ".tooltrial/"
-    ] == []
+def flags(page):
+    sections = re.findall(r"(?ms)^### `(.*?)`$(.*?)(?=^#|\Z)", page)
+    return {(command, flag) for command, text in sections for flag in ("", *re.findall(r"`(--[\w-]+)", text))}
+
+
+@each_release("reference.md")
+def test_every_command_and_flag_is_still_there(page):
+    assert len(flags(page)) > 100 and flags(page) - flags(reference.page()) == set()
+
+
+@each_release("api.md")
+def test_every_method_takes_the_keywords_that_were_shown(page):
+    shown = re.findall(r"`(?:Study\.)?(\w+)\((.*?)\)`", page.partition("| Method |")[2])
+    assert len(shown) > 30
+    for method, arguments in shown:
+        taken = set()
+        for each in inspect.signature(getattr(Study, method)).parameters.values():
+            unpacked = typing.get_args(each.annotation) if each.kind == each.VAR_KEYWORD else ()
+            taken |= {each.name, *(key for kind in unpacked for key in kind.__annotations__)}
+        assert set(re.findall(r"(\w+)=", arguments)) <= taken, method
+
+
+@each_release("agents.md")
+def test_the_scripted_model_answers(page):
+    (example,) = released.blocks(page, "python")
+    exec(example, names := {})
+    for script, said in ((names["script"], "mytool count"), (scripted.steps("ls", "ANSWER: 1"), "ls")):
+        with scripted.ScriptedModel(script) as model:
+            tool = {"name": "bash", "parameters": {"properties": {"command": {"type": "string"}}}}
+            body = {
+                "model": "m",
+                "messages": [{"role": "user", "content": "?"}],
+                "tools": [{"type": "function", "function": tool}],
+            }
+            assert said in httpx.post(f"{model.url}/chat/completions", json=body, trust_env=False).text
+
+
+@each_release("rules.md")
+def test_the_plug_in_labels_a_call(page, tmp_path):
+    (example,) = released.blocks(page, "python")
+    study = study_of(
+        tmp_path,
+        'case "$*" in *--fresh) echo 4;; *) echo 3;; esac',
+        rest='[labels]\nplugins = "probes.py:stale"\nsubtypes = "c-stale"',
+        files={"probes.py": example},
+    )
+    assert study.classify(["count"]).label == "c-stale"

@@ -13,15 +13,17 @@ def benchmark(name, *args):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name, only", [("verdicts", "Triples"), ("savings", "harm")])
+@pytest.mark.parametrize("name, only", [("verdicts", "Triples"), ("savings", "benefit")])
 def test_the_docs_show_what_the_benchmark_prints(name, only):
     done = benchmark(name, "--only", only)
     rows = [line for line in done.stdout.splitlines() if line.startswith("|")]
-    assert done.returncode == 0 and len(rows) == 5
-    assert set(rows) <= set((ROOT / "docs/verdicts.md").read_text().splitlines())
+    assert done.returncode == 0 and len(rows) >= 5
+    assert set(rows) <= set((ROOT / "docs/benchmarks.md").read_text().splitlines())
 
 
-@pytest.mark.parametrize("name, last", [("verdicts", "| Fix keeps 4% but"), ("savings", "| Placebo | 8 |")])
+@pytest.mark.parametrize(
+    "name, last", [("verdicts", "| Fix keeps 4% but"), ("savings", "| Proven fixes | 80% wrong |")]
+)
 def test_the_benchmark_runs_every_row_and_says_that_it_is_simulated(name, last):
     done = benchmark(name, "--trials", "2")
     assert done.stdout.startswith("Simulated") and last in done.stdout and not done.stderr

@@ -40,8 +40,8 @@ def _baseline(lab: Lab) -> None:
         if entry.fingerprint == lab.fingerprint(commits[entry.id], lab.question(entry.question))
     }
     if newest:
-        alike = _alike(lab, list(newest.values()), lab.base)
-        found = {key: entry.key if entry.id in alike else None for key, entry in newest.items()}
+        same = alike(lab, list(newest.values()), lab.base)
+        found = {key: entry.key if entry.id in same else None for key, entry in newest.items()}
         lab.store.notes.add(max(entry.run_id for entry in newest.values()), CarriedAttempts(stand_ins=found))
 
 
@@ -77,12 +77,12 @@ def _identity_today(lab: Lab, record: ExperimentRecord) -> str | None:
     controls = [made[pair.control.key] for pair in experiment.pairs if pair.after]
     tried = [made[pair.candidate.key] for pair in experiment.pairs if pair.after]
     for entries, commit in ((controls, lab.base), (tried, merged)):
-        if _alike(lab, entries, commit) != {entry.id for entry in entries}:
+        if alike(lab, entries, commit) != {entry.id for entry in entries}:
             return None
     return lab.identity(lab.base, candidate.model_copy(update={"commit": merged}))
 
 
-def _alike(lab: Lab, entries: Sequence[Entry], commit: str) -> set[int]:
+def alike(lab: Lab, entries: Sequence[Entry], commit: str) -> set[int]:
     """The attempts that would have gone the same way on a commit."""
     by_commit = defaultdict[str, list[Attempt]](list)
     for attempt in lab.store.attempts.load([e.id for e in entries if e.question in lab.questions]):

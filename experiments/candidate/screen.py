@@ -3,7 +3,7 @@
 from tooltrial.candidates import gate
 from tooltrial.candidates.repository import Conflict
 from tooltrial.evaluator import forks, labels
-from tooltrial.experiments.candidate import replays
+from tooltrial.experiments.candidate import earlier_pairs, replays
 from tooltrial.experiments.checkup.preflight import fails_to_start
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.attempt import Summary
@@ -43,6 +43,8 @@ def prepare(lab: Lab, candidate: Candidate, choices: Choices, seed: int, family:
     record = amended(record, replay=replay)
     if replay.rejection:
         return record
+    if amendment := earlier_pairs.inherited(lab, record):
+        return _continued(lab, amendment, Choices(max_pairs=choices.max_pairs, until=choices.until))
     options = plan.Options(
         **choices.model_dump(include={"questions", "bank", "method", "until"}),
         cap=choices.max_pairs or lab.config.run.max_pairs,

@@ -21,7 +21,8 @@ def proposed(lab: Lab) -> list[Fix]:
         if lab.content(f"{fix.commit}^") == lab.content(lab.base):
             return True
         with lab.bench(lab.base) as base:  # it may have been merged, in any form
-            return any(traps.result(trap, base, base).outcome == "open" for trap in own)
+            tried = ((trap, traps.trial(trap, trap.call, base, base)) for trap in own)
+            return not all(traps.is_fixed(*now, base) or traps.guidance(*now, base, base) for now in tried)
 
     def harm(fix: Fix) -> int:
         return min(HARMS.index(known[each.trap].harm) for each in fix.traps if each.trap in known)
