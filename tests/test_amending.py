@@ -2,12 +2,13 @@
 
 from studies import branch, study_of
 
+COMMAND = "sh -c 't a >&2; echo ANSWER: $((3 + $(t a 2>&1 | grep -c two)))'"
+AGENT = f'kind = "command"\ncommand = "{COMMAND}"'
 TOOL = "case $1 in a) echo {} >&2; echo 3;; *) echo usage;; esac\n"
 
 
 def test_a_comment_brings_neither_a_second_chance_nor_a_second_bill(tmp_path, prefect_server):
-    moody = """kind = 'command'\ncommand = '''sh -c 't a; t a 2>&1 | grep -q ^two || echo ANSWER: 3' '''"""
-    study = study_of(tmp_path, TOOL.format("one"), agent=moody, rest="[run]\nrepeats = 1")
+    study = study_of(tmp_path, TOOL.format("one"), agent=AGENT, rest="[run]\nrepeats = 1")
     study.baseline(max_attempts=2)
     branch(tmp_path, "harm", {"t": TOOL.format("two")})
     branch(tmp_path, "amended", {"t": TOOL.format("two") + "# a comment\n"})

@@ -1,6 +1,7 @@
 """What users stored with a release opens, whole, in every later one. Never change a file in `formats/`.
 
-Each NNNN.zip is `tooltrial export bundle` of the demo, and NNNN.json.gz is what `seen` gave for it then.
+Each zip is `tooltrial export bundle` of the demo, and the json.gz beside it is what `seen` gave for it then.
+0001-d3f0607 also holds a learnt rule, a finding, an `improve`, and results carried over to a later base.
 """
 
 import gzip
@@ -10,6 +11,8 @@ from pathlib import Path
 import pytest
 
 from tooltrial import Study
+from tooltrial.experiments.lab import Lab
+from tooltrial.router.verdict import judge
 from tooltrial.storage.database import FORMAT
 
 FORMATS = Path(__file__).with_name("formats")
@@ -46,3 +49,13 @@ def test_a_released_study_opens_whole(tmp_path, bundle):
     then = json.loads(gzip.decompress(bundle.with_suffix(".json.gz").read_bytes()))
     assert cut_to(seen(study), then) == then
     assert "tooltrial/E/tag-closed" in Path(study.report().path).read_text()
+
+
+def test_an_experiment_of_the_earlier_rule_is_continued_under_todays(tmp_path):
+    Study(tmp_path).unpack(FORMATS / "0001.zip")
+    store = Lab(tmp_path).store.experiments
+    experiments = [record.experiment for record in store.all() if record.experiment.design]
+    assert {each.design.by_benefit for each in experiments} == {False, True}
+    for each in experiments:
+        assert each.design.by_benefit == (each.design.method == "forks" or each.design.target == "effort")
+        assert store.verdict(each.id).benefit_stop is None and judge(each).benefit_stop
