@@ -1,5 +1,6 @@
 """The real agent programs, as `.ci/install-agents` installs them, and a user who has nothing set up."""
 
+import json
 import os
 import shlex
 from pathlib import Path
@@ -43,3 +44,8 @@ def settings(user):
         return {"kind": kind, **command, **reach, **more}
 
     return table
+
+
+def table(keys):
+    """As the lines of a TOML table."""
+    return "\n".join(f"{key} = {json.dumps(value)}" for key, value in keys.items())

@@ -419,3 +419,42 @@ def test_a_call_in_an_unknown_wrapper_is_never_called_clean(wrap, load):
 def test_a_wrapper_that_left_out_the_middle_is_not_judged(load):
     parts = {"returncode": 0, "output_head": rows(9), "output_tail": rows(9), "elided_chars": 70}
     assert 2 in load(wrapped_run(lambda *_: {"content": json.dumps(parts)})).unjudged
+
+
+def mcp_events(kind, arguments, text, failed):
+    """As the real programs write them."""
+    content = [{"type": "text", "text": text}]
+    asked = {"server": "depot", "tool": "list_parcels", "arguments": arguments}
+    done = {
+        "id": text,
+        **asked,
+        "result": {"content": content},
+        "status": "failed" if failed else "completed",
+    }
+    if kind == "claude":
+        events = exchange(text, "", content, failed)
+        events[0]["message"]["content"][0] |= {"name": "mcp__depot__list_parcels", "input": arguments}
+        return events
+    if kind == "stream":
+        return [{"type": "item.completed", "item": {"type": "mcp_tool_call", **done, "error": None}}]
+    result = {"Ok": {"content": content, "isError": failed}}
+    payload = {
+        "rollout": {"type": "item_completed", "item": {"type": "McpToolCall", **done}},
+        "old rollout": {"type": "mcp_tool_call_end", "call_id": text, "invocation": asked, "result": result},
+    }
+    return [{"type": "event_msg", "payload": payload[kind]}]
+
+
+@pytest.mark.parametrize("kind", ["claude", "stream", "rollout", "old rollout"])
+def test_mcp_calls_are_found_by_their_server(kind, load):
+    awkward = {"state": 'it\'s $HOME; `gh x` "é"\n\\ !'}
+    events = mcp_events(kind, awkward, "invalid arguments", True) + mcp_events(kind, {}, rows(3), False)
+    failed, listed = (record := load(lines(events), "depot")).calls
+    assert (failed.argv[0], json.loads(failed.argv[1]), failed.label.name) == ("list_parcels", awkward, "A")
+    assert (listed.argv[1], listed.stdout, listed.label.name, record.unjudged) == ("{}", rows(3), "clean", ())
+    assert not load(lines(events), "gh").calls
+
+
+def test_an_mcp_call_that_was_denied_is_not_judged(load):
+    events = mcp_events("claude", {}, "Permission to use mcp__depot__list_parcels has been denied", True)
+    assert load(lines(events), "depot").unjudged == (0,)

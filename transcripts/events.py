@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from tooltrial.agents.claude_events import ClaudeEvents
-from tooltrial.agents.codex_events import CodexEvents
+from tooltrial.agents.codex_events import CodexEvents, mcp_outcome
 from tooltrial.agents.events import Event, Events
+from tooltrial.model.mcp import mcp_command
 from tooltrial.transcripts.steps import ShellStep
 from tooltrial.transcripts.wrappers import unwrapped
 
@@ -46,9 +47,13 @@ class Claude(Conversation, ClaudeEvents):
 
     def commands(self) -> Iterator[ShellStep]:
         """Early versions mark a failure as an error, with no exit code. Later, such an error is a refusal."""
-        gives_codes = self._gives_codes or any(step.exit_code for step in self.steps.values())
+        gives_codes = self._gives_codes or any(
+            step.exit_code for id_, step in self.steps.items() if id_ not in self.mcp_calls
+        )
         for id_, step in self.steps.items():
-            if step.exit_code is not None or id_ not in self._errors:
+            if id_ in self.mcp_calls and id_ in self._errors and _WITHHELD.match(step.output):
+                yield ShellStep(step.command, step.output, withheld=True)
+            elif step.exit_code is not None or id_ not in self._errors:
                 yield ShellStep(step.command, step.output, step.exit_code)
             elif gives_codes or _WITHHELD.match(step.output):
                 yield ShellStep(step.command, step.output, withheld=True)
@@ -123,10 +128,19 @@ class CodexRollout(Conversation):
             case {"type": "item_completed", "item": {"type": "CommandExecution"} as item}:
                 self.begin(item["id"], script_of(item["command"]))
                 self.amend(item["id"], output=item["aggregated_output"], exit_code=item["exit_code"])
+            case {"type": "item_completed", "item": {"type": "McpToolCall"} as item}:
+                self._mcp(item["id"], item)
+            case {"type": "mcp_tool_call_end", "call_id": id, "invocation": asked, "result": result}:
+                error = {"message": result["Err"]} if "Err" in result else None
+                self._mcp(id, asked | {"result": result.get("Ok"), "error": error})
             case {"type": "function_call_output", "call_id": id, "output": output} if id in self.steps:
                 # One with no wrapper is Codex's own, such as a refusal.
                 if self.steps[id].exit_code is None and (ran := unwrapped("", text_of(output))):
                     self.amend(id, output=ran.output, exit_code=ran.exit_code)
+
+    def _mcp(self, id_: str, item: Event) -> None:
+        self.begin(id_, mcp_command(item["server"], item["tool"], item.get("arguments")))
+        self.finish(id_, *mcp_outcome(item))
 
 
 def text_of(content: Any) -> str:
