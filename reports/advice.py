@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from tooltrial.model.arm import SCRIPTED
 from tooltrial.model.results import Comparison, Setting
 from tooltrial.reports import text
 from tooltrial.reports.findings import Findings, harms
 
 NOTHING = "Nothing is ready to merge"
+SCRIPTED = "No model wrote the fixes: they were prepared for this example. Their results were measured."
 
 
 @dataclass(frozen=True)
@@ -23,38 +23,50 @@ class Advice:
 
 
 def advice(findings: Findings) -> Advice:
-    validation, status = findings.status.validation, findings.status
+    validation, status = findings.validation, findings.status
     current = [result for result in findings.experiments if result.id not in findings.outdated]
     harmful = {result.commit for result in current if result.stop == "harm"}
     confirmed = [r for r in current if r.verdict == "confirmed" and r.commit not in harmful]
     if status.stale:
         reason = f"The evaluator or the true answers have changed since {text.count(status.stale, 'attempt')}"
         return Advice(NOTHING, f"{reason} were judged, so verdicts may move.", "tooltrial regrade")
-    if validation and not findings.lapsed:
+    if validation:
         merged = [result for result in confirmed if result.id in findings.validated]
-        later = [r for r in confirmed if r not in merged and r.branch not in validation.left_out]
-        if lost := [b for b in validation.merged if b not in {result.branch for result in merged}]:
+        harmed = {result.branch for result in current if result.stop == "harm"}
+        held = {result.branch for result in merged} | ({fix.branch for fix in validation.fixes} - harmed)
+        later = [
+            text.experiments([r])
+            for r in confirmed
+            if r not in merged and r.branch not in validation.left_out
+        ]
+        later += [
+            f.branch for f in findings.fixes() if f.branch not in (*validation.merged, *validation.left_out)
+        ]
+        if lost := [branch for branch in validation.merged if branch not in held]:
             reason = f"The last validation holds {', '.join(lost)}, which is no longer confirmed."
             return Advice(NOTHING, reason, "tooltrial validate" if confirmed else None, None, confirmed)
         if validation.branch:
-            reason = f"It was tested against {findings.base} with fresh attempts. {validation.reason}"
+            reason = f"The agent was asked the same questions with and without it. {validation.reason}"
             if later:
-                reason += f" It lacks {text.experiments(later)}, confirmed since: validate again to add that."
+                reason += f" It lacks {', '.join(later)}, which passed since: validate again to add that."
             return Advice("Merge", reason, f"git merge {validation.branch}", validation.branch, merged)
         if not later:
             return Advice(NOTHING, f"The validation did not pass. {validation.reason}", None, None, merged)
     lapsed = f"{findings.lapsed} " if findings.lapsed else ""
-    if confirmed:
-        branches = text.count(len({result.branch for result in confirmed}), "candidate")
-        reason = f"The target went away with {branches}, but answers on the whole bank are still unchecked."
+    if waiting := {result.branch for result in confirmed} | {fix.branch for fix in findings.fixes()}:
+        reason = (
+            f"The agent has yet to be tried on the merge of {text.count(len(waiting), 'change')} that passed."
+        )
         return Advice(f"{NOTHING} yet", lapsed + reason, "tooltrial validate", None, confirmed)
-    if not status.baseline:
-        reason = f"There is no baseline for {findings.base} with this agent, bank and data."
-        return Advice(NOTHING, lapsed + reason, "tooltrial baseline")
     if current:
-        reason = f"No candidate is confirmed after {text.count(len(current), 'experiment')}."
+        reason = f"No branch is confirmed after {text.count(len(current), 'experiment')}."
         return Advice(NOTHING, lapsed + reason)
-    reason = "The baseline shows how agents fail, and no candidate has been tried against it."
+    if findings.traps:
+        return Advice(NOTHING, f"{lapsed}No fix is waiting for any of the known traps.", "tooltrial improve")
+    if not status.baseline:
+        reason = f"The agent has not yet been measured on {findings.base} with these questions and this data."
+        return Advice(NOTHING, lapsed + reason, "tooltrial baseline")
+    reason = "The agent has been measured, and no fix has been tried yet."
     return Advice(NOTHING, lapsed + reason, "tooltrial arm run E")
 
 
@@ -63,7 +75,7 @@ def cautions(findings: Findings, results: list[Comparison]) -> list[str]:
     said = stand_ins(findings)
     for result in results:
         if harms(result):
-            said.append(f"With {result.branch} the target went away, but the agent did worse.")
+            said.append(f"With {result.branch} the failure went away, but the agent did worse.")
         if doubts := findings.doubts(result):
             said.append(
                 f"Branch {result.branch} did harm, or did not pass again, in {text.experiments(doubts)}."
@@ -83,7 +95,8 @@ def stand_ins(findings: Findings) -> list[str]:
         alone = all(setting.simulated for setting in every)
         who = "The agent" if alone else f"The agent named {' or '.join(sorted(simulated))}"
         said.append(f"{who} was simulated, so its figures say nothing about real models.")
-    if any(arm.scripted for arm in findings.arms) or any(each.scripted for each in findings.experiments):
+    fixes = findings.status.validation.fixes if findings.status.validation else ()
+    if any(each.scripted for made in (findings.arms, findings.experiments, fixes) for each in made):
         said.append(SCRIPTED)
     if any(not setting.sandboxed and not setting.simulated for setting in every):
         said.append("Attempts ran without a sandbox, so the agent could have read the answers.")

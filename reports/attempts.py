@@ -5,7 +5,7 @@ from typing import Any
 
 from tooltrial.model.attempt import Attempt
 from tooltrial.model.call import Call
-from tooltrial.model.label import class_of
+from tooltrial.model.label import Probe, class_of
 from tooltrial.model.listing import AttemptFilter, AttemptRow
 from tooltrial.reports import text, traces
 
@@ -42,6 +42,7 @@ def document(attempt: Attempt, question: str | None, program: str) -> Document:
         for turn in traces.whole(attempt, program)
     ]
     return _filled(
+        id=attempt.question,
         question=question,
         commit=attempt.commit[:8],
         turns=turns,
@@ -65,10 +66,15 @@ def _call(call: Call, number: int, seen: str, program: str) -> Document:
         evidence=label.evidence,
         notes=list(text.call_notes(call)),
         witness=text.witness(label, program),
-        checks=[*label.checks, *(text.probe(probe, program) for probe in label.probes)],
+        checks=[*label.checks, *(_probe(probe, program) for probe in label.probes)],
         stdin=call.stdin,
         **{name: said for name, said in printed.items() if said.strip() not in seen},
     )
+
+
+def _probe(made: Probe, program: str) -> str:
+    settled = " That settled the label." * made.conclusive
+    return f"To compare, we ran `{text.line(program, made.argv)}`. Result: {made.result}.{settled}"
 
 
 def _filled(**fields: object) -> Document:

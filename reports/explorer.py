@@ -7,29 +7,96 @@ import zlib
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from itertools import count, islice
-from typing import get_args
+from typing import NamedTuple, get_args
 
+from tooltrial.model.attempt import UNEXPLAINED, Summary
+from tooltrial.model.experiment import EFFORT, WRONG_ANSWER
 from tooltrial.model.label import class_of
 from tooltrial.model.listing import AttemptRow, ShownGrade, Side
 from tooltrial.reports import text
 from tooltrial.reports.attempts import Document
 from tooltrial.reports.findings import Findings
+from tooltrial.router import signs
 
 PER_PART = 25
 """Attempts that are compressed together."""
 SCRIPT = (files("tooltrial.reports") / "templates/explorer.js").read_text(encoding="utf-8")
 SCRIPT_HASH = f"sha256-{base64.b64encode(hashlib.sha256(SCRIPT.encode()).digest()).decode()}"
 """The page allows this script, and no other."""
+NAMES = {
+    "A": "dead end",
+    "B": "guided error",
+    "C": "any silent failure",
+    "D": "wasted effort",
+    "E": "environment",
+    "F": "ignored hint",
+    "control": "before a change",
+    "candidate": "after a change",
+    "other-baseline": "another baseline",
+}
+"""Everyday words for the labels and sides whose own names say nothing."""
+MERGE = "merge"
+"""Stands in an address for the validation, where an experiment has its id."""
+
+
+class ShownPair(NamedTuple):
+    before: Summary
+    after: Summary
+    outcome: str
+    why: str
+
+
+def pairs(findings: Findings) -> dict[str, dict[int, ShownPair]]:
+    """The finished pairs of the validation and of each experiment, by their numbers."""
+    merged = signs.finished(findings.validation_pairs) if findings.validation else []
+    found = {
+        MERGE: {n: _pair(*both, WRONG_ANSWER, signs.by_answer(*both)) for n, both in enumerate(merged, 1)}
+    }
+    for result in findings.experiments:
+        target, counted = (
+            WRONG_ANSWER if result.method == "forks" else result.target,
+            dict(enumerate(result.signs)),
+        )
+        found[str(result.id)] = {
+            pair.index + 1: _pair(pair.before, pair.after, target, counted.get(pair.index))
+            for pair in findings.pairs[result.id]
+            if pair.before and pair.after
+        }
+    return found
+
+
+def _pair(before: Summary, after: Summary, target: str, sign: int | None) -> ShownPair:
+    if sign is None:
+        return ShownPair(before, after, "not counted", "It ended after the verdict.")
+    was, now = (signs.failures(attempt, target) for attempt in (before, after))
+    first, second = text.grade(before), text.grade(after)
+    why = (
+        f"Both answers were {first}."
+        if first == second
+        else f"The answer was {first} before, and {second} after."
+    )
+    if target == EFFORT:
+        why += f" It went from {was} calls and {before.tokens:,} tokens to {now} and {after.tokens:,}."
+    elif target not in (WRONG_ANSWER, UNEXPLAINED):
+        why = f"Times that the agent met the failure: {was} before, {now} after."
+    if not sign and now < was and not signs.sound(after):
+        why += f" That is no win: the attempt after {f'was {second}' if after.calls else 'made no call'}."
+    return ShownPair(before, after, text.OUTCOMES[sign], why)
 
 
 def index(findings: Findings, rows: Sequence[AttemptRow]) -> dict[str, object]:
+    titles = {str(result.id): f"Experiment {result.id}: {result.branch}" for result in findings.experiments}
     return {
         "rows": [row.model_dump(mode="json") for row in rows],
-        "experiments": {
-            result.id: {"branch": result.branch, "outcomes": [text.OUTCOMES[sign] for sign in result.signs]}
-            for result in findings.experiments
+        "trials": {
+            id_: {
+                "title": titles.get(id_, "The merge"),
+                "pairs": {n: [p.before.id, p.after.id, p.outcome, p.why] for n, p in each.items()},
+            }
+            for id_, each in pairs(findings).items()
         },
         "meanings": findings.meanings,
+        "names": NAMES,
         "perPart": PER_PART,
     }
 
@@ -45,7 +112,7 @@ def choices(findings: Findings, rows: Sequence[AttemptRow]) -> dict[str, list[tu
     }
     tested = [result for result in findings.experiments if result.attempts]
     named: dict[str, list[tuple[object, str]]] = {
-        name: [(value, value) for value in each] for name, each in values.items()
+        name: [(value, NAMES.get(value, value)) for value in each] for name, each in values.items()
     }
     return named | {"experiment": [(result.id, f"{result.id} {result.branch}") for result in tested]}
 

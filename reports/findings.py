@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from tooltrial.model.arm import ArmRow, Frontier, Hypothesis
 from tooltrial.model.attempt import Attempt, Summary
 from tooltrial.model.experiment import Pair
+from tooltrial.model.fix import Fix
 from tooltrial.model.principle import Principle
 from tooltrial.model.question import Question
 from tooltrial.model.replay import Change
-from tooltrial.model.results import Comparison, Status
+from tooltrial.model.results import Comparison, Status, Validated
 from tooltrial.model.rules import Weights
+from tooltrial.model.trap import Trap
 from tooltrial.reports import text
 
 
@@ -26,7 +28,7 @@ class Findings:
     pairs: dict[int, tuple[Pair, ...]]
     """By experiment."""
     load: Callable[[Sequence[int]], list[Attempt]]
-    diff: Callable[[Comparison], str]
+    diff: Callable[[Comparison | Validated], str]
     program: str = ""
     """What is typed before a call's arguments."""
     meanings: dict[str, str] = field(default_factory=text.MEANINGS.copy)
@@ -39,6 +41,13 @@ class Findings:
     """Why the last validation no longer describes the repository."""
     validated: frozenset[int] = frozenset()
     """The confirmed experiments whose commits it holds. A branch's name may have moved on since."""
+    validation_pairs: Sequence[Pair] = ()
+    """Those on open questions."""
+    traps: Sequence[Trap] = ()
+    sealed_traps: frozenset[str] = frozenset()
+    """The ids of the other traps, which ask a sealed question."""
+    fixes: Callable[[], Sequence[Fix]] = tuple
+    """Those that a validation would take. To find them, it may run traps' tests."""
     arms: Sequence[ArmRow] = ()
     hypotheses: Sequence[Hypothesis] = ()
     frontiers: dict[str, Frontier] = field(default_factory=dict)
@@ -51,10 +60,16 @@ class Findings:
     def questions(self) -> dict[str, str]:
         return {question.id: question.question for question in self.bank}
 
-    def changes(self, result: Comparison) -> list[Change]:
-        """Without the calls of a question that has been sealed or removed since."""
+    @property
+    def validation(self) -> Validated | None:
+        """The last one, if it still describes the repository."""
+        return None if self.lapsed else self.status.validation
+
+    def changes(self, result: Comparison | Validated | Fix) -> list[Change]:
+        """Without the calls that may be those of a question that is sealed, or has been removed."""
         open_ = {"", *self.questions}
-        return [change for change in text.changes(result) if change.question in open_]
+        found = result.replay.distinct if result.replay else ()
+        return [c for c in found if c.question in open_ and not (c.source == "trap" and self.sealed_traps)]
 
     def replications(self, result: Comparison) -> list[Comparison]:
         return [other for other in self.experiments if other.replicates == result.id]

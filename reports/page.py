@@ -1,5 +1,6 @@
 """The HTML report: one file, which makes no request."""
 
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -90,19 +91,21 @@ def _overview(findings: Findings, rows: Sequence[AttemptRow]) -> str:
         failures=_failures(findings),
         heat=_heat(findings),
         most_questions=MOST_QUESTIONS,
+        most_diff_lines=MOST_DIFF_LINES,
         ordered=sorted(findings.experiments, key=lambda result: (result.replicates or result.id, result.id)),
         full=full,
-        opened=next((result.id for result in (*found.candidates, *ranked)), None),
         several_agents=len({result.setting.agent for result in findings.experiments}) > 1,
         index=explorer.index(findings, rows),
         choices=explorer.choices(findings, rows),
         stand_ins=advice.stand_ins(findings),
         explorer=explorer,
-        diff=lambda result: _diff(findings, result),
+        diff=lambda result, most=None: _diff(findings.diff(result), most),
+        pairs=explorer.pairs(findings),
         arms=arms,
         arms_plot=plots.arms(spent, "USD" if priced else "attempts") if arms else None,
         ledger=ledger(findings),
         threats=threats(findings),
+        quoted=shlex.quote,
         plots=plots,
         scores=scores,
         traces=traces,
@@ -149,17 +152,18 @@ def _heat(findings: Findings) -> list[HeatRow]:
     return sorted(rows, key=lambda row: (-row.labels.total(), row.question))
 
 
-def _diff(findings: Findings, result: Comparison) -> list[traces.Line]:
+def _diff(diff: str, most: int | None) -> list[traces.Line]:
     kinds = {"diff ": "file", "@@": "gap", "+": "added", "-": "removed"}
-    lines, shown, in_header = findings.diff(result).removesuffix("\n").split("\n"), [], False
-    for line in lines[:MOST_DIFF_LINES]:
+    lines, shown, in_header = diff.removesuffix("\n").split("\n"), [], False
+    for line in lines[:most]:
         in_header = line.startswith("diff ") or (in_header and not line.startswith("@@"))
         if line and not (in_header and line.startswith(("index ", "--- ", "+++ "))):
             kind = next((kind for start, kind in kinds.items() if line.startswith(start)), "")
-            shown.append(traces.Line(traces.clip(line), kind))
-    if rest := lines[MOST_DIFF_LINES:]:
-        whole = f"`tooltrial show {result.id}` has them all"
-        shown.append(traces.Line(f"… {text.count(len(rest), 'more line')}; {whole}", "gap"))
+            shown.append(traces.Line(traces.clip(line) if most else line, kind))
+    if most and (rest := lines[most:]):
+        shown.append(
+            traces.Line(f"… {text.count(len(rest), 'more line')}; `tooltrial show` has them all", "gap")
+        )
     return shown
 
 

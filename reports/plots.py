@@ -80,11 +80,11 @@ def wilson(hits: int, total: int) -> tuple[float, float]:
 def before_and_after(result: Comparison, pairs: Sequence[Pair]) -> Markup:
     counted = signs.finished(pairs)[: result.pairs]
     measures: dict[str, Callable[[Summary], bool]] = {
-        "Showed the target": lambda attempt: signs.failures(attempt, result.target) > 0,
+        "Met the failure": lambda attempt: signs.failures(attempt, result.target) > 0,
         "Answered right": signs.right,
     }
     if result.target == EFFORT:
-        del measures["Showed the target"]
+        del measures["Met the failure"]
     if all(signs.ungraded(attempt) or not attempt.complete for both in counted for attempt in both):
         del measures["Answered right"]
         measures["Finished"] = lambda attempt: attempt.complete

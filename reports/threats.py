@@ -19,7 +19,7 @@ def threats(findings: Findings) -> list[Threat]:
 def _conditions(findings: Findings) -> Iterator[Threat]:
     every = advice.settings(findings)
     if said := advice.stand_ins(findings):
-        yield "Stand-ins and missing guards", " ".join(said)
+        yield "Not the real thing", " ".join(said)
     if len(agents := {text.agent(setting) for setting in every}) == 1:
         yield (
             "One agent",
@@ -41,24 +41,24 @@ def _statistics(findings: Findings) -> Iterator[Threat]:
         risk = min(1.0, sum(1 / result.threshold for result in tested if result.threshold))
         yield (
             "Many tests",
-            f"{len(tested)} candidates were tested, and {len(good)} passed. If none of them worked, the "
+            f"{len(tested)} branches were tested, and {len(good)} passed. If none of them worked, the "
             f"chance that one or more would still pass is at most {risk:.0%}.",
         )
     if unproven := [result for result in good if result.benefit == "unproven"]:
         yield (
             "Benefit unproven",
-            f"In {text.experiments(unproven)} the target went away, but the pairs do not show that the agent "
+            f"In {text.experiments(unproven)} the failure went away, but nothing shows yet that the agent "
             "did better. A new warning removes a silent failure whether or not it helps.",
         )
     if lone := [r for r in good if not any(copy.pairs for copy in findings.replications(r))]:
         yield (
-            "Not replicated",
+            "Not repeated",
             f"Nothing repeats {text.experiments(lone)}. A test that stops as soon as it passes tends to "
-            "overstate its effect, so go by the bounds.",
+            "overstate its effect, so go by the ranges in its statistics.",
         )
     if differing := [r for r in findings.experiments if r.agrees is False and r.stop != "unfinished"]:
         yield (
-            "Replications disagree",
+            "A repeat disagrees",
             f"The verdict differs from the original's in {text.experiments(differing)}.",
         )
     asked = {r.id: len({pair.control.question for pair in findings.pairs[r.id][: r.pairs]}) for r in good}
@@ -66,13 +66,13 @@ def _statistics(findings: Findings) -> Iterator[Threat]:
         most = max(asked[result.id] for result in narrow)
         yield (
             "Few questions",
-            f"The pairs of {text.experiments(narrow)} cover at most {most} of the bank's "
+            f"The attempts of {text.experiments(narrow)} cover at most {most} of the "
             f"{len(findings.bank)} questions each. Only a validation checks the others.",
         )
     if forks := [result for result in good if result.method == "forks"]:
         yield (
             "Recorded situations",
-            f"The forks of {text.experiments(forks)} start at a recorded failure, so they do not show how "
+            f"The attempts of {text.experiments(forks)} start at a recorded failure, so they do not show how "
             "often an agent gets there.",
         )
 
@@ -86,12 +86,12 @@ def _measurement(findings: Findings) -> Iterator[Threat]:
     if incomplete := sum(not attempt.complete for attempt in attempts):
         yield (
             "Incomplete attempts",
-            f"{incomplete:,} {of_all} did not finish. They were kept, and none could win for a candidate.",
+            f"{incomplete:,} {of_all} did not finish. They were kept, and none could count for a branch.",
         )
     if ungraded := sum(not question.graded for question in findings.bank):
         yield (
             "Ungraded answers",
-            f"The bank has no true answer for {ungraded} of its {len(findings.bank)} open questions, so a "
+            f"No true answer is given for {ungraded} of the {len(findings.bank)} questions, so a "
             "wrong one goes unseen there.",
         )
     labels = Counter(findings.status.baseline.labels if findings.status.baseline else {})
@@ -99,7 +99,7 @@ def _measurement(findings: Findings) -> Iterator[Threat]:
         silent = sum(number for label, number in labels.items() if class_of(label) == "C")
         yield (
             "Unsettled labels",
-            f"No probe settled {labels['c-unknown']:,} of the baseline's {silent:,} silent failures. "
+            f"No second call settled {labels['c-unknown']:,} of the baseline's {silent:,} silent failures. "
             "Some may be true zeros.",
         )
     if unchecked := findings.status.baseline and findings.status.baseline.unchecked:
@@ -121,8 +121,11 @@ def _measurement(findings: Findings) -> Iterator[Threat]:
 
 def _exam(findings: Findings) -> Iterator[Threat]:
     if not findings.sealed:
-        yield "No sealed questions", "Candidates were chosen and checked on the same questions."
+        yield "No questions were held back", "Fixes were chosen and checked on the same questions."
     if invalid := [result for result in findings.experiments if result.verdict == "invalid"]:
-        yield "The exam was touched", f"That made {text.experiments(invalid)} invalid, and of no weight here."
+        yield (
+            "A branch changed what judges it",
+            f"That made {text.experiments(invalid)} invalid, and of no weight here.",
+        )
     if leaking := [result for result in findings.experiments if result.warnings]:
-        yield "A diff may fit the bank", f"See the warnings of {text.experiments(leaking)}."
+        yield "A diff may hold answers", f"See the warnings of {text.experiments(leaking)}."

@@ -132,7 +132,7 @@ def test_an_example_runs_offline_and_says_that_it_was_scripted(demo, cli):
         shown = cli(demo.folder, *command, "--format", "text")
         assert "tooltrial/E/fix" in shown and "proposer was scripted" in shown
     advice, _, threats = demo.markdown(1).partition("Threats to")
-    assert advice.count("proposer was scripted") == 1 and threats and "may fit the bank" not in threats
+    assert advice.count("No model wrote the fixes") == 1 and threats and "may hold answers" not in threats
 
 
 def test_d_plans_from_the_audit_and_compares_the_tool_with_the_skill(demo):

@@ -90,7 +90,7 @@ def test_the_page_and_the_command_list_the_same_attempts(page, study):
         "question": ["one", "two"],
         "grade": ["right", "wrong", "ungraded", "incomplete"],
         "side": ["baseline", "other-baseline"],
-        "search": [*map(str.swapcase, WORDS), "äpfel", "zebra", "row 2999", "command"],
+        "search": [*map(str.swapcase, WORDS), "äpfel", "zebra", "two", "row 2999", "command"],
     }
     page.goto(study.address)
     for visit in range(30):
@@ -112,6 +112,7 @@ def test_filters_find_what_the_attempts_hold(study):
     ):
         expected = [attempt.id for attempt in whole if any(map(holds, attempt.calls))]
         assert [row.id for row in study.attempts(**wanted).attempts] == expected != []
+    assert study.attempts(search="two") == study.attempts(question="two")
     assert study.attempts(side="baseline").total == study.status().baseline.attempts
 
 
@@ -129,8 +130,9 @@ def test_a_reader_filters_searches_and_steps_through_the_results(page, study):
     page.locator(".listed a").first.click()
     expect(page.locator("#view h2")).to_contain_text(f"Attempt {first.id} ")
     assert page.locator("mark").first.inner_text() == "a+b ("
-    page.click("#view >> text=Next")
+    page.press("#view >> text=Next", "Enter")
     expect(page.locator("#view h2")).to_contain_text(f"Attempt {second.id} ")
+    expect(page.locator("#view >> text=Next")).to_be_focused()
     page.click("#view >> text=Attempts")
     expect(page.locator(".listed > li")).to_have_count(len(found))
 
@@ -165,7 +167,7 @@ def test_unchecked_calls_and_ungraded_answers_are_counted(page, study, cli):
     rows = study.attempts(side="baseline").attempts
     unchecked = sum(row.labels.get("unchecked", 0) for row in rows)
     ungraded = sum(row.grade == "ungraded" for row in rows)
-    page.goto(study.address)
+    page.goto(f"{study.address}#failures")
     for shown in (page.inner_text("#failures"), cli(study.folder, "status", "--format=text")):
         assert f"Unchecked: {unchecked} of {2 * len(rows)} calls ({unchecked / len(rows) / 2:.0%})" in shown
         assert f"Ungraded: {ungraded} answers" in shown

@@ -22,6 +22,8 @@ from studies import branch, edit, git, study_of
 from tooltrial import Study, TooltrialError
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.arm import ArmRow, Frontier, Hypothesis, Outcome, Plan, Point
+from tooltrial.model.attempt import Summary
+from tooltrial.reports import explorer
 from tooltrial.reports.rows import COLUMNS
 
 HOSTILE = "=1+1 <script>document.title=7</script><img src=x> [bold red]x[/] \x1b[31m $a$ **b** | @c ![d](e)"
@@ -106,6 +108,7 @@ def opened(page, study):
 
 def everything(page):
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    page.evaluate("document.querySelectorAll('.away').forEach(each => each.classList.remove('away'))")
     return page.inner_text("body")
 
 
@@ -125,7 +128,9 @@ def test_every_link_leads_somewhere_in_firefox(study, tmp_path):
 def check_links(crawled, study):
     assert crawled["broken"] == []
     assert {f"#attempt-{row.id}" for row in study.attempts().attempts} <= set(crawled["seen"])
-    assert {"#label-A", "#experiment-1-changes", "#pair-1-2", "#pair-3-1"} <= set(crawled["seen"])
+    assert {"#label-A", "#experiment-1-changes", "#pair-1-2", "#pair-3-1", "#pair-merge-1"} <= set(
+        crawled["seen"]
+    )
 
 
 def test_attempts_of_a_validation_are_listed_on_their_sides(study):
@@ -145,19 +150,27 @@ def test_a_reader_clicks_from_the_advice_to_the_evidence(page, study):
     opened(page, study)
     assert page.inner_text("h1") == "Merge tooltrial/validated"
     assert "simulated" in page.inner_text("#advice .cautions")
-    assert "proposer was scripted" in page.inner_text("#advice .cautions")
+    assert "No model wrote the fixes" in page.inner_text("#advice .cautions")
 
     page.click("nav >> text=Failures")
     page.click(".distribution summary:has(.label.class-A)")
     assert SHOWN in page.inner_text("#label-A") and page.url.endswith("#label-A")
     failed = sum(r["class_a"] for r in study.rows() if (r["purpose"], r["question"]) == ("baseline", "two"))
     assert page.inner_text(".heat tbody tr:has-text('two') .hot.class-A") == str(failed)
-    page.click("text=Read this example")
+    correction = page.inner_text("#label-A .command")
+    page.click("#label-A >> text=Read this example")
     expect(page.locator(".chosen")).to_contain_text(SHOWN)
+    assert re.fullmatch(r"tooltrial label attempt-\d+ \d clean", correction)
+    assert (
+        page.inner_text(".chosen .command") == correction and page.inner_text(".chosen .label") == "dead end"
+    )
     page.click(".chosen .label.class-A")
 
     page.click("#label-A >> text=Experiment 1")
     fix = page.locator("#experiment-1")
+    expect(fix.locator("> summary")).to_be_focused()
+    assert not re.search(r"(?i)\b(fork|proposer|gate|exam|guard|route)s?\b", fix.inner_text())
+    fix.locator("text=The statistics").click()
     expect(fix.locator("svg:visible")).to_have_count(3)
     assert fix.locator(".guards .holds").count() == 3
     fix.locator("text=The diff").click()
@@ -172,20 +185,35 @@ def test_a_reader_clicks_from_the_advice_to_the_evidence(page, study):
     assert candidate.locator(".line.new").inner_text() == "3"
     page.go_back()
     expect(fix.locator("text=The first pair that it won")).to_be_in_viewport()
+    expect(fix.locator("text=The first pair that it won")).to_be_focused()
 
     assert not page.locator("#experiment-3 .body").is_visible()
     fix.locator("dd >> text=Experiment 3").click()
     expect(page.locator("#experiment-3 >> text=They agree")).to_be_visible()
-    page.click("nav >> text=Arms")
+    page.click("nav >> text=Strategies")
     assert page.locator("#arms svg").count() == 2 and "1 of 1 confirmed" in page.inner_text("#arms")
     assert re.search("(?s)Run 2 noted.*an early finding.*Run 3 noted.*a late", page.inner_text("#arms"))
+    page.locator("#arms a").first.click()
+    expect(fix).to_be_visible()
+    page.go_back()
+    expect(page.locator("#arms a").first).to_be_in_viewport()
     page.click("nav >> text=Principles")
     assert page.locator(".ledger > li:has(h4:has-text('next-step')) .pill").first.inner_text() == "confirmed"
-    page.click("nav >> text=Threats")
-    assert "exam was touched" in page.inner_text("#threats") and "Not replicated" not in page.inner_text(
-        "#threats"
-    )
+    page.click("nav >> text=Caveats")
+    caveats = page.inner_text("#threats")
+    assert "changed what judges it" in caveats and "Not repeated" not in caveats
     assert len(requests) == 1 and not complaints
+
+
+def test_a_tie_says_why_it_is_one():
+    def why(before, after, **more):
+        usual = {"question": "q", "calls": 2, "grade": "right"}
+        both = Summary(**usual, labels={"A": before}), Summary(**usual | more, labels={"A": after})
+        return explorer._pair(*both, "A", 0).why
+
+    assert why(0, 0) == "Times that the agent met the failure: 0 before, 0 after."
+    assert why(1, 0, grade="wrong").endswith("That is no win: the attempt after was wrong.")
+    assert why(1, 0, calls=0).endswith("made no call.")
 
 
 def test_the_page_keeps_text_as_text_and_sealed_questions_out(page, study):

@@ -1,11 +1,14 @@
 """Reading a study for its reports and exports."""
 
+import functools
+import re
 from collections.abc import Iterator
 
 from tooltrial.candidates import gate
 from tooltrial.candidates.exam import Exam, Referenced
 from tooltrial.experiments.lab import Lab
-from tooltrial.experiments.merging.validation import still_ready
+from tooltrial.experiments.merging import fixes
+from tooltrial.experiments.merging.validation import as_stored, still_ready
 from tooltrial.experiments.reading import listing
 from tooltrial.model.arm import ArmRow, Frontier, Plan
 from tooltrial.model.principle import PRINCIPLES
@@ -22,6 +25,8 @@ def gather(lab: Lab, status: Status) -> Findings:
     validation = status.validation
     sealed = Exam(lab.config, [question for question in lab.questions.values() if question.sealed])
     referenced = lab.store.attempts.referenced(sealed.bank)
+    hidden = frozenset(trap.id for trap in lab.traps if sealed.leaks(trap.question, "", {}))
+    asked = as_stored(lab, validation).pairs if validation else ()
     return Findings(
         status=status,
         base=lab.config.tool.base,
@@ -44,6 +49,10 @@ def gather(lab: Lab, status: Status) -> Findings:
             and result.verdict == "confirmed"
             and lab.repository.contains(validation.commit, result.commit)
         ),
+        validation_pairs=[pair for pair in asked if listing.asked(lab, pair.control.question)],
+        traps=[trap for trap in lab.traps if trap.id not in hidden],
+        sealed_traps=hidden,
+        fixes=functools.cache(lambda: fixes.standing(lab)),
         arms=[ArmRow(**note.record) for note in notes("arm")],
         hypotheses=[each for note in notes("plan") for each in Plan(**note.record).hypotheses],
         frontiers={note.arm or "": Frontier(**note.record) for note in notes("frontier")},
@@ -57,13 +66,16 @@ def stored(lab: Lab) -> Iterator[Stored]:
         yield Stored(entry, attempt, listing.asked(lab, entry.question), listing.is_sealed(lab, entry))
 
 
-def _diff(lab: Lab, sealed: Exam, referenced: Referenced, result: Comparison) -> str:
-    """Without the study's own files, and empty if it adds the text or the answer of a sealed question."""
-    if sealed.bank and gate.leaks(lab.repository, sealed, result.base, result.commit, referenced):
-        return ""
-    ours = [f":(exclude,literal){path}" for path in lab.exam.in_repository]
-    command = ("diff-tree", "-p", "--no-color", result.base, result.commit, "--", ".", *ours)
-    return str(lab.repository.git(*command, stdout_as_string=False).decode(errors="replace"))
+def _diff(lab: Lab, sealed: Exam, referenced: Referenced, result: Comparison | Validated) -> str:
+    """Without the study's own files, and any file that adds the text or the answer of a sealed question."""
+    base, ours = result.base or lab.base, [f":(exclude,literal){path}" for path in lab.exam.in_repository]
+    command = ("diff-tree", "-p", "--no-color", base, result.commit, "--", ".", *ours)
+    diff = str(lab.repository.git(*command, stdout_as_string=False).decode(errors="replace"))
+    if not (sealed.bank and gate.leaks(lab.repository, sealed, base, result.commit, referenced)):
+        return diff
+    withheld = "@@ A file is left out here: it holds a sealed question or its answer. Read it with git.\n"
+    files = re.split(r"(?m)^(?=diff --git )", diff)
+    return "".join(withheld if sealed.leaks(file, "", referenced) else file for file in files)
 
 
 def _lapsed(lab: Lab, validation: Validated) -> str | None:

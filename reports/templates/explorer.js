@@ -2,7 +2,7 @@
 "use strict";
 
 const $ = id => document.getElementById(id);
-const { rows, experiments, meanings, perPart } = JSON.parse($("index").textContent);
+const { rows, trials, meanings, names, perPart } = JSON.parse($("index").textContent);
 const places = new Map(rows.map((row, place) => [row.id, place]));
 const parsed = new Promise(done => addEventListener("DOMContentLoaded", done));
 const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
@@ -87,11 +87,12 @@ const link = (view, query, ...children) => Object.assign(h("a", ...children), { 
 const pill = word => h(`span.pill.${word}`, word);
 const prose = text => text.split(/`([^`\n]+)`/).map((piece, at) => (at % 2 ? h("code", piece) : piece));
 const spaced = (items, between = " ") => items.filter(Boolean).flatMap((item, at) => (at ? [between, item] : [item]));
+const named = name => (Object.hasOwn(names, name) ? names[name] : name);
 const fold = (kind, title, ...children) => h(`details.${kind}`, h("summary", title), ...children);
 
 function label(name, number) {
-  const chip = h(`span.label.class-${classOf(name)}`, name, number > 1 && ` ×${number}`);
-  chip.title = Object.hasOwn(meanings, name) ? meanings[name] : "";
+  const chip = h(`span.label.class-${classOf(name)}`, named(name), number > 1 && ` ×${number}`);
+  chip.title = Object.hasOwn(meanings, name) ? `${name}: ${meanings[name]}` : "";
   return $(`label-${name}`) ? link(`label-${name}`, {}, chip) : link("attempts", { label: name }, chip);
 }
 
@@ -119,18 +120,22 @@ function markAll(root, search) {
 
 function showCall(call, row, typed) {
   const streams = ["stdin", "stdout", "stderr"].filter(name => call[name]);
+  const fine = ["clean", "unchecked"].includes(call.label);
+  const correction = `tooltrial label attempt-${row.id} ${call.number} ${fine ? "c-unknown" : "clean"}`;
   const shown = h(
     "div.judged",
     h("p", spaced([
       label(call.label),
       link(`attempt-${row.id}`, { call: call.number }, `call ${call.number}`),
+      !fine && Object.hasOwn(meanings, call.label) && h("span.soft", meanings[call.label]),
       call.line !== typed && h("code", call.line),
       call.line !== typed && call.exit && h("span.soft", `exit code ${call.exit}`),
     ])),
     call.evidence && h("p", prose(call.evidence)),
-    call.witness && h("p.witness", h("b", "Witness "), prose(call.witness)),
+    call.witness && h("p.witness", h("b", "Proof "), prose(call.witness)),
     call.notes?.map(note => h("p.soft", prose(note))),
-    call.checks && fold("probes", count(call.checks.length, "check"), h("ul", call.checks.map(each => h("li", prose(each))))),
+    h("p.action", fine ? "If it misled: " : "If it was fine: ", h("code.command", correction)),
+    call.checks && fold("probes", "How it was checked", h("ul", call.checks.map(each => h("li", prose(each))))),
     streams.map(name => fold("probes", `This call's ${name}`, h("div.terminal", output(call[name])))),
   );
   shown.dataset.call = call.number;
@@ -159,7 +164,7 @@ function showEnd(attempt, row) {
     "div.answer",
     attempt.final && h("p.final", attempt.final),
     attempt.ending && h("p.bad", attempt.ending),
-    h("p", pill(row.grade), " ", attempt.answer ? h("b", attempt.answer) : h("span.soft", "No answer")),
+    h("p", attempt.answer ? ["The agent answered “", h("b", attempt.answer), "”. "] : "The agent gave no answer. ", "Graded: ", pill(row.grade)),
     attempt.grading && h("p.soft", prose(attempt.grading)),
     h("p.soft.spent", spent.join(", ")),
   );
@@ -167,7 +172,10 @@ function showEnd(attempt, row) {
 
 const showQuestion = attempt => h("p.question", attempt.question ?? "This question has left the bank.");
 const pairLinks = row =>
-  Object.entries(row.pairs).map(([id, pair]) => link(`pair-${id}-${pair}`, {}, `experiment ${id}, pair ${pair}`));
+  Object.entries(trials).flatMap(([id, { title, pairs }]) =>
+    Object.keys(pairs).filter(number => pairs[number].includes(row.id)).map(number => link(`pair-${id}-${number}`, {}, `${title}, pair ${number}`)),
+  );
+const step = (rel, view, query) => Object.assign(link(view, query, rel === "next" ? "Next" : "Previous"), { rel });
 const missing = what => [
   h("h2", `${what} is not in this report`),
   h("p.lead", "It is sealed, unfinished or newer than the report. ", link("attempts", {}, "See all attempts.")),
@@ -177,15 +185,14 @@ async function attemptView([id], { call, ...wanted }, stale) {
   const row = rows[places.get(Number(id))];
   if (!row) return missing(`Attempt ${id}`);
   const attempt = await read(row);
-  const steps = h("nav.steps", link("attempts", wanted, "Attempts"));
-  find(wanted, stale).then(found => {
-    const at = found.indexOf(row);
-    const to = (other, words) => other && link(`attempt-${other.id}`, wanted, words);
-    if (at >= 0) steps.append(h("span", spaced([to(found[at - 1], "Previous"), `${at + 1} of ${found.length}`, to(found[at + 1], "Next")], " · ")));
-  });
+  const found = await find(wanted, stale);
+  const at = found.indexOf(row);
+  const to = (other, rel) => other && step(rel, `attempt-${other.id}`, wanted);
+  const around = at >= 0 && h("span", spaced([to(found[at - 1], "prev"), `${at + 1} of ${found.length}`, to(found[at + 1], "next")], " · "));
+  const steps = h("nav.steps", link("attempts", wanted, "Attempts"), around);
   const facts = [
     link("attempts", { question: row.question }, row.question),
-    `${row.side}${["baseline", "pair"].includes(row.purpose) ? "" : ` (${row.purpose})`}`,
+    `${named(row.side)}${["baseline", "pair"].includes(row.purpose) ? "" : ` (${row.purpose})`}`,
     attempt.commit && h("code", attempt.commit),
     `agent ${row.agent}`,
     ...pairLinks(row),
@@ -200,9 +207,10 @@ async function attemptView([id], { call, ...wanted }, stale) {
 
 async function pairView([id, number]) {
   const pair = Number(number);
-  const both = ["control", "candidate"].map(side => rows.find(row => row.side === side && row.pairs[id] === pair));
-  if (!both.every(Boolean)) return missing(`Pair ${pair} of experiment ${id}`);
-  const { branch, outcomes } = experiments[id];
+  const { title, pairs = {} } = trials[id] ?? {};
+  const [before, after, outcome, why] = pairs[pair] ?? [];
+  const both = [before, after].map(each => rows[places.get(each)]);
+  if (!both.every(Boolean)) return missing(`Pair ${pair}`);
   const attempts = await Promise.all(both.map(read));
   const turns = attempts.map(attempt => attempt.turns ?? []);
   const seen = turn => JSON.stringify([turn.command, turn.output, turn.exit, turn.calls?.map(call => call.label)]);
@@ -215,16 +223,17 @@ async function pairView([id, number]) {
       turns[at].slice(same).map(turn => showTurn(turn, both[at], turns[1 - at])),
       showEnd(attempts[at], both[at]),
     );
-  const to = (other, words) => rows.some(row => row.pairs[id] === other) && link(`pair-${id}-${other}`, {}, words);
+  const to = (other, rel) => places.has(pairs[other]?.[0]) && step(rel, `pair-${id}-${other}`);
+  const back = link(id === "merge" ? "merge-pairs-list" : `experiment-${id}-pairs`, {}, title);
   return [
-    h("nav.steps", link(`experiment-${id}-pairs`, {}, `Experiment ${id}: ${branch}`), h("span", spaced([to(pair - 1, "Previous"), to(pair + 1, "Next")], " · "))),
-    h("h2", `Pair ${pair} `, h("span.soft", outcomes[pair - 1] ? `The candidate ${outcomes[pair - 1]}.` : "It has no part in the verdict.")),
-    h("p.lead", "The control ran on the base, and the candidate on the branch. Lines that only one side saw are marked."),
+    h("nav.steps", back, h("span", spaced([to(pair - 1, "prev"), to(pair + 1, "next")], " · "))),
+    h("h2", `Pair ${pair}: ${outcome}`),
+    h("p.lead", `${why} Below, lines that only one side saw are marked.`),
     h(
       "div.card.attempt",
       showQuestion(attempts[0]),
       same && fold("shared", `Both begin with the same ${count(same, "command")}`, turns[0].slice(0, same).map(turn => showTurn(turn, both[0]))),
-      h("div.sides", ["Control", "Candidate"].map(side)),
+      h("div.sides", ["Before", "After"].map(side)),
     ),
   ];
 }
@@ -237,18 +246,18 @@ async function listView(_, { page, ...wanted }, stale) {
   const found = await find(wanted, stale);
   const pages = Math.ceil(found.length / PAGE);
   const at = Math.max(1, Math.min(parseInt(page) || 1, pages));
-  const to = (other, words) => other >= 1 && other <= pages && link("attempts", { ...wanted, page: other }, words);
+  const to = (other, rel) => other >= 1 && other <= pages && step(rel, "attempts", { ...wanted, page: other });
   const steps = () =>
     h(
       "nav.steps",
       h("span.found", `${found.length.toLocaleString("en")} of ${count(rows.length, "attempt")}`),
-      pages > 1 && h("span", spaced([to(at - 1, "Previous"), `page ${at} of ${pages}`, to(at + 1, "Next")], " · ")),
+      pages > 1 && h("span", spaced([to(at - 1, "prev"), `page ${at} of ${pages}`, to(at + 1, "next")], " · ")),
     );
   const line = row =>
     h(
       "li",
       link(`attempt-${row.id}`, wanted, h("b", row.id), " ", row.question),
-      h("span.soft", row.side),
+      h("span.soft", named(row.side)),
       h("span", pill(row.grade)),
       h("span", spaced(Object.entries(row.labels).map(([name, number]) => label(name, number)))),
       h("span.soft", `${count(row.steps, "step")}, ${row.cost ? money(row.cost) : count(row.tokens, "token")}`),
@@ -259,12 +268,29 @@ async function listView(_, { page, ...wanted }, stale) {
 
 // Addresses.
 
-const VIEWS = [[/^attempts$/, listView], [/^attempt-(\d+)$/, attemptView], [/^pair-(\d+)-(\d+)$/, pairView]];
+const VIEWS = [[/^attempts$/, listView], [/^attempt-(\d+)$/, attemptView], [/^pair-(\d+|merge)-(\d+)$/, pairView]];
 let visits = 0;
+let stepped = ""; // "next" or "prev", if such a link led here
 
 function reveal(element) {
   for (let each = element; each; each = each.parentElement.closest("details")) if (each.matches("details")) each.open = true;
   element.scrollIntoView();
+}
+
+const linksTo = hash => [...document.querySelectorAll("main a")].filter(each => each.hash === hash && each.offsetParent);
+
+/** The reader is put back at the link that they left by, which is surer than a distance from the top. */
+function arrive(target, page) {
+  const { hash, nth, offset, top } = history.state ?? {};
+  const left = linksTo(hash)[nth];
+  if (target && !left) reveal(target);
+  if (left) scrollBy(0, left.getBoundingClientRect().top - offset);
+  else if (history.state || !target || target === page) scrollTo(0, top ?? 0);
+  if ($("filters").contains(document.activeElement) && !$("finder").hidden) return;
+  const heading = target && target !== page ? (target.querySelector("summary") ?? target) : page.querySelector("h1, h2");
+  const focused = left ?? page.querySelector(`a[rel="${stepped}"]`) ?? heading;
+  if (!focused.matches("a, summary")) focused.tabIndex = -1;
+  focused.focus({ preventScroll: true });
 }
 
 async function route() {
@@ -272,7 +298,9 @@ async function route() {
   const stale = () => visit !== visits;
   const [name] = location.hash.slice(1).split("?");
   const [pattern, view] = VIEWS.find(([pattern]) => pattern.test(name)) ?? [];
-  $("overview").hidden = Boolean(view);
+  const page = view ? $("explorer") : ($(name)?.closest("#overview > section") ?? $("advice"));
+  for (const each of $("overview").children) each.classList.toggle("away", each !== page);
+  for (const each of document.querySelectorAll("header nav a")) each.ariaCurrent = each.hash === (view ? "#attempts" : `#${page.id}`) ? "page" : null;
   $("explorer").hidden = !view;
   $("finder").hidden = view !== listView;
   document.title = view ? `${name.replaceAll("-", " ")}: ${TITLE}` : TITLE;
@@ -284,20 +312,22 @@ async function route() {
     $("view").replaceChildren(h("div", shown));
   }
   $("view").setAttribute("aria-busy", "false");
-  const target = view ? $("view").querySelector(".chosen, mark") : name && $(name);
-  if (target) reveal(target);
-  if (history.state || !target) scrollTo(0, history.state?.top ?? 0);
+  arrive(view ? $("view").querySelector(".chosen, mark") : $(name), view && view !== listView ? $("view") : page);
 }
 
 history.scrollRestoration = "manual";
 addEventListener("hashchange", route);
 addEventListener("click", ({ target }) => {
   const opened = target.closest("details[id]:not([open]) > summary")?.parentElement;
-  if (target.closest("a")?.hash === location.hash) {
+  const clicked = target.closest("a");
+  stepped = clicked?.rel ?? "";
+  if (clicked?.hash === location.hash) {
     history.replaceState(null, "");
     route();
-  } else if (target.closest("a")) history.replaceState({ top: scrollY }, ""); // for the way back
-  else if (opened) history.replaceState(null, "", `#${opened.id}`);
+  } else if (clicked) {
+    const { hash } = clicked;
+    history.replaceState({ hash, nth: linksTo(hash).indexOf(clicked), offset: clicked.getBoundingClientRect().top, top: scrollY }, "");
+  } else if (opened) history.replaceState(null, "", `#${opened.id}`);
 });
 $("filters").addEventListener("submit", event => event.preventDefault());
 $("filters").addEventListener("input", () => {
