@@ -28,7 +28,9 @@ def advice(findings: Findings) -> Advice:
     harmful = {result.commit for result in current if result.stop == "harm"}
     confirmed = [r for r in current if r.verdict == "confirmed" and r.commit not in harmful]
     if status.stale:
-        reason = f"The evaluator or the true answers have changed since {text.count(status.stale, 'attempt')}"
+        reason = (
+            f"The way of judging, or the true answers, changed after {text.count(status.stale, 'attempt')}"
+        )
         return Advice(NOTHING, f"{reason} were judged, so verdicts may move.", "tooltrial regrade")
     if validation:
         merged = [result for result in confirmed if result.id in findings.validated]

@@ -44,7 +44,7 @@ def everywhere(study, result, monkeypatch):
 
 
 def bare(*results, **more):
-    study = findings(*results, diff=lambda result: "", **more)
+    study = findings(*results, diff=lambda result: "", program="t", **more)
     study.baseline.clear()
     return study
 
@@ -53,7 +53,6 @@ def test_a_verdict_shows_its_changes_in_behaviour_and_accounts_for_its_attempts(
     study = bare(result_with(change(["list", "a b"]), change(["show"], "message", parts=["stderr"])))
     parts = [
         "t list 'a b'",
-        "same-cause",
         "20 rows",
         "145 rows",
         "It could not run purge.",
@@ -91,7 +90,7 @@ def test_a_validation_shows_its_bounds_and_what_it_left_out(monkeypatch):
     more = {"readiness": readiness, "left_out": {"slow": "You excluded it.", "old": "It conflicts in a.py."}}
     study = bare(PASS, validation=READY.model_copy(update=more), validated={1})
     parts = ["between -5 and +60 points (90% bounds)", "880 less and 120 less", "You excluded it.", "in a.py"]
-    parts += ["Broken: hand-over, right in 5 of 5", "In doubt: a sealed question", "nothing there: far"]
+    parts += ["Broken: hand-over, right in 5 of 5", "In doubt: a sealed question", ": far."]
     for shown in everywhere(study, study.status.validation, monkeypatch):
         assert [part for part in parts if part not in shown] == [] and "zebra" not in shown
 

@@ -102,7 +102,9 @@ def test_a_failed_replication_and_a_missing_sandbox_stand_beside_the_advice():
 def test_threats_come_from_the_data():
     found = dict(threats(findings(PASS | {"method": "forks"}, FLAT, FLAT | {"threshold": 100}, sealed=0)))
     assert "at most 11%" in found["Many tests"]
-    assert {"Benefit unproven", "Not replicated", "Recorded situations", "No sealed questions"} < set(found)
+    assert {"Benefit unproven", "Not repeated", "Recorded situations", "No questions were held back"} < set(
+        found
+    )
     other = {"replicates": 1, "agrees": True, "setting": Setting(agent="b", kind="codex", sandboxed=True)}
     assert threats(findings(PASS | {"benefit": "shown"}, PASS | other)) == []
 
