@@ -11,9 +11,11 @@ from tooltrial.model.arm_settings import ArmSettings
 from tooltrial.model.audit import Check
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.experiment import Price
+from tooltrial.model.fix import Fix
 from tooltrial.model.principle import Principle
 from tooltrial.model.proposal import Brief, Proposal, Trace
 from tooltrial.model.results import Comparison
+from tooltrial.model.trap import Trap
 
 GROUP = "tooltrial.arms"
 """The group of entry points. Our own five are in it too."""
@@ -25,7 +27,7 @@ class ArmError(TooltrialError):
 
 @dataclass(frozen=True)
 class Survey:
-    """What an arm knows before it spends: the baseline, without sealed questions or any answer."""
+    """What an arm knows before it spends: the traps, and any baseline without sealed questions or answers."""
 
     traces: tuple[Trace, ...]
     targets: Mapping[str, int]
@@ -35,6 +37,8 @@ class Survey:
     levers: tuple[str, ...]
     """Of `tool` and `skill`, those inside the edit surface."""
     seed: int
+    traps: tuple[Trap, ...] = ()
+    """The study's, if the tool can change."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,9 @@ class Scope:
 
 class Workshop(Protocol):
     """All that an arm can do. A resumed run calls the arm again, and replays what is stored for free."""
+
+    def fix(self, traps: Sequence[Trap]) -> list[Fix]:
+        """Have traps fixed, the worst first, with no attempt. Gives every fix that stands on this base."""
 
     def propose(self, brief: Brief) -> Proposal | None:
         """Edits that pass the gate and the replay. None if none do, or if the budget has ended."""

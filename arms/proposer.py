@@ -2,13 +2,10 @@
 
 import re
 
-from tooltrial.agents.base import converse
 from tooltrial.arms import edits
 from tooltrial.arms.source import Source
-from tooltrial.model.config import Agent, Config
-from tooltrial.model.errors import Stopped
 from tooltrial.model.proposal import Dossier, Draft
-from tooltrial.model.transcript import Task, Transcript
+from tooltrial.model.transcript import Transcript
 from tooltrial.system import snapshots
 from tooltrial.system.workspace import Workspace
 
@@ -34,25 +31,14 @@ FINDING: the cause that you found, and what your check of the change showed"""
 _LINE = re.compile(r"^[\s*#>-]*(NAME|TARGET|PRINCIPLE|HYPOTHESIS|FINDING)\**:[* \t]*(.*)$", re.M)
 
 
-def propose(
-    config: Config, agent: Agent, dossier: Dossier, method: str | None, source: Source, space: Workspace
-) -> Draft | Stopped:
-    """If the provider cut the agent off, the error stands in for the draft."""
-    tool = config.tool.name
+def prompt(tool: str, dossier: Dossier, method: str | None) -> str:
     parts = {"method": method, **dossier.model_dump(), "targets": ", ".join(dossier.targets)}
     sections = "\n\n".join(f"<{name}>\n{text}\n</{name}>" for name, text in parts.items() if text)
-    task = Task(prompt=PROMPT.format(tool=tool, sections=sections), tool=tool)
-    transcript = converse(config, "proposer", agent, task, space)
-    space.end_processes()
-    return _draft(transcript, source, space)
+    return PROMPT.format(tool=tool, sections=sections)
 
 
-def _draft(transcript: Transcript, source: Source, space: Workspace) -> Draft | Stopped:
-    final, detail = (
-        space.mask(text.encode(errors="replace")).decode() for text in (transcript.final, transcript.detail)
-    )
-    if transcript.ending == "provider":
-        return Stopped(f"The provider cut the proposer off ({transcript.fault}): {detail[:300]}.")
+def draft(transcript: Transcript, source: Source, space: Workspace) -> Draft:
+    final, detail = transcript.final, transcript.detail
     said = {name.lower(): _bare(value) for name, value in _LINE.findall(final)}
     try:
         archive = snapshots.pack(space.folder, source.room)

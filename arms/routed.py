@@ -1,4 +1,4 @@
-"""Arm E: one small fix for each failure subtype, screened only where that subtype showed."""
+"""Arm E: a commit for each trap. A baseline's other failures get a fix each, screened where they showed."""
 
 from tooltrial.arms import traces
 from tooltrial.arms.base import Scope, Survey, Workshop
@@ -11,20 +11,26 @@ removes that cause. Do not write a manual, and do not restructure the code."""
 
 
 class Routed:
-    strategy = "One small fix for each failure subtype; screened where it showed"
+    strategy = "A commit for each trap, proven by its test; then a fix for each other failure subtype"
 
     def scope(self, survey: Survey) -> Scope:
         return Scope(candidates=len(subtypes(survey)[: survey.settings.candidates]))
 
     def run(self, survey: Survey, workshop: Workshop) -> None:
-        confirmed = workshop.confirmed()
+        fixes, confirmed = workshop.fix(survey.traps), workshop.confirmed()
+        moved = {(change.attempt, change.before) for fix in fixes for change in fix.replay.changes}
         if done := [target for target in subtypes(survey) if target in confirmed]:
             workshop.note(f"Skipped, since a candidate is already confirmed: {', '.join(done)}.")
-        for target in [t for t in subtypes(survey) if t not in done][: survey.settings.candidates]:
-            shown = traces.showing(survey.traces, target)
-            if proposal := workshop.propose(
-                Brief(goal=GOAL.format(target=target), traces=shown, target=target)
-            ):
+        left = {
+            target: tuple(
+                t for t in traces.showing(survey.traces, target) if (t.summary.id, target) not in moved
+            )
+            for target in subtypes(survey)
+            if target not in done
+        }
+        for target in [target for target in left if left[target]][: survey.settings.candidates]:
+            brief = Brief(goal=GOAL.format(target=target), traces=left[target], target=target)
+            if proposal := workshop.propose(brief):
                 workshop.screen(proposal)
 
 

@@ -180,8 +180,13 @@ class Repository:
         """Those of the commits that the base lacks, the oldest first."""
         return str(self.git("log", "--reverse", "--no-merges", "--format=%B", commit, f"^{base}")).strip()
 
-    def commit(self, parent: str, files: Mapping[str, bytes | None], message: str) -> str:
-        """A commit on `parent` with these files written, or removed where None."""
+    def commit(
+        self, parent: str, files: Mapping[str, bytes | None], message: str, *, as_user: bool = False
+    ) -> str:
+        """A commit on `parent` with these files written, or removed where None.
+
+        With `as_user` it bears the user's identity and today's date, if git has been given one.
+        """
         modes = self._modes(parent)
         with self._index(parent) as git_, tempfile.NamedTemporaryFile() as blob:
             for path, content in files.items():
@@ -192,7 +197,12 @@ class Repository:
                 name = git_("hash-object", "-w", "--path", path, blob.name)
                 mode = modes.get(path, ("100755" if content.startswith(b"#!") else "100644",))[0]
                 git_("update-index", "--add", "--cacheinfo", mode, name, path)
-            return self._commit_tree(git_("write-tree"), [parent], message)
+            tree = git_("write-tree")
+        if as_user and self.git(
+            "var", "GIT_COMMITTER_IDENT", settings=["user.useConfigOnly=true"], with_exceptions=False
+        ):
+            return str(self.git("commit-tree", "--no-gpg-sign", "-p", parent, "-m", message, tree))
+        return self._commit_tree(tree, [parent], message)
 
     def merge(self, onto: str, commit: str, message: str) -> str:
         """What merging would give, as a commit. Raises Conflict."""

@@ -36,6 +36,8 @@ class Described(TypedDict, total=False):
     installed: str | None
     """A program on PATH, to study without its source."""
     fixture: str | Path | None
+    home: str | Path | None
+    """What each attempt's HOME starts with."""
     agent: str | None
     """The agent's kind."""
     model: str | None
@@ -46,6 +48,7 @@ _COMMENTS = {
     "test": "the tool's own tests, which every candidate must pass",
     "skill": "a guide for agents; arm B writes one if there is none",
     "fixture": "each attempt starts in a copy of this folder, and may change it",
+    "home": "each attempt's HOME starts as a copy of this folder",
     "read_only": "the only commands that the agent and the probes may run, unless there is a fixture",
     "kind": "claude, codex, dspy, command, or simulated, which costs nothing and is no model",
     "budget": "USD for one run",
@@ -62,13 +65,14 @@ _BANK = """\
 
 def write_study(folder: Path, given: Described, report: Report) -> None:
     """A config and an empty bank. Nothing is written unless the config is valid."""
-    installed, fixture = given.get("installed"), given.get("fixture")
-    if fixture and (not Path(fixture).is_dir() or folder.is_relative_to(Path(fixture).resolve())):
-        raise TooltrialError(
-            f"The fixture {fixture} must be a folder that does not hold the study. Put the tool's "
-            "starting state in a folder of its own."
-        )
-    state = {"fixture": os.path.relpath(Path(fixture).resolve(), folder)} if fixture else {}
+    installed, state = given.get("installed"), dict[str, str]()
+    for key, path in {"fixture": given.get("fixture"), "home": given.get("home")}.items():
+        if path and (not Path(path).is_dir() or folder.is_relative_to(Path(path).resolve())):
+            raise TooltrialError(
+                f"The {key} {path} must be a folder that does not hold the study. Put the tool's "
+                "starting state in a folder of its own."
+            )
+        state |= {key: os.path.relpath(Path(path).resolve(), folder)} if path else {}
     tool = _installed(folder, installed, given) if installed else _from_source(folder, given, state, report)
     model = given.get("model")
     kind = given.get("agent") or _usual_agent(model)

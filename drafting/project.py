@@ -262,9 +262,6 @@ def _go(project: Project, folder: str) -> Iterator[Program]:
 
 
 def _rust(project: Project, folder: str) -> Iterator[Program]:
-    # A build has a fresh HOME, where rustup would find no toolchain.
-    rustup = Path(os.environ.get("RUSTUP_HOME") or Path.home() / ".rustup")
-    env = {"RUSTUP_HOME": str(rustup)} if rustup.is_dir() else {}
     data = tomllib.loads(project.read(manifest := _join(folder, "Cargo.toml")))
     names = [each["name"] for each in data.get("bin", ())]
     if not names and _join(folder, "src/main.rs") in project.paths:
@@ -273,9 +270,7 @@ def _rust(project: Project, folder: str) -> Iterator[Program]:
     for name in names:
         build = shlex.join(["cargo", "build", "--quiet", *where, "--bin", name])
         test = shlex.join(["cargo", "test", "--no-fail-fast", *where])
-        yield Program(
-            name, build, _built("target/debug", name), env, package=data["package"]["name"], test=test
-        )
+        yield Program(name, build, _built("target/debug", name), package=data["package"]["name"], test=test)
 
 
 _MANIFESTS = {

@@ -1,8 +1,6 @@
 """An arm: a strategy that produces candidates. What it leaves on record, and what its commands return."""
 
-from typing import Literal
-
-from pydantic import JsonValue
+from typing import Any, Literal
 
 from tooltrial.model.base import Frozen
 from tooltrial.model.experiment import Benefit, Decision
@@ -11,6 +9,15 @@ from tooltrial.model.results import Baseline, Comparison, Validated
 
 Lever = Literal["tool", "skill"]
 SCRIPTED = "The proposer was scripted: it offered an example's prepared edits. Their verdicts were measured."
+_OUTCOMES = {
+    "unreached": "No proposer has worked on it yet.",
+    "submitted": "Its commit has not been reviewed yet.",
+    "refused": "Its commit was refused.",
+    "no-fault": "The proposer finds it no fault.",
+    "pinned": "The proposer says that a test pins this behaviour, which is for you to decide.",
+    "open": "It is not fixed.",
+    "gone": "The base no longer has it.",
+}
 
 
 class Outcome(Frozen):
@@ -29,17 +36,21 @@ class Handled(Frozen):
     """Its id."""
     about: str = ""
     """A digest of the trap and of the base's files."""
-    outcome: Literal["submitted", "refused", "no-fault", "pinned", "open", "unreached"]
+    outcome: Literal["submitted", "refused", "no-fault", "pinned", "open", "gone", "unreached"]
     reason: str = ""
     commit: str | None = None
     """That was submitted or refused."""
+
+    @property
+    def told(self) -> str:
+        return f"{_OUTCOMES[self.outcome]} {self.reason}".strip()
 
 
 class Recalled(Frozen):
     """What an arm was told, so that a resumed run can tell it the same."""
 
     key: str
-    answer: JsonValue
+    answer: Any
 
 
 class ArmRow(Frozen):

@@ -1,13 +1,14 @@
 """Results and attempts in a few plain lines, for the dashboard."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import singledispatch
 from typing import NamedTuple
 
-from tooltrial.model.arm import ArmRow, ArmRuns
+from tooltrial.model.arm import ArmRow, ArmRuns, Handled
 from tooltrial.model.attempt import Attempt
 from tooltrial.model.config import Tool
-from tooltrial.model.improved import Improved
+from tooltrial.model.fix import Fix
+from tooltrial.model.improved import Improved, PullRequest
 from tooltrial.model.label import CLEAN
 from tooltrial.model.question import Question
 from tooltrial.model.results import Baseline, Comparison, Comparisons, Validated
@@ -65,7 +66,10 @@ def _arms(result: ArmRuns) -> Recap:
         lines += _arm(row)
         lines += (line for each in result.candidates if each.arm == row.arm for line in _verdict(each))
     simulated = any(row.simulated for row in result.arms)
-    if not result.candidates:
+    lines += trap_lines(result.fixes, result.unfixed)
+    if result.fixes:
+        outcome = f"{count(len(result.fixes), 'commit')} proven"
+    elif not result.candidates:
         outcome = "Did not finish" if any(row.error for row in result.arms) else "Nothing to try"
     else:
         outcome = _tally(result.candidates)
@@ -83,12 +87,15 @@ def _validated(result: Validated) -> Recap:
 @recap.register
 def _improved(result: Improved) -> Recap:
     head = f"{result.branch} is ready to merge." if result.ready else "No branch is ready."
+    found = result.validation
     lines = (
         f"{head} {result.reason}",
-        *(f"Was wrong: {line}" for line in result.wrong),
-        *(f"Changed: {line}" for line in result.changed),
-        *(f"Saves: {line}" for line in result.saves),
-        *([f"To merge: {result.merge}"] if result.merge else []),
+        *trap_lines(result.fixes, result.unfixed),
+        *(f"{each.branch} is {each.verdict}. {each.reason}" for each in result.candidates),
+        *(f"Left out: {branch}. {why}" for branch, why in (found.left_out if found else {}).items()),
+        *([f"The agent: {gain.benefit_reason}"] if (gain := found and found.readiness) else []),
+        *(_to_open(result.pull_request) if result.pull_request else []),
+        *([f"Or to merge: {result.merge}"] if result.merge else []),
         *result.warnings,
         *([f"Report: {result.report}"] if result.report else []),
         *[SIMULATED] * result.simulated,
@@ -116,6 +123,20 @@ def attempt_lines(attempt: Attempt, question: Question, tool: Tool) -> Iterator[
     yield from filter(None, [text.ending(attempt.transcript)])
     yield f"Answer: {attempt.answer or 'none'}"
     yield f"Grade: {text.grade(attempt.summary)}. {attempt.grade_evidence}"
+
+
+def trap_lines(fixes: Sequence[Fix], unfixed: Sequence[Handled]) -> Iterator[str]:
+    for fix in fixes:
+        how = {"fixed": "fixed, by its test", "guided": "guided, by the step that it prints", "open": "open"}
+        yield f"{fix.branch}: {fix.title}"
+        yield from (f"  {each.trap} is {how[each.outcome]}." for each in fix.traps)
+    yield from (f"{each.trap} is left. {each.told}" for each in unfixed)
+
+
+def _to_open(request: PullRequest) -> Iterator[str]:
+    yield f"The pull request: {request.title}. Its text is in {request.file}. To push and open it:"
+    yield from (f"  {command}" for command in request.commands)
+    yield "To leave a commit out: tooltrial improve --exclude BRANCH"
 
 
 def _verdict(result: Comparison) -> Iterator[str]:

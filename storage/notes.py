@@ -4,7 +4,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from sqlalchemy import Engine, select
 
-from tooltrial.model.arm import ArmRow, Finding, Frontier, Plan
+from tooltrial.model.arm import ArmRow, Finding, Frontier, Handled, Plan, Recalled
 from tooltrial.model.base import Frozen
 from tooltrial.model.carried import CarriedAttempts, CarriedVerdict
 from tooltrial.model.experiment import Merge
@@ -24,11 +24,13 @@ KINDS: dict[type[Frozen], str] = {
     Finding: "finding",
     Fix: "fix",
     Frontier: "frontier",
+    Handled: "handled",
     Investigation: "investigation",
     Judgement: "judgement",
     Learnt: "learnt",
     Merge: "validation",
     Plan: "plan",
+    Recalled: "journal",
     Trap: "trap",
     Validated: "validated",
 }

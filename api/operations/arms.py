@@ -25,9 +25,17 @@ PROPOSALS = "proposals.toml"
 
 class ArmMethods(StudyBase):
     def run_arms(
-        self, names: str | Sequence[str], *, candidates: int | None = None, **spending: Unpack[Spending]
+        self,
+        names: str | Sequence[str],
+        *,
+        candidates: int | None = None,
+        traps: Sequence[str] = (),
+        **spending: Unpack[Spending],
     ) -> ArmRuns:
-        """Have each arm produce and screen candidates. `candidates` is the most that one takes to pairs."""
+        """Have each arm produce and screen candidates.
+
+        `candidates` is the most that one takes to pairs. `traps` names the only ones that E works on.
+        """
         from tooltrial.experiments.proposing import proposers  # it loads DSPy
 
         lab, given = self._lab_for_attempts(), limits(spending)
@@ -36,13 +44,14 @@ class ArmMethods(StudyBase):
             _settings(lab, candidates),
             prepared_drafts(self.folder),
         )
-        survey.survey(lab, settings, given.seed)  # these say what is wrong before a server starts
+        _survey(lab, chosen, settings, given.seed, traps)  # these say what is wrong before a server starts
         with proposers.opened(lab.config, prepared) as proposer:
             proposer.check(bool(given.max_attempts or lab.config.run.max_attempts or settings.max_attempts))
         if "tooltrial" in lab.repository.branches():
             raise TooltrialError("The branch `tooltrial` is in the way of tooltrial/<arm>/... Rename it.")
         arguments = {
             "names": chosen,
+            "traps": list(traps),
             "settings": settings.model_dump(),
             "prepared": [draft.model_dump(mode="json") for draft in prepared],
         }
@@ -59,11 +68,18 @@ class ArmMethods(StudyBase):
 
 class ArmDryRuns(StudyBase):
     def run_arms(
-        self, names: str | Sequence[str], *, candidates: int | None = None, **spending: Unpack[Spending]
+        self,
+        names: str | Sequence[str],
+        *,
+        candidates: int | None = None,
+        traps: Sequence[str] = (),
+        **spending: Unpack[Spending],
     ) -> DryRun:
         lab = self._lab_for_attempts()
-        seen = survey.survey(lab, _settings(lab, candidates), limits(spending).seed)
-        return arm_results.dry_run(lab, named_arms(names), seen)
+        seen = _survey(
+            lab, chosen := named_arms(names), _settings(lab, candidates), limits(spending).seed, traps
+        )
+        return arm_results.dry_run(lab, chosen, seen)
 
 
 def named_arms(names: str | Sequence[str]) -> list[str]:
@@ -76,6 +92,17 @@ def named_arms(names: str | Sequence[str]) -> list[str]:
     for name in chosen:
         base.load(name)
     return chosen
+
+
+def _survey(
+    lab: Lab, names: list[str], settings: ArmSettings, seed: int, traps: Sequence[str]
+) -> base.Survey:
+    if unknown := set(traps) - {trap.id for trap in lab.traps}:
+        raise TooltrialError(f"There is no trap {min(unknown)!r}. Its id is in {CONFIG}.")
+    seen = survey.survey(lab, settings, seed, traps)
+    if not seen.targets and (others := [name for name in names if name != "E"]):
+        raise TooltrialError(f"Arm {others[0]} needs a baseline with failures. Run `tooltrial baseline`.")
+    return seen
 
 
 def _strategy(name: str) -> str:

@@ -61,13 +61,13 @@ class SetupMethods(StudyBase):
             with lab.bench(lab.base) as bench:
                 preflight.check_start(lab, bench)
                 self._report(Progress(title=f"Reading the help of {tool.name}"))
-                pages = {} if tool.preset or tool.fixture else help_pages.read(bench)
+                pages = {} if tool.preset or tool.data else help_pages.read(bench)
         except BuildError as error:
             raise BuildError(
                 f"{error}\nFix {self.folder / CONFIG}, then run `tooltrial init` again."
             ) from None
         rules = preset(tool.preset)["tool"].get("read_only", ()) if tool.preset else helps.read_only(pages)
-        proposed = [] if tool.fixture else [rule for rule in rules if rule not in tool.read_only]
+        proposed = [] if tool.data else [rule for rule in rules if rule not in tool.read_only]
         files.amend(self.folder, {"proposed_read_only": proposed})
 
     def _without_broken_programs(self, lab: Lab) -> Lab:

@@ -1,4 +1,4 @@
-"""Go from a repository to a branch that is worth merging."""
+"""Go from a repository to a pull request."""
 
 import sys
 from pathlib import Path
@@ -21,9 +21,9 @@ _KINDS = ("claude", "codex", "dspy", "simulated")
     examples=["tooltrial improve --budget 10 --dry-run", "tooltrial improve --budget 10"],
     effects=[
         PAYS,
-        "Pays a model for rules, questions and fixes, and adds those that you accept to the study's files.",
+        "Pays a model for traps, questions and fixes, and adds those that you accept to the study's files.",
         STORES,
-        "Creates branches under tooltrial/.",
+        "Creates branches under tooltrial/. It pushes nothing.",
     ],
     errors=SPENDS,
     aliases={"--arm": "--arms", "--count": "--questions"},
@@ -34,15 +34,22 @@ def improve(
     ] = None,
     arms: Annotated[str, Option(metavar="LIST", help="The arms to run, as in A,E. By default E.")] = "",
     questions: Annotated[
-        int | None, Option(min=1, max=100, help="How many to draft for an empty bank. By default 10.")
+        int | None, Option(min=1, max=100, help="How many to draft. By default a few more than traps.")
     ] = None,
-    yes: Annotated[bool, Option("--yes", help="Accept the model's rules and questions unread.")] = False,
+    report: Annotated[
+        Path | None, Option("--from", metavar="FILE", help="Start from a bug report or a transcript.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, Option(metavar="BRANCH", help="A fix to leave out, by its branch or its commit.")
+    ] = None,
+    yes: Annotated[bool, Option("--yes", help="Accept the model's fixture, traps and questions.")] = False,
     agent: Annotated[
         str | None, Option(metavar="NAME", help="One of the config's [agents]. For a new study, its kind.")
     ] = None,
     fixture: Annotated[
         Path | None, Option(help="For a new study: a folder with all of the tool's state.")
     ] = None,
+    home: Annotated[Path | None, Option(help="For a new study: the HOME that the tool starts with.")] = None,
     model: Annotated[
         str | None, Option(metavar="PROVIDER/NAME", help="For a new study: a model to use beside the agent.")
     ] = None,
@@ -50,21 +57,23 @@ def improve(
     max_attempts: Annotated[int | None, Option(min=1, help="The most for all steps together.")] = None,
     dry_run: DryRun = False,
 ) -> Any:
-    """Find how agents fail with the tool, and end with a proven fix on a branch.
+    """Find the tool's traps, fix them, and end with a pull request to open.
 
-    It does what is left of init, learn, draft, doctor, baseline, arm run, validate and report.
+    It does what is left of init, learn, draft, doctor, arm run, validate and report.
     """
     from tooltrial import Study
     from tooltrial.model.config import CONFIG
 
     if not Path(CONFIG).exists():
         kind, agent = (agent, None) if agent in _KINDS else (None, agent)
-        Study.init(on_progress=progress.show, fixture=fixture, agent=kind, model=model)
+        Study.init(on_progress=progress.show, fixture=fixture, home=home, agent=kind, model=model)
     elif agent in _KINDS and study().describe().agent == agent:  # the same command line, to go on
         agent = None
     chosen: Any = {
         "arms": arms,
         "questions": questions,
+        "report": report,
+        "exclude": exclude or (),
         "seed": seed,
         "budget": budget,
         "max_attempts": max_attempts,

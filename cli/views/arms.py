@@ -10,6 +10,7 @@ from tooltrial.cli.views.base import SIMULATED, View, view
 from tooltrial.cli.views.experiments import experiments
 from tooltrial.model.arm import SCRIPTED, ArmList, ArmRow, ArmRuns, Demo, Frontier, Plan
 from tooltrial.model.results import Comparison
+from tooltrial.reports.recap import trap_lines
 
 
 @view.register
@@ -18,6 +19,7 @@ def arm_runs(result: ArmRuns) -> View:
         yield from _plan(result.plan)
     for arm, frontier in result.frontiers.items():
         yield from _frontier(arm, frontier)
+    yield from map(text, trap_lines(result.fixes, result.unfixed))
     yield from _candidates(result.candidates)
     yield from _findings(result.arms)
     yield from _arms(result.arms)

@@ -6,12 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
-from tooltrial.candidates.gate import check_tests
+from tooltrial.candidates.own_tests import Suite
 from tooltrial.evaluator import attempt as evaluator
 from tooltrial.evaluator import grade, hooks, labels, references
 from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.help import help_call
-from tooltrial.experiments.checkup import preflight
+from tooltrial.experiments.checkup import data, preflight
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.labelling import rule_checks
 from tooltrial.experiments.running import ledger, lock
@@ -51,7 +51,7 @@ def check(
                 doctor.passes(id_, getattr(doctor, id_))
             doctor.passes("data-version", doctor.data_version)
             built = doctor.passes("build", doctor.build)
-            for id_ in ("tests", "answers", "probes", "sabotage"):
+            for id_ in ("data", "tests", "answers", "probes", "sabotage"):
                 doctor.passes(id_, getattr(doctor, id_), None if built else "The tool must build first.")
             doctor.passes("server", lambda: servers(doctor.lab))
             held = (
@@ -213,13 +213,19 @@ class _Doctor:
         preflight.check_start(self.lab, self.bench)
         return f"{self.lab.config.tool.name} builds and starts."
 
+    def data(self) -> str:
+        return data.check(self.lab, self.bench)
+
     def tests(self) -> str:
-        config = self.lab.config
-        if refusal := check_tests(config, self.bench.build):
-            raise TooltrialError(
-                f"Every candidate would be rejected, as the base is. {refusal.reason}\nMend tool.test."
+        lab = self.lab
+        if not lab.config.tool.test:
+            return "There is no tool.test to pass."
+        ran = Suite(lab.config, lab.repository, lab.export, lab.content).run(lab.base)
+        if not ran.passed:
+            raise _Warning(
+                f"No test passes on the base, so none can guard a branch. Mend tool.test: {ran.complaint}"
             )
-        return "The base passes its own tests." if config.tool.test else "There is no tool.test to pass."
+        return f"The base passes its own tests{f', but for {len(ran.failed)}' * bool(ran.failed)}."
 
     def answers(self) -> str:
         with ThreadPoolExecutor(self.lab.config.run.concurrency) as pool:

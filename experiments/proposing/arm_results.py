@@ -1,34 +1,40 @@
 """What runs of arms have left on record, and what one would spend. Nothing here imports Prefect."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 from tooltrial.arms import base
 from tooltrial.experiments.candidate import results
 from tooltrial.experiments.lab import Lab
-from tooltrial.experiments.proposing import survey
+from tooltrial.experiments.merging import fixes
+from tooltrial.experiments.proposing import fixing, survey
 from tooltrial.experiments.running import estimates
-from tooltrial.model.arm import ArmRow, ArmRuns, Finding, Frontier, Plan
+from tooltrial.model.arm import ArmRow, ArmRuns, Frontier, Handled, Plan
+from tooltrial.model.base import Frozen
 from tooltrial.model.experiment import Estimate
-from tooltrial.model.results import Choices, DryRun, Note, Outlay
+from tooltrial.model.fix import Fix
+from tooltrial.model.results import Choices, DryRun, Outlay
 from tooltrial.router import plan
+from tooltrial.storage.notes import Note
 
-KINDS: dict[type, str] = {ArmRow: "arm", Plan: "plan", Finding: "finding", Frontier: "frontier"}
-"""The kind of note that each is stored as."""
+T = TypeVar("T", bound=Frozen)
 
 
 def of_run(lab: Lab, run: int) -> ArmRuns:
     """The arms that a run has finished."""
 
-    def notes(of: type) -> list[Note]:
-        return [note for note in lab.store.runs.notes(KINDS[of]) if note.run_id == run]
+    def notes(kind: type[T]) -> list[Note[T]]:
+        return [note for note in lab.store.notes.of(kind) if note.run == run]
 
-    rows = tuple(ArmRow(**note.record) for note in notes(ArmRow))
+    rows = tuple(note.value for note in notes(ArmRow))
     ids = [verdict.experiment for row in rows for verdict in row.verdicts]
     return ArmRuns(
         candidates=tuple(results.comparison(lab, results.record(lab, id_), run) for id_ in ids),
         arms=rows,
-        plan=next((Plan(**note.record) for note in notes(Plan)), None),
-        frontiers={note.arm or "": Frontier(**note.record) for note in notes(Frontier)},
+        fixes=tuple(fix for fix in fixes.standing(lab) if fix in [note.value for note in notes(Fix)]),
+        unfixed=tuple(fixing.unfixed(lab)) if notes(Handled) else (),
+        plan=next((note.value for note in notes(Plan)), None),
+        frontiers={note.arm or "": note.value for note in notes(Frontier)},
         attempts_spent=lab.store.runs.spend(run).attempts,
     )
 
@@ -38,6 +44,7 @@ def dry_run(lab: Lab, names: Sequence[str], seen: base.Survey) -> DryRun:
     arms = {name: base.load(name) for name in names}
     scopes = {name: arm.scope(seen) for name, arm in arms.items()}
     family, targets, parts = sum(s.candidates for s in scopes.values()), list(seen.targets), []
+    baseline = [trace.summary for trace in seen.traces]
     for name, scope in scopes.items():
         each = [
             survey.estimate(lab, targets[at % len(targets)], family, Choices(bank=scope.bank))
@@ -48,7 +55,7 @@ def dry_run(lab: Lab, names: Sequence[str], seen: base.Survey) -> DryRun:
         largest = sum(estimate.largest.pairs for estimate in each) + -(-scope.trials // 2)
         cap = seen.settings.max_attempts
         prices = [
-            plan.price(min(pairs, cap // 2) if cap else pairs, lab.baseline(), lab.config.run.concurrency)
+            plan.price(min(pairs, cap // 2) if cap else pairs, baseline, lab.config.run.concurrency)
             for pairs in (expected, largest)
         ]
         trials = f", after at most {scope.trials} trials" * bool(scope.trials)

@@ -3,13 +3,14 @@
 import functools
 from collections.abc import Sequence
 
-from tooltrial.arms import dossier, traces
+from tooltrial.arms import dossier, proposer, traces
 from tooltrial.arms.base import ArmError, Survey
 from tooltrial.arms.edits import UnusableDraft
 from tooltrial.arms.source import Source
 from tooltrial.experiments.candidate import pairs, results, screen
-from tooltrial.experiments.merging import branches_to_merge
+from tooltrial.experiments.merging import branches_to_merge, fixes
 from tooltrial.experiments.proposing import drafts, proposer_workspace, survey
+from tooltrial.experiments.proposing.fixing import Fixing
 from tooltrial.experiments.proposing.journal import Journal
 from tooltrial.experiments.proposing.proposers import Proposer
 from tooltrial.experiments.running import scheduler
@@ -17,25 +18,27 @@ from tooltrial.experiments.running.run import Run
 from tooltrial.model.arm import Finding, Frontier, Plan
 from tooltrial.model.audit import Check
 from tooltrial.model.candidate import Candidate
-from tooltrial.model.errors import Stopped, TooltrialError
+from tooltrial.model.errors import TooltrialError
 from tooltrial.model.experiment import Price, Slot
+from tooltrial.model.fix import Fix
 from tooltrial.model.proposal import Brief, Draft, Proposal, Trace
 from tooltrial.model.results import Choices, Comparison, ExperimentRecord, Progress
-from tooltrial.router.rounds import seed_of
+from tooltrial.model.trap import Trap
+from tooltrial.router.loop import seed_of
 
 
 class RunWorkshop:
     """`tooltrial.arms.base.Workshop` says what each public method does."""
 
     def __init__(
-        self, run: Run, seen: Survey, proposer: Proposer, places: int, family: int, publish: pairs.Publish
+        self, run: Run, seen: Survey, writer: Proposer, places: int, family: int, publish: pairs.Publish
     ) -> None:
         """`places` is how many candidates this arm may take to pairs, and `family` how many the run may."""
         assert run.arm
         self._run, self._lab, self._arm, self._survey = run, run.lab, run.arm, seen
-        self._proposer, self._places, self._family = proposer, places, family
+        self._proposer, self._places, self._family = writer, places, family
         self._publish = publish
-        self._journal = Journal(run.lab.store.runs, run.id, run.arm)
+        self._journal = Journal(run.lab.store.notes, run.id, run.arm)
         self._ready: dict[Proposal, ExperimentRecord] = {}
         self._dropped: list[str] = []
         self.base = run.lab.base
@@ -48,6 +51,11 @@ class RunWorkshop:
     def committed(self) -> bool:
         """Whether any of the proposer's answers became a candidate."""
         return bool(self._ready or self.results)
+
+    def fix(self, traps: Sequence[Trap]) -> list[Fix]:
+        if traps:
+            Fixing(self._run, self._proposer, traps).run()
+        return fixes.standing(self._lab)
 
     def propose(self, brief: Brief) -> Proposal | None:
         if not brief.lever and len(self._survey.levers) == 1:
@@ -149,10 +157,8 @@ class RunWorkshop:
         told = dossier.dossier(brief, self._survey, tool, evidence.text, self._earlier(), repair)
         replay = functools.partial(self._replay, brief, source)
         with proposer_workspace.opened(self._lab, source, evidence.calls, replay) as space:
-            draft = self._proposer.draft(brief, told, source, space)
-        if isinstance(draft, Stopped):
-            raise Stopped(f"{draft} Then run `tooltrial resume`. No proposal or attempt is lost.")
-        return draft.model_dump()
+            transcript = self._proposer.converse(proposer.prompt(tool.name, told, brief.method), space)
+            return proposer.draft(transcript, source, space).model_dump()
 
     def _replay(self, brief: Brief, source: Source, draft: Draft) -> str:
         """What the free checks say of edits that are not yet submitted. Nothing is stored."""
@@ -178,12 +184,12 @@ class RunWorkshop:
             f"{r.reason if r.stop != 'gate' else 'It failed the gate.'}"
             for r in found
         ]
-        noted = [*self._stored_findings(), *(note for note in self.notes if isinstance(note, Finding))]
+        noted = [
+            *self._lab.store.notes.values(Finding),
+            *(note for note in self.notes if isinstance(note, Finding)),
+        ]
         untested = [f"Already proposed: {p.hypothesis}" for p in self._ready if p.commit not in tested]
         return [*(f"Finding: {finding.text}" for finding in noted), *lines, *self._dropped, *untested]
-
-    def _stored_findings(self) -> list[Finding]:
-        return [Finding(**note.record) for note in self._lab.store.runs.notes("finding")]
 
     def _checked(self, proposal: Proposal, brief: Brief) -> Proposal:
         """Gate and replay it. One that they stop gets its verdict on record, at no cost."""

@@ -56,6 +56,16 @@ def commit(lab: Lab, survey: Survey, brief: Brief, draft: Draft, source: Source)
     )
 
 
+def own_commit(lab: Lab, draft: Draft, source: Source) -> str:
+    """The draft as the user's own commit on the base, with its hypothesis as the whole message."""
+    files = edits.apply(draft.edits, source, lab.exam.protects)
+    message = "".join(each for each in draft.hypothesis.strip() if each.isprintable() or each == "\n")
+    try:
+        return lab.repository.commit(lab.base, files, message, as_user=True)
+    except (git.GitCommandError, OSError):
+        raise UnusableDraft(f"git cannot write one of these paths: {', '.join(files)}.") from None
+
+
 def objections(record: ExperimentRecord) -> str:
     """What would keep a candidate that passed the replay from being confirmed. Empty if nothing would."""
     replay = record.experiment.replay

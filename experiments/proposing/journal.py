@@ -4,17 +4,16 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+from tooltrial.model.arm import Recalled
 from tooltrial.model.base import digest
-from tooltrial.storage.runs import Runs
-
-KIND = "journal"
+from tooltrial.storage.notes import Notes
 
 
 class Journal:
-    def __init__(self, runs: Runs, run: int, arm: str) -> None:
-        self._runs, self._run, self._arm = runs, run, arm
-        own = [note.record for note in runs.notes(KIND) if (note.run_id, note.arm) == (run, arm)]
-        self._answers = {record["key"]: record["answer"] for record in own}
+    def __init__(self, notes: Notes, run: int, arm: str) -> None:
+        self._notes, self._run, self._arm = notes, run, arm
+        own = [note.value for note in notes.of(Recalled) if (note.run, note.arm) == (run, arm)]
+        self._answers = {each.key: each.answer for each in own}
         self._asked = Counter[str]()
 
     def recall(self, question: object, answer: Callable[[], Any]) -> Any:
@@ -22,5 +21,5 @@ class Journal:
         self._asked[name := digest(question)] += 1
         if (key := f"{name}/{self._asked[name]}") not in self._answers:
             self._answers[key] = answer()
-            self._runs.note(self._run, KIND, {"key": key, "answer": self._answers[key]}, self._arm)
+            self._notes.add(self._run, Recalled(key=key, answer=self._answers[key]), self._arm)
         return self._answers[key]

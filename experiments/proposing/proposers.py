@@ -6,18 +6,17 @@ from dataclasses import dataclass
 
 from tooltrial.agents import ask
 from tooltrial.agents import base as agents
-from tooltrial.arms import proposer
-from tooltrial.arms.source import Source
 from tooltrial.experiments.checkup import preflight
 from tooltrial.model.config import CONFIG, Agent, Config, TokenPrice
 from tooltrial.model.errors import Stopped, TooltrialError
-from tooltrial.model.proposal import Brief, Dossier, Draft
+from tooltrial.model.proposal import Draft
+from tooltrial.model.transcript import Task, Transcript
 from tooltrial.standins import scripted_proposer
 from tooltrial.standins.scripted_model import ScriptedModel
 from tooltrial.system import places
 from tooltrial.system.workspace import Workspace
 
-STEPS, SECONDS = 60, 3600
+STEPS, SECONDS = 60, 7200
 """What a proposal may take, even if an attempt may take less."""
 
 
@@ -43,16 +42,27 @@ class Proposer:
                 f"Pass --max-attempts, or give it a `price` in {CONFIG}."
             )
 
-    def draft(self, brief: Brief, dossier: Dossier, source: Source, space: Workspace) -> Draft | Stopped:
+    def converse(self, prompt: str, space: Workspace, usd: float | None = None) -> Transcript:
+        """One conversation, which ends once it has cost `usd`. Its last words hold no secret."""
         agent, tool = self.agent, self.config.tool
         caps = {
+            "max_cost": min(filter(None, (agent.max_cost, usd)), default=None),
             "max_steps": max(agent.max_steps, STEPS),
             "seconds": max(agent.seconds, SECONDS),
             "command_seconds": max(agent.command_seconds, tool.build_seconds),
         }
-        return proposer.propose(
-            self.config, agent.model_copy(update=caps), dossier, brief.method, source, space
+        task = Task(prompt=prompt, tool=tool.name)
+        said = agents.converse(self.config, "proposer", agent.model_copy(update=caps), task, space)
+        space.end_processes()
+        final, detail = (
+            space.mask(text.encode(errors="replace")).decode() for text in (said.final, said.detail)
         )
+        if said.ending == "provider":
+            raise Stopped(
+                f"The provider cut the proposer off ({said.fault}): {detail[:300]}. "
+                "Then run `tooltrial resume`. No proposal or attempt is lost."
+            )
+        return said.model_copy(update={"final": final, "detail": detail})
 
 
 @contextmanager

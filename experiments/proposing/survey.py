@@ -25,12 +25,16 @@ AUDITED = 4
 """How many of the baseline's calls the audit may start from."""
 
 
-def survey(lab: Lab, settings: ArmSettings, seed: int) -> Survey:
-    seen, tool = tuple(traces_of(lab, lab.baseline())), lab.config.tool
-    if not (targets := traces.targets(seen)):
+def survey(lab: Lab, settings: ArmSettings, seed: int, only: Sequence[str] = ()) -> Survey:
+    """With traps, there need be no baseline. `only` names traps, and leaves all else out."""
+    tool = lab.config.tool
+    traps = tuple(trap for trap in lab.traps if not tool.installed and (trap.id in only or not only))
+    by_traps = traps and (only or not lab.baseline_entries())
+    seen = () if by_traps else tuple(traces_of(lab, lab.baseline()))
+    if not ((targets := traces.targets(seen)) or traps):
         raise plan.NoHeadroom("The baseline shows nothing for an arm to fix. Add harder questions.")
     levers = ("tool",) * (not tool.installed) + ("skill",) * lab.exam.editable(tool.skill)
-    return Survey(seen, targets, (*PRINCIPLES, *lab.config.principles), settings, levers, seed)
+    return Survey(seen, targets, (*PRINCIPLES, *lab.config.principles), settings, levers, seed, traps)
 
 
 def traces_of(lab: Lab, summaries: Sequence[Summary]) -> list[Trace]:

@@ -1,10 +1,10 @@
 """A run of arms: each is a subflow with a budget of its own, one after another."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 from tooltrial.arms import base
-from tooltrial.experiments.candidate import screen
 from tooltrial.experiments.proposing import arm_results, proposers, survey
 from tooltrial.experiments.proposing.arm_workshop import RunWorkshop
 from tooltrial.experiments.running.run import Run
@@ -12,18 +12,23 @@ from tooltrial.flows.runs import board, compare, tracking
 from tooltrial.model.arm import ArmRow, ArmRuns, Finding
 from tooltrial.model.arm_settings import ArmSettings
 from tooltrial.model.errors import TooltrialError
+from tooltrial.model.fix import Fix
 from tooltrial.model.proposal import Draft
 from tooltrial.model.results import Limits
 
 NO_TARGET = "It had nothing to try: the baseline shows no failure of the kinds that it fixes."
 
 
-def arm(run: Run, names: list[str], settings: dict[str, Any], prepared: list[dict[str, Any]]) -> ArmRuns:
+def arm(
+    run: Run,
+    names: list[str],
+    settings: dict[str, Any],
+    prepared: list[dict[str, Any]],
+    traps: Sequence[str] = (),
+) -> ArmRuns:
     """`prepared` holds an example's edits, for the scripted proposer."""
     lab, chosen = run.lab, ArmSettings(**settings)
-    if refusal := screen.check_build(lab, lab.base):
-        raise TooltrialError(f"No candidate could pass the gate, since the base does not. {refusal.reason}")
-    seen = survey.survey(lab, chosen, run.seed)
+    seen = survey.survey(lab, chosen, run.seed, traps)
     arms = {name: base.load(name) for name in names}
     places = {name: arms[name].scope(seen).candidates for name in names}
     finished = {row.arm for row in arm_results.of_run(lab, run.id).arms}
@@ -41,7 +46,7 @@ def arm(run: Run, names: list[str], settings: dict[str, Any], prepared: list[dic
         row.model_dump(include={"arm", "candidates", "attempts", "cost", "proposer"}) for row in result.arms
     ]
     board.table("arms", f"The arms ({lab.agent.kind} agent)", rows)
-    if not result.candidates and all(row.error for row in result.arms):
+    if not (result.candidates or result.fixes) and all(row.error for row in result.arms):
         raise TooltrialError("\n".join(f"Arm {row.arm}: {row.error}" for row in result.arms))
     return result.model_copy(update={"link": run.link})
 
@@ -63,7 +68,7 @@ def _one(
     workshop.pursue_benefits()
     if workshop.faults and not workshop.committed:
         error = f"None of the proposer's answers could be used. The last: {workshop.faults[-1]}"
-    if not (error or workshop.notes or workshop.results):
+    if not (error or workshop.notes or workshop.results or seen.traps):
         workshop.note("It proposed nothing." if arm.scope(seen).candidates else NO_TARGET)
     said = (note.text if isinstance(note, Finding) else note for note in workshop.notes)
     row = ArmRow(
@@ -79,12 +84,9 @@ def _one(
         simulated=run.lab.agent.kind == "simulated",
         error=error,
     )
-    runs = run.lab.store.runs
-    for note in (*workshop.notes, row):
-        if not isinstance(note, str):
-            kind, record = arm_results.KINDS[type(note)], note.model_dump(mode="json")
-            if not any(
-                (old.run_id, old.arm, old.record) == (run.id, run.arm, record) for old in runs.notes(kind)
-            ):
-                runs.note(run.id, kind, record, run.arm)
-    return ArmRuns(arms=(row,), candidates=tuple(workshop.results.values()))
+    notes = run.lab.store.notes
+    for note in (note for note in (*workshop.notes, row) if not isinstance(note, str)):
+        if not any((old.run, old.arm, old.value) == (run.id, run.arm, note) for old in notes.of(type(note))):
+            notes.add(run.id, note, run.arm)
+    own = tuple(note.value for note in notes.of(Fix) if (note.run, note.arm) == (run.id, run.arm))
+    return ArmRuns(arms=(row,), candidates=tuple(workshop.results.values()), fixes=own)

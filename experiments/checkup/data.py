@@ -1,0 +1,47 @@
+"""Whether the tool can read its data. One that cannot makes every paid step worthless."""
+
+from collections.abc import Iterator
+
+from tooltrial.evaluator import help_pages
+from tooltrial.evaluator.bench import Bench
+from tooltrial.experiments.lab import Lab
+from tooltrial.model.config import CONFIG
+from tooltrial.model.errors import TooltrialError
+from tooltrial.system import snapshots
+
+FILES = 3
+"""Of the fixture, that are tried as an argument."""
+
+
+def check(lab: Lab, bench: Bench) -> str:
+    """Some command must work, and where there is a fixture, give another result than it does without."""
+    failures = []
+    for command in _commands(lab, bench):
+        worked, printed = _run(command, bench, bench.start)
+        if worked and (lab.config.kind != "fixture" or _run(command, bench, b"") != (worked, printed)):
+            return f"`{command}` reads the data."
+        failures += [f"\n  $ {command}\n  {printed.strip()[-300:]}"] * (not worked)
+    raise TooltrialError(
+        f"No command showed that {lab.config.tool.name} can read its data.{''.join(failures[:4])}\n"
+        f"Point it there with tool.env or tool.home in {CONFIG}. If each command needs arguments, add a "
+        f"question to {lab.config.questions} whose `reference` reads the data."
+    )
+
+
+def _commands(lab: Lab, bench: Bench) -> Iterator[str]:
+    tool = lab.config.tool
+    yield from (each for q in lab.questions.values() for each in (q.reference, *q.starts) if each)
+    yield from (trap.witness for trap in lab.traps)
+    listed = [name.split() for name, page in help_pages.read(bench).items() if not (page and page.commands)]
+    allowed = [words for words in listed if lab.config.kind != "read-only" or bench.read_only(words)]
+    yield from map(tool.line, allowed)
+    files = sorted(snapshots.files(bench.start), key=lambda path: path.count("/"))[:FILES]
+    yield from (tool.line([*words, path]) for path in files for words in allowed)
+
+
+def _run(command: str, bench: Bench, folder: bytes) -> tuple[bool, str]:
+    """Whether it called the tool with success, and what the tool printed."""
+    with bench.open(folder) as recorder:
+        recorder.space.shell(command, seconds=20)
+        calls = recorder.calls(command)
+    return any(call.exit_code == 0 for call in calls), "".join(call.stdout + call.stderr for call in calls)
