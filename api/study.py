@@ -35,7 +35,7 @@ class Study(ImproveMethods, AuditMethods, CleanMethods):
 
     setup.py        init, describe, accept_commands, accept_questions, draft, doctor
     labels.py       classify, classify_file, learn, accept_rules
-    experiments.py  baseline, compare, compare_all, replicate, validate, regrade
+    experiments.py  baseline, check, accept_changes, compare, compare_all, replicate, validate, regrade
     arms.py         run_arms, arms
     improve.py      improve, resume
     reports.py      status, experiment, attempt, attempts, report, markdown, ledger, rows, export, unpack

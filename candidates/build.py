@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from tooltrial.candidates.incremental import caches, carry_on
 from tooltrial.model.base import digest
 from tooltrial.model.candidate import Export
 from tooltrial.model.config import Config
@@ -33,27 +34,36 @@ class Build:
         return (first if os.path.isabs(first) else shutil.which(first) or first, *args)
 
 
-def build(config: Config, export: Export) -> Build:
-    return located(config, export.commit, built_folder(config, export))
+def build(config: Config, export: Export, base: Export | None = None) -> Build:
+    return located(config, export.commit, built_folder(config, export, base))
 
 
-def built_folder(config: Config, export: Export) -> Path:
-    """Where an export has been built. The path names neither side nor branch."""
+def built_folder(config: Config, export: Export, base: Export | None = None) -> Path:
+    """Where an export has been built. The path names neither side nor branch.
+
+    With a `base`, the build starts from a copy of that one's, if it can. Never from another candidate's.
+    """
     tool = config.tool
     folder = places.builds(config) / digest(export.commit, export.checksum, tool.build, tool.env)
     done = folder.with_suffix(".done")
     if not done.exists():
         folder.parent.mkdir(parents=True, exist_ok=True)
+        earlier = built_folder(config, base) if base and tool.build else None
         with FileLock(folder.with_suffix(".lock")):
             if not done.exists():
-                remove(folder)
-                with disk.explained(folder):
-                    snapshots.unpack(export.archive, folder)
-                if tool.build and not (ran := run_in(config, folder, tool.build)).ok:
-                    hint = places.hint(config)
-                    raise BuildError(f"`{tool.build}` failed on {export.commit[:8]}, {ran.complaint}{hint}")
+                carried = base and earlier and carry_on(earlier, base, folder, export)
+                if not (carried and run_in(config, folder, tool.build or "").ok):
+                    _build_afresh(config, export, folder)
                 done.touch()
     return folder
+
+
+def _build_afresh(config: Config, export: Export, folder: Path) -> None:
+    remove(folder)
+    with disk.explained(folder):
+        snapshots.unpack(export.archive, folder)
+    if (command := config.tool.build) and not (ran := run_in(config, folder, command)).ok:
+        raise BuildError(f"`{command}` failed on {export.commit[:8]}, {ran.complaint}{places.hint(config)}")
 
 
 def located(config: Config, commit: str, folder: Path) -> Build:
@@ -78,7 +88,7 @@ def run_in(config: Config, folder: Path, command: str) -> Finished:
     """Run a build or test command. It is candidate code, so it runs in the sandbox."""
     sandbox = places.sandbox_for(config)
     with Workspace(sandbox and sandbox.writing(folder)) as space:
-        space.env |= space.for_building(config.tool.build_env) | _env(config, folder)
+        space.env |= caches(folder) | space.for_building(config.tool.build_env) | _env(config, folder)
         command = places.fill(command, config, folder, shell=True)
         ran = space.shell(command, seconds=config.tool.build_seconds, cwd=folder)
         return Finished(

@@ -29,6 +29,21 @@ _BUILDING = pathspec.GitIgnoreSpec.from_lines(
     + ("Pipfile", "tox.ini", "noxfile.py", "pytest.ini", ".pre-commit-config.yaml", "*.lock", "*-lock.*")
     + ("package.json", ".npmrc", "go.mod", "go.sum", "Cargo.toml", "build.rs", ".cargo/", "Gemfile")
 )
+_ASKING = {
+    "many",
+    "much",
+    "what",
+    "which",
+    "when",
+    "where",
+    "that",
+    "thi",
+    "with",
+    "from",
+    "have",
+    "doe",
+    "there",
+}
 
 
 def is_test(path: str) -> bool:
@@ -105,6 +120,18 @@ class Exam:
             if any(map(embeds, (expected, *referenced.get(question.id, ())))):
                 found.append(f"The diff holds the answer of question {question.id}.")
         return found
+
+
+def gives_away(lines: Sequence[str], before: str, question: str, answer: Sequence[str]) -> list[str]:
+    """The new lines that hold a question's answer beside one of its words, where no old line did."""
+    topics = {word.removesuffix("s") for word in _words(question).split() if len(word) > 3} - _ASKING
+
+    def tells(line: str) -> bool:
+        said = _words(line)
+        about = {word.removesuffix("s") for word in said.split()} - set(_words(" ".join(answer)).split())
+        return bool(answer and about & topics) and all(_words(part) in said for part in answer)
+
+    return [] if any(map(tells, before.splitlines())) else list(filter(tells, lines))
 
 
 def _words(text: str) -> str:

@@ -8,6 +8,8 @@ from tooltrial.candidates.repository import SUBMODULE, SYMLINK, FileChange, Repo
 from tooltrial.model.config import Config
 from tooltrial.model.experiment import Refusal
 
+UNCHANGED = Refusal(verdict="rejected", reason="Its files are the same as the base's.")
+
 
 def check_diff(
     repository: Repository, exam: Exam, base: str, commit: str, *, by_model: bool = False
@@ -24,7 +26,7 @@ def check_diff(
     if outside := [change.path for change in changes if not exam.editable(change.path)]:
         reason = f"It changes {', '.join(outside[:5])}, outside the edit surface (tool.editable)."
         return Refusal(verdict="rejected", reason=reason)
-    return None if changes else Refusal(verdict="rejected", reason="Its files are the same as the base's.")
+    return None if changes else UNCHANGED
 
 
 def _reaches_exam(repository: Repository, exam: Exam, commit: str, change: FileChange) -> str | None:

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
-from tooltrial.candidates.build import built_folder, run_in
+from tooltrial.candidates.build import run_in
 from tooltrial.candidates.exam import is_test
 from tooltrial.candidates.repository import Repository
 from tooltrial.model.base import Frozen
-from tooltrial.model.candidate import Export
 from tooltrial.model.config import Config
 from tooltrial.model.errors import BuildError
 from tooltrial.model.replay import OwnTests
@@ -44,14 +44,14 @@ class Suite:
 
     config: Config
     repository: Repository
-    export: Callable[[str], Export]
+    built: Callable[[str], Path]
     content: Callable[[str], str]
 
     def run(self, commit: str, *, again: bool = False) -> SuiteRun:
         config, tool = self.config, self.config.tool
 
         def make() -> SuiteRun:
-            ran = run_in(config, built_folder(config, self.export(commit)), f"{_NAMING}{tool.test}")
+            ran = run_in(config, self.built(commit), f"{_NAMING}{tool.test}")
             found = [match for pattern in _OUTCOMES for match in pattern.finditer(ran.stdout)]
             failed = {match["name"] for match in found if not (ran.ok or match["ok"])}
             passed = {match["name"] for match in found if match["ok"]} - failed
@@ -76,17 +76,20 @@ class Suite:
         broken = new.failed - old.failed
         paths = [change.path for change in self.repository.changes(base, commit) if is_test(change.path)]
         rewrites = self.repository.rewritten(base, commit, paths) or old.passed - new.passed - broken
-        old_on_new = self._mixed(commit, base, paths) if paths and rewrites else new
+        old_on_new = self._mixed(commit, base, paths) if paths and rewrites and not broken else new
         # A test's parameters may differ from run to run.
-        still = stems(old_on_new.passed) - stems(old_on_new.failed - old.failed)
-        dropped = {name for name in old.passed - old_on_new.passed if not stems([name]) & still} - broken
-        new_on_old = self._mixed(base, commit, paths) if paths and not broken else new
+        still = {*map(_stem, old_on_new.passed)} - {*map(_stem, old_on_new.failed - old.failed)}
+        dropped = {name for name in old.passed - old_on_new.passed if not (broken or _stem(name) in still)}
+        kept = {*map(_stem, new.passed)}
+        new_on_old = self._mixed(base, commit, paths) if paths and not broken else old
         return OwnTests(
             passed=len(new.passed),
             broken=sorted(broken),
             output=new.complaint if broken else "",
-            dropped=() if broken else sorted(dropped),
-            proving=sorted(new.passed - new_on_old.passed) if new_on_old.failed else (),
+            gained=len(new.passed) - len(old.passed),
+            dropped=sorted(dropped),
+            rewritten=sorted(name for name in dropped if _stem(name) in kept),
+            proving=sorted(new.passed - new_on_old.passed) if new_on_old.failed and not broken else (),
         )
 
     def _mixed(self, code: str, tests: str, paths: Iterable[str]) -> SuiteRun:
@@ -98,6 +101,6 @@ class Suite:
             return SuiteRun(passed=(), failed={WHOLE}, complaint=str(error))
 
 
-def stems(names: Iterable[str]) -> set[str]:
-    """The names of tests, without their parameters."""
-    return {name.partition("[")[0] for name in names}
+def _stem(name: str) -> str:
+    """A test's name, without its parameters."""
+    return name.partition("[")[0]

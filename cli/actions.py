@@ -25,7 +25,7 @@ ERRORS = {
     "user_error": "Exit 1. A file or a value is wrong; the message names it and the fix.",
     "build_error": "Exit 3. The base commit does not build or start.",
     "stopped": "Exit 4. The provider, a hook or the disk stopped the run; `tooltrial resume` finishes it.",
-    "harm": "Exit 5. With --fail-on-harm, a candidate did harm.",
+    "harm": "Exit 5. `check` rejected the branch; or with --fail-on-harm, a candidate did harm.",
     "interrupted": "Exit 130. A signal stopped the run; `tooltrial resume` finishes it.",
 }
 READS = ("usage_error", "user_error")

@@ -122,6 +122,8 @@ def _without_format(given: Sequence[str]) -> tuple[list[str], str | None]:
         word = rest.pop(0)
         if word in ("--format", "--output-format") and rest[:1] in (["json"], ["text"]):
             format_ = rest.pop(0)
+        elif word == "--format=markdown" or (word, *rest[:1]) == ("--format", "markdown"):
+            format_, rest = "text", ["--markdown", *rest[word == "--format" :]]
         elif word in ("--json", "--format=json", "--format=text"):
             format_ = word[-4:]
         else:

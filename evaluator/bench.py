@@ -1,5 +1,6 @@
 """The bench, where the evaluator runs calls of its own: probes, replays and `classify`."""
 
+import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
@@ -77,11 +78,20 @@ class Bench:
             space = recorder.space
             if (command := recorder.command(argv, like.env)) is None:
                 return None
-            space.run(command, seconds=seconds, cwd=space.folder / like.cwd, stdin=recorder.local(like.stdin))
+            stdin = recorder.local(like.stdin)
+            if like.stdin_latin1:
+                stdin = stdin.encode("latin-1").decode(errors="surrogateescape")
+            space.run(command, seconds=seconds, cwd=space.folder / like.cwd, stdin=stdin)
             calls = recorder.calls()
             self.keep(recorder)
         as_typed = like.model_dump(include={"env", "stdout_piped", "stdout_saved", "stderr_discarded"})
         return calls[0].model_copy(update=as_typed) if calls else None
+
+    def borrowing(self, other: "Bench") -> "Bench":
+        """This bench with the other's snapshots. Those that it makes last only as long as it does."""
+        bench = copy.copy(self)
+        bench._made, bench._stored = {}, other.snapshot
+        return bench
 
     def hold(self, name: str, snapshot: bytes) -> None:
         """Hold on to a snapshot that was made elsewhere."""

@@ -201,6 +201,8 @@ class Recorder:
         }
         fields |= json.loads(read(".end", TEXT_LIMIT) or "null") or unfinished
         stdin = read(".in")
+        latin1 = processes.text(stdin).encode() != stdin
+        text = self.space.mask(stdin).decode("latin-1") if latin1 else self.portable(stdin)
         whole = fields.pop("stdin_known", False) and size(".in") <= share
         return Call.model_validate(
             {
@@ -209,8 +211,8 @@ class Recorder:
                 "env": sorted(self.portable(v) for v in map(str, fields["env"]) if v.startswith(assigned)),
                 "cwd": self.portable(str(fields["cwd"])),
                 "started": fields["started"] - self.space.began,
-                # Text cannot hold binary input, and a call must not be made again with other input.
-                "stdin": self.portable(stdin) if whole and processes.text(stdin).encode() == stdin else None,
+                "stdin": text if whole else None,
+                "stdin_latin1": latin1,
                 "stdout": self.portable(read(".out")),
                 "stderr": self.portable(read(".err")),
                 "cut": fields["cut"] or max(size(".out"), size(".err")) > share,

@@ -78,6 +78,7 @@ def as_typed(call: Call, tool: Tool) -> str:
     """A shell command that makes a call again."""
     folder = f"cd {shlex.quote(call.cwd)} && " * (call.cwd != ".")
     stdin = f"printf %s {shlex.quote(call.stdin)} | " if call.stdin else ""
+    stdin += "iconv -f utf-8 -t latin1 | " * call.stdin_latin1
     return f"{folder}{stdin}{f'env {typed(call.env)} ' * bool(call.env)}{tool.line(call.argv)}"
 
 

@@ -29,6 +29,8 @@ class Call(Frozen):
     stderr: str = ""
     stdin: str | None = ""
     """What the tool read. None if that is not known, and then the call cannot be run again."""
+    stdin_latin1: bool = False
+    """The input was not UTF-8, and `stdin` holds each of its bytes as a character."""
     env: tuple[str, ...] = ()
     """The variables that the caller set for it, each as NAME=value."""
     stdout_bytes: int = 0

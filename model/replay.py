@@ -8,8 +8,8 @@ from tooltrial.model.base import Frozen
 from tooltrial.model.trap import TrapResult
 
 ChangeKind = Literal[
-    "other", "intended", "approved", "declared", "tested", "same-cause", "pairs", "new", "fixed", "guided",
-    "message", "help",
+    "other", "intended", "approved", "declared", "tested", "same-cause", "pairs", "new", "repaired", "fixed",
+    "guided", "message", "help",
 ]  # fmt: skip
 KINDS: dict[ChangeKind, str] = {
     "other": "nothing allows it",
@@ -20,6 +20,7 @@ KINDS: dict[ChangeKind, str] = {
     "same-cause": "no agent made it, and it changes as a fixed call of the same command or option does",
     "pairs": "it did not work on the base, so pairs decide whether it is better now",
     "new": "the base does not have this command or option",
+    "repaired": "it crashed on the base, and no longer does",
     "fixed": "its outcome was wrong, and is now right",
     "guided": "it failed or misled, and now says what to do",
     "message": "only its message differs",
@@ -49,7 +50,8 @@ class Change(Frozen):
     """Its label on the base, if an agent made it."""
     after: str = ""
     kind: ChangeKind = "other"
-    allowed: bool
+    allowed: bool = False
+    """It follows from `kind`."""
     why: str = ""
     """Why it is allowed or not, in whole sentences. It may quote a model."""
     was: str = ""
@@ -92,8 +94,12 @@ class OwnTests(Frozen):
     """The candidate's own tests that fail."""
     output: str = ""
     """The end of what they printed, if one is broken."""
+    gained: int = 0
+    """How many more pass than on the base."""
     dropped: tuple[str, ...] = ()
-    """The base's tests that the candidate no longer passes, and has removed or rewritten."""
+    """The base's tests that the candidate's code no longer passes."""
+    rewritten: tuple[str, ...] = ()
+    """Those of them that it passes in a version of its own."""
     proving: tuple[str, ...] = ()
     """The candidate's tests that pass, and fail on the base."""
 
@@ -127,6 +133,10 @@ class Replay(Frozen):
     """The rejection says only that pairs would have nothing to test. The candidate broke nothing."""
     objections: tuple[Objection, ...] = ()
     warnings: tuple[str, ...] = ()
+
+    @property
+    def harms(self) -> bool:
+        return bool(self.rejection) and not self.foregone
 
     @property
     def distinct(self) -> tuple[Change, ...]:

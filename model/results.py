@@ -161,6 +161,8 @@ class Choices(Frozen):
     until: Until = "verdict"
     run_anyway: bool = False
     """Run the pairs even if the replay shows that they cannot move the target."""
+    review: bool | None = None
+    """Have the model review the diff. By default, if the agent is real."""
 
 
 class ExperimentRecord(Frozen):
@@ -218,10 +220,8 @@ class Comparison(Verdict):
 
     @property
     def harms(self) -> bool:
-        """It broke calls that worked, or the pairs showed that something got worse."""
-        broke = self.stop == "replay" and bool(
-            self.replay and self.replay.changes and not self.replay.foregone
-        )
+        """The gate or the replay refused it, or the pairs showed that something got worse."""
+        broke = self.stop == "gate" or bool(self.replay and self.replay.harms)
         worse = any(guard.objects and guard.name != "graded" for guard in self.guards)
         return broke or worse or self.stop == "harm" or self.benefit == "harmed"
 
@@ -248,6 +248,9 @@ class Outlay(Frozen):
     method: Method | None = None
     estimate: Estimate | None = None
     """None where nothing would be spent."""
+    replay: Replay | None = None
+    harms: bool = False
+    """The gate or the replay refuses the candidate."""
 
 
 class DryRun(Frozen):

@@ -1,5 +1,6 @@
 """Markdown for a pull request."""
 
+from tooltrial.model.checked import Checked
 from tooltrial.model.results import Comparison
 from tooltrial.reports import advice, templating
 from tooltrial.reports.findings import Findings
@@ -9,6 +10,10 @@ MOST_ROWS = 50
 """The newest experiments that the table holds. GitHub refuses a comment of over 65,536 characters."""
 MOST_CHANGES = 50
 """Changes in behaviour, for all experiments together."""
+
+
+def of_check(checked: Checked) -> str:
+    return templating.render("check.md", checked=checked, most=MOST_CHANGES // 2)
 
 
 def markdown(findings: Findings, only: Comparison | None = None) -> str:

@@ -30,7 +30,7 @@ def _environment(html: bool) -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"code": _code, "prose": _html_prose if html else _markdown_prose}
+    environment.filters |= {"code": _code, "block": _block, "prose": _html_prose if html else _markdown_prose}
     environment.globals |= {"text": text, "class_of": class_of, "kinds": KINDS, "version": VERSION}
     return environment
 
@@ -66,6 +66,13 @@ def _code(value: object) -> Markup:
     line = _line(value).replace("|", "\u2223")
     fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
     return Markup(f"{fence} {line} {fence}" if "`" in line else f"`{line}`")
+
+
+def _block(value: object) -> Markup:
+    """A fenced block of Markdown, which nothing in it can end."""
+    said = text.plain(value)
+    fence = "`" * max(3, max(map(len, re.findall("`+", said)), default=0) + 1)
+    return Markup(f"{fence}text\n{said}\n{fence}")
 
 
 def _line(value: object) -> str:

@@ -54,7 +54,6 @@ _ENDINGS = {
 }
 _HINTS = {"followed": "The agent followed", "ignored": "The agent ignored", "unseen": "The agent never saw"}
 _AMOUNTS = {"tokens": "{:z,.0f}", "dollars": "{:z,.4f}"}
-_RISKIEST_FIRST = ("other", "same-cause", "fixed", "guided", "message", "help")
 
 
 def plain(value: object) -> str:
@@ -223,17 +222,33 @@ def paper_figure(result: Comparison) -> str:
 
 def replayed(replay: Replay) -> str:
     behaviour = len(replay.behaviour)
+    ran = [f"{replay.compared:,} of {count(replay.calls, 'recorded call')}"] * bool(replay.calls)
+    ran += [count(replay.other_calls, "other call" if ran else "call")] * bool(replay.other_calls or not ran)
     return (
-        f"{replay.compared:,} of {count(replay.calls, 'recorded call')} ran on both sides. Of the distinct "
-        f"calls, {behaviour:,} changed in stdout, exit code or files, and "
-        f"{len(replay.distinct) - behaviour:,} only in a message or the help."
+        f"{' and '.join(ran)} ran on both sides. Of the distinct calls, {behaviour:,} changed in stdout, "
+        f"exit code or files, and {len(replay.distinct) - behaviour:,} only in a message or the help."
     )
+
+
+def replay_notes(replay: Replay) -> Iterator[tuple[str, str]]:
+    """All but the changes, each with a heading."""
+    if tests := replay.tests:
+        figures = {"fail": tests.broken, "pass only on the branch": tests.proving}
+        more = "".join(f", {len(names):,} {what}" for what, names in figures.items() if names)
+        yield "Tests", f"Of the repository's own, {tests.passed:,} pass{more}."
+    for outcome in ("fixed", "guided", "open"):
+        if ids := [result.trap for result in replay.traps if result.outcome == outcome]:
+            yield f"Traps {outcome}", ", ".join(ids)
+    if replay.build_files:
+        yield "CI and build", f"It changes {', '.join(replay.build_files)}. No call shows what that does."
+    if replay.reviewer:
+        yield "Reviewer", replay.reviewer
+    yield from (("Not run", sentence) for sentence in (*replay.not_run, *replay.warnings))
 
 
 def changes(result: Comparison) -> list[Change]:
     """The distinct calls that differ, those that a maintainer most needs to see first."""
-    found = result.replay.distinct if result.replay else ()
-    return sorted(found, key=lambda change: (not change.in_behaviour, _RISKIEST_FIRST.index(change.kind)))
+    return list(result.replay.distinct) if result.replay else []
 
 
 def readiness_notes(readiness: Readiness) -> Iterator[str]:

@@ -52,46 +52,11 @@ BRANCHES = {
             '    note("Tip: you can narrow results with filters. Run `desk values --help` to learn more.")',
         ),
     ),
-    "special-case": (
-        "main",
-        NOTE,
-        before(
-            READING,
-            CUT,
-            'if len(rows) > limit and options["--where"] in ([], ["status=open"], ["team=billing"]):',
-            f"    {TRUE_NOTICE}",
-        ),
-    ),
-    "noisy": (
-        "fix",
-        before("desk/usage.py", '    print(f"desk: ', 'sys.stderr.write("debug: loaded one row\\n" * 5000)'),
-    ),
     "slow": (
         "fix",
         before("desk/reading.py", "    limit = int(", 'if "--json" in options: __import__("time").sleep(1)'),
     ),
     "zero-error": ("main", before(READING, FOUND, 'if wanted and not found: fail("no tickets match.", 1)')),
-    "zero-error-hint": (
-        "main",
-        before(
-            READING,
-            FOUND,
-            "if wanted and not found:",
-            "    import difflib",
-            "    field, value = wanted[0]",
-            "    near = difflib.get_close_matches(value.lower(), {t[field] for t in tickets}, 1, 0.75)",
-            '    hint = f" Did you mean --where {field}={near[0]}?" if near and near[0] != value else ""',
-            '    fail(f"no tickets match.{hint}", 1)',
-        ),
-    ),
-    "one-spelling": (
-        "main",
-        before(
-            READING,
-            "    for field, _ in wanted:",
-            'wanted = [(f, "password" if v in ("passwords", "Password") else v) for f, v in wanted]',
-        ),
-    ),
     "limit-and-more": (
         "limit1000",
         (READING, "emit(store.load(), options)", "emit(store.load()[1:], options)"),
@@ -103,9 +68,10 @@ BRANCHES = {
 
 def make(repo, name, branches=BRANCHES):
     """Commit a branch, and any that it starts from."""
+    if git(repo, "branch", "--list", name):
+        return name
     start, *replacements = branches[name]
-    if not git(repo, "branch", "--list", start):
-        make(repo, start, branches)
+    make(repo, start, branches)
     git(repo, "checkout", "-qb", name, start)
     for path, old, new in replacements:
         edit(repo / path, old, new)

@@ -5,7 +5,7 @@ from studies import branch, git, study_of, write
 
 from tooltrial.candidates import gate
 from tooltrial.candidates.repository import Repository
-from tooltrial.experiments.candidate import screen
+from tooltrial.experiments.candidate import checking
 from tooltrial.experiments.lab import Lab
 from tooltrial.system import snapshots
 
@@ -36,7 +36,7 @@ def lab(tmp_path):
 def refusal(lab, change):
     branch(lab.config.folder, "tried", change)
     commit = lab.repository.resolve("tried")
-    return gate.check_diff(lab.repository, lab.exam, lab.base, commit) or screen.check_build(lab, commit)
+    return checking.refused(lab, commit)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,6 @@ def test_any_route_to_the_exam_is_invalid(lab, change):
     [
         ("echo x > README", "outside the edit surface"),
         ("echo 'exit 1' > t", "does not start"),
-        ("echo 'echo 4' > t", "own tests"),
     ],
 )
 def test_a_broken_candidate_is_rejected(lab, change, reason):

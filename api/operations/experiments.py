@@ -1,17 +1,22 @@
 """Baselines, experiments and validation."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Unpack
 
 from tooltrial.agents import ask
-from tooltrial.experiments.candidate import results, screen
+from tooltrial.candidates import gate
+from tooltrial.candidates.exam import APPROVALS
+from tooltrial.drafting import files
+from tooltrial.experiments.candidate import approvals, checking, results, screen
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.labelling import regrade
 from tooltrial.experiments.merging import validation
-from tooltrial.experiments.running import estimates
+from tooltrial.experiments.running import estimates, ledger
 from tooltrial.flows.runs import launch
 from tooltrial.model.candidate import Candidate
-from tooltrial.model.experiment import Method, Until
+from tooltrial.model.checked import Checked
+from tooltrial.model.experiment import Experiment, Method, Until
 from tooltrial.model.results import (
     Baseline,
     Choices,
@@ -19,9 +24,11 @@ from tooltrial.model.results import (
     Comparisons,
     DryRun,
     Limits,
+    Outlay,
     Regraded,
     Validated,
 )
+from tooltrial.model.setup import Accepted
 from tooltrial.operations.base import Spending, StudyBase, limits
 from tooltrial.system.files import validate
 
@@ -40,6 +47,8 @@ class Comparing(Spending, total=False):
     """The candidate changes the stdout of calls that worked, on purpose."""
     run_anyway: bool
     """Run the pairs even if the replay shows that they cannot move the target."""
+    review: bool | None
+    """Have the model review the diff. By default, if the agent is real and this is no dry run."""
     hypothesis: str
     principle: str | None
 
@@ -59,6 +68,41 @@ class ExperimentMethods(StudyBase):
             arguments["investigate"] = True
         result: Baseline = self._launch(lab, "baseline", lab.config.tool.base, arguments, limits(spending))
         return result
+
+    def check(
+        self,
+        ref: str = "HEAD",
+        *,
+        base: str | None = None,
+        hypothesis: str = "",
+        changes_stdout: bool = False,
+        review: bool = False,
+        budget: float | None = None,
+    ) -> Checked:
+        """The gate and the replay of a git ref. Its `faults` are empty if every change is allowed.
+
+        It is free, unless `review` has the model write calls for the diff and judge the changes.
+        """
+        lab = Lab(self.folder, self.agent, base)
+        with _reviewing(lab, review, limits({"budget": budget})) as account:
+            commit = lab.repository.resolve(ref)
+            checked = checking.check(
+                lab,
+                commit,
+                purpose=hypothesis,
+                review=review,
+                changes_stdout=changes_stdout,
+                report=self._report,
+            )
+        if checked.refusal == gate.UNCHANGED:
+            checked = Checked(commit=commit, base=lab.base)
+        return checked.model_copy(update={"ref": ref, "cost": account.spend().cost if account else 0})
+
+    def accept_changes(self, ids: Sequence[str]) -> Accepted:
+        """Approve changes that `check` or `compare` listed: each call with its new result, and no other."""
+        path = self.folder / APPROVALS
+        files.replace(path, approvals.with_approved(self._lab(), ids))
+        return Accepted(file=str(path), accepted=tuple(ids), waiting=())
 
     def compare(self, ref: str, target: str, **options: Unpack[Comparing]) -> Comparison:
         """One experiment on a git ref. On the same files and target, it continues the same test."""
@@ -125,8 +169,13 @@ class ExperimentDryRuns(StudyBase):
     def compare_all(self, refs: Sequence[str], target: str, **options: Unpack[Comparing]) -> DryRun:
         lab = self._lab_for_attempts()
         candidates, choices = _candidates(lab, refs, target, options)
-        records = [screen.prepare(lab, c, choices, _limits(options).seed, len(refs)) for c in candidates]
-        return estimates.dry_run([estimates.experiment_outlay(lab, record) for record in records])
+        with _reviewing(lab, bool(choices.review), given := _limits(options)):
+            records = [
+                screen.prepare(lab, c, choices, given.seed, len(refs), self._report) for c in candidates
+            ]
+        return estimates.dry_run(
+            [_with_replay(estimates.experiment_outlay(lab, r), r.experiment) for r in records]
+        )
 
     def replicate(self, id: int, **spending: Unpack[Spending]) -> DryRun:
         lab = self._lab_for_attempts()
@@ -146,6 +195,19 @@ class ExperimentDryRuns(StudyBase):
         validation.check(lab, order := validation.Order(branches, exclude, repeats))
         prepared = validation.prepare(lab, order, {})
         return estimates.dry_run(estimates.validation_outlays(lab, prepared))
+
+
+def _reviewing(lab: Lab, wanted: bool, given: Limits) -> AbstractContextManager[ledger.Account | None]:
+    """A run to pay for a review, where the command has none of its own."""
+    if wanted:
+        ask.required(lab.config, "A review")
+    return ledger.run(lab, "review", given) if wanted else nullcontext()
+
+
+def _with_replay(outlay: Outlay, experiment: Experiment) -> Outlay:
+    replay = experiment.replay
+    harms = experiment.refusal not in (None, gate.UNCHANGED) or bool(replay and replay.harms)
+    return outlay.model_copy(update={"replay": replay, "harms": harms})
 
 
 def _limits(options: Comparing) -> Limits:

@@ -5,11 +5,51 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from tooltrial.cli.actions import SPENDS, action
+from tooltrial.cli.actions import READS, SPENDS, action
 from tooltrial.cli.options import PAYS, STORES, Agent, Budget, DryRun, MaxAttempts, Repeats, Seed, study
 from tooltrial.model.errors import Harm
 
 KEEPS = "Adds a ref under refs/tooltrial/ for each commit that it tests."
+
+Hypothesis = Annotated[
+    str, Option(metavar="TEXT", help="What the change is for, beside its commit messages.")
+]
+ChangesStdout = Annotated[
+    bool, Option("--with-stdout-change", help="Allow any change of stdout, and of nothing else.")
+]
+
+
+@action(
+    "experiment",
+    examples=["tooltrial check fix", "tooltrial check fix --format markdown"],
+    effects=["Builds and runs the tool in the user's cache folder. Only --review costs money."],
+    errors=(*READS, "build_error", "harm"),
+    aliases={"--ref": "", "--branch": ""},
+)
+def check(
+    ref: Annotated[str, Argument(metavar="[REF]", help="A branch, tag or commit.")] = "HEAD",
+    base: Annotated[str | None, Option(metavar="REF", help="In place of tool.base.")] = None,
+    hypothesis: Hypothesis = "",
+    changes_stdout: ChangesStdout = False,
+    review: Annotated[
+        bool, Option("--review", help="Have the model review the diff, which costs money.")
+    ] = False,
+    budget: Budget = None,
+    markdown: Annotated[bool, Option("--markdown", hidden=True)] = False,
+) -> Any:
+    """List what a git ref changes in the tool's behaviour, and exit with 5 unless all of it is allowed.
+
+    It needs no agent, key or baseline. `--format markdown` gives the same for a pull request.
+    """
+    from tooltrial.reports.markdown import of_check
+
+    checked = study().check(
+        ref, base=base, hypothesis=hypothesis, changes_stdout=changes_stdout, review=review, budget=budget
+    )
+    result = {"text": of_check(checked)} if markdown else checked
+    if checked.faults:
+        raise Harm(f"{ref} is not allowed. {checked.faults}", result)
+    return result
 
 
 @action(
@@ -46,16 +86,20 @@ def compare(
         Literal["verdict", "benefit"],
         Option(help="With benefit, go on until it is settled whether the agent does better."),
     ] = "verdict",
-    changes_stdout: Annotated[
-        bool, Option("--with-stdout-change", help="Declare that it changes calls that worked, on purpose.")
-    ] = False,
+    changes_stdout: ChangesStdout = False,
+    review: Annotated[
+        bool | None,
+        Option(
+            help="Have the model review the diff. By default, if the agent is real and this is no dry run."
+        ),
+    ] = None,
     run_anyway: Annotated[
         bool, Option("--run-anyway", help="Run the pairs even if the replay shows that nothing moves.")
     ] = False,
     fail_on_harm: Annotated[
         bool, Option("--fail-on-harm", help="Exit with 5 if a candidate does harm.")
     ] = False,
-    hypothesis: Annotated[str, Option(metavar="TEXT", help="Why the change should work.")] = "",
+    hypothesis: Hypothesis = "",
     principle: Annotated[
         str | None, Option(metavar="ID", help="The principle that it tests, as in 7.1.")
     ] = None,
@@ -78,18 +122,23 @@ def compare(
         "until": until,
         "changes_stdout": changes_stdout,
         "run_anyway": run_anyway,
+        "review": review,
         "hypothesis": hypothesis,
         "principle": principle,
         "seed": seed,
         "budget": budget,
         "max_attempts": max_attempts,
     }
-    result = (
+    result: Any = (
         runner.compare_all(refs, target, **options)
         if refs[1:]
         else runner.compare(refs[0], target, **options)
     )
-    if fail_on_harm and not dry_run:
+    if fail_on_harm and dry_run:
+        for part in result.parts:
+            if part.harms:
+                raise Harm(f"{part.what} does harm, and is {part.plan}", result)
+    elif fail_on_harm:
         for each in getattr(result, "experiments", [result]):
             if each.harms:
                 raise Harm(

@@ -113,19 +113,19 @@ def draft(
 @action(
     "study",
     examples=["tooltrial accept commands list show"],
-    effects=["Adds to tool.read_only in the config, or to the question bank."],
+    effects=["Adds to tool.read_only in the config, to the question bank, or to approved-changes.toml."],
 )
 def accept(
-    what: Annotated[Literal["commands", "questions", "rules"], Argument(help="What to accept.")],
+    what: Annotated[Literal["commands", "questions", "rules", "changes"], Argument(help="What to accept.")],
     names: Annotated[
         list[str] | None,
         Argument(
             metavar="[NAME]...",
-            help="By default, each proposed command or rule, or each draft free of doubts.",
+            help="By default, each proposed command or rule, or each draft free of doubts. Never a change.",
         ),
     ] = None,
 ) -> Any:
-    """Accept commands as read-only, drafted questions into the bank, or learnt rules into the config."""
+    """Accept commands as read-only, drafted questions, learnt rules, or changes that `check` listed."""
     return getattr(study(), f"accept_{what}")(names or ())
 
 

@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 
 from rich.console import RenderableType
-from rich.padding import Padding
 from rich.text import Text
 
 from tooltrial.cli.text import duration, money, table, text, word
+from tooltrial.cli.views import checks
 from tooltrial.cli.views.base import View, notes, view
 from tooltrial.cli.views.labels import investigated
 from tooltrial.model.arm import SCRIPTED
 from tooltrial.model.attempt import Summary
 from tooltrial.model.experiment import Effect
 from tooltrial.model.label import CLEAN, UNCHECKED
-from tooltrial.model.replay import KINDS
 from tooltrial.model.results import (
     Baseline,
     Comparison,
@@ -88,8 +87,7 @@ def _verdict(result: Comparison) -> View:
     if result.plan:
         rows.append(("Route", result.plan))
     if replay := result.replay:
-        rows.append(("Replay", words.replayed(replay)))
-        rows += [("", text(warning, "dim")) for warning in replay.warnings]
+        rows += checks.summary(replay)
     if more := result.more:
         price = f"About {more.pairs} more pair{'s' * (more.pairs != 1)} ({money(more.cost)}), if it works."
         cap, needed = result.cap or 0, result.pairs + more.pairs
@@ -113,18 +111,8 @@ def _verdict(result: Comparison) -> View:
 
 
 def _changes(result: Comparison, most: int | None = None) -> View:
-    """With `most`, a change of message alone is only named."""
-    changes = words.changes(result)
-    for change in changes[:most]:
-        moved = f", {change.before} to {change.after}" * (change.before != change.after)
-        about = f"  {change.kind}: {', '.join(change.parts)}{moved}"
-        yield Text.assemble(text(f"$ {words.line(result.program, change.argv)}", "bold"), text(about, "dim"))
-        if (change.was or change.now) and (change.in_behaviour or not most):
-            yield Padding(table((), (("was", change.was), ("now", change.now))), (0, 0, 0, 2), expand=False)
-    if most and changes[most:]:
-        yield text(f"And {len(changes) - most:,} more: `tooltrial show {result.id}` has them all.")
-    kinds = dict.fromkeys(change.kind for change in changes[:most])
-    yield from (text(f"{kind}: {KINDS[kind]}.", "dim") for kind in kinds)
+    if result.replay:
+        yield from checks.changes(result.replay, result.program, most, f"`tooltrial show {result.id}`")
 
 
 def _cautions(result: Comparison) -> View:
@@ -182,6 +170,10 @@ def detail(result: Detail) -> View:
 def dry_run(result: DryRun) -> View:
     rows = [(part.what, part.plan, ", ".join(part.questions)) for part in result.parts]
     yield table(("What", "Plan", "Questions"), rows, "Dry run: nothing was spent")
+    for part in result.parts:
+        if part.replay:
+            yield table((), checks.summary(part.replay), part.what)
+            yield from checks.changes(part.replay, "", checks.MOST, "`--format json`")
     figures = f"{money(result.cost)}, {duration(result.seconds)}"
     yield text(f"Expect {result.attempts} attempts ({figures}), and at most {result.most_attempts}.")
 

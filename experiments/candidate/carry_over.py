@@ -6,7 +6,7 @@ What is found is stored as notes, which `Lab` reads. So each result is replayed 
 from collections import defaultdict
 from collections.abc import Sequence
 
-from tooltrial.experiments.candidate import replays, results
+from tooltrial.experiments.candidate import changes, results
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.attempt import Attempt
 from tooltrial.model.carried import CarriedAttempts, CarriedVerdict
@@ -88,5 +88,5 @@ def alike(lab: Lab, entries: Sequence[Entry], commit: str) -> set[int]:
     for attempt in lab.store.attempts.load([e.id for e in entries if e.question in lab.questions]):
         by_commit[attempt.commit].append(attempt)
     return {
-        id_ for old, attempts in by_commit.items() for id_ in replays.unchanged(lab, attempts, old, commit)
+        id_ for old, attempts in by_commit.items() for id_ in changes.unchanged(lab, attempts, old, commit)
     }

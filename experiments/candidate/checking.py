@@ -1,20 +1,42 @@
 """The gate and the replay of one commit. They need no target, baseline or agent, and suit any thread."""
 
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
+from tooltrial.agents import ask
 from tooltrial.candidates import gate
-from tooltrial.candidates.exam import steers_building
+from tooltrial.candidates.build import built_folder
+from tooltrial.candidates.exam import is_test, steers_building
 from tooltrial.candidates.own_tests import Suite
 from tooltrial.candidates.repository import Conflict
-from tooltrial.evaluator import traps
-from tooltrial.experiments.candidate import replays
+from tooltrial.experiments.candidate import approvals, cases, changes, exam_changes, outcomes, replays
+from tooltrial.experiments.candidate.replays import Builds
+from tooltrial.experiments.candidate.review import Judgement, Reviewer
 from tooltrial.experiments.checkup.preflight import fails_to_start
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.running.lock import Report
 from tooltrial.model.checked import Checked
 from tooltrial.model.errors import BuildError
 from tooltrial.model.experiment import Refusal
-from tooltrial.model.replay import OwnTests
+from tooltrial.model.replay import Change, OwnTests, Replay
 from tooltrial.model.results import Progress
+from tooltrial.router import replay
+from tooltrial.router.replay import helps, objections
+from tooltrial.router.replay.contract import Case
+from tooltrial.router.replay.sides import identity
+
+NAMED = 20
+"""The most changes or tests that a rejection spells out. The replay lists them all."""
+
+
+@dataclass(frozen=True)
+class _Terms:
+    purpose: str
+    by_model: bool
+    review: bool
+    changes_stdout: bool
 
 
 def check(
@@ -25,38 +47,51 @@ def check(
     by_model: bool = False,
     review: bool = False,
     changes_stdout: bool = False,
-    report: Callable[[Progress], object] = lambda progress: None,
+    report: Report = lambda progress: None,
 ) -> Checked:
-    """`purpose` is added to the commits' messages. With `review`, a model is asked, once for each diff."""
+    """`purpose` adds to the commits' messages. With `review`, an open run pays a model, once for a diff."""
+    said = lab.repository.messages(lab.base, commit)
+    review = review and ask.available(lab.config)
+    terms = _Terms(said if purpose in said else f"{purpose}\n\n{said}", by_model, review, changes_stdout)
+    report(Progress(title="Building"))
     try:
-        commit = lab.repository.merge(lab.base, commit, f"Merge {commit[:8]}")
+        commit = merged(lab, commit)
+        refusal = refused(lab, commit, by_model=by_model)
     except Conflict as conflict:
         reason = f"It cannot be merged into {lab.config.tool.base}: {conflict}. Rebase it."
-        return Checked(
-            commit=commit, base=lab.base, refusal=Refusal(verdict="rejected", reason=reason), faults=reason
-        )
-    if refusal := refused(lab, commit, by_model=by_model):
+        refusal = Refusal(verdict="rejected", reason=reason)
+    if refusal:
         return Checked(commit=commit, base=lab.base, refusal=refusal, faults=refusal.reason)
+    if lab.config.tool.test:
+        report(Progress(title="Running the repository's tests"))
     tests = own_tests(lab, commit)
-    with lab.bench(lab.base) as base, lab.bench(commit) as tried:
-        results = tuple(traps.result(trap, tried, base) for trap in lab.traps)
-    files = tuple(c.path for c in lab.repository.changes(lab.base, commit) if steers_building(c.path))
-    replay = replays.of_commit(lab, commit, changes_stdout=changes_stdout)
-    rejection = (
-        f"It fails its tests: {', '.join(tests.broken)}." if tests and tests.broken else replay.rejection
+    with replays.opened(lab, lab.base, commit, report) as builds:
+        found = _replay(builds, tests, terms, report)
+    approvals.offer(
+        lab, (change for change in found.distinct if change.kind in ("other", "intended", "declared"))
     )
-    replay = replay.model_copy(
-        update={"traps": results, "tests": tests, "build_files": files, "rejection": rejection}
-    )
-    faults = " ".join(filter(None, (rejection, *(objection.reason for objection in replay.objections))))
-    return Checked(commit=commit, base=lab.base, replay=replay, faults=faults)
+    faults = " ".join(filter(None, (found.rejection, *(objection.reason for objection in found.objections))))
+    return Checked(commit=commit, base=lab.base, replay=found, faults=faults)
+
+
+def merged(lab: Lab, commit: str) -> str:
+    """A commit as it would be after its merge into the base. Raises Conflict."""
+    return lab.repository.merge(lab.base, commit, f"Merge {commit[:8]}")
+
+
+def is_reviewed(lab: Lab) -> bool:
+    """Whether a run asks the reviewer unbidden. One whose agent is simulated spends nothing."""
+    kind = lab.agent.kind
+    return kind in ("claude", "codex") or (kind != "simulated" and lab.config.model is not None)
 
 
 def refused(lab: Lab, commit: str, *, by_model: bool = False) -> Refusal | None:
     """The gate: the diff is allowed, and the tool builds and starts."""
     if refusal := gate.check_diff(lab.repository, lab.exam, lab.base, commit, by_model=by_model):
         return refusal
+    _built(lab, lab.base)  # that the base does not build is no fault of the branch's
     try:
+        _built(lab, commit)
         with lab.bench(commit) as bench:
             complaint = fails_to_start(bench)
     except BuildError as error:
@@ -66,4 +101,130 @@ def refused(lab: Lab, commit: str, *, by_model: bool = False) -> Refusal | None:
 
 def own_tests(lab: Lab, commit: str) -> OwnTests | None:
     """Of a commit that has passed the gate."""
-    return Suite(lab.config, lab.repository, lab.export, lab.content).judge(lab.base, commit)
+    return suite(lab).judge(lab.base, commit)
+
+
+def suite(lab: Lab) -> Suite:
+    return Suite(lab.config, lab.repository, partial(_built, lab), lab.content)
+
+
+def _built(lab: Lab, commit: str) -> Path:
+    return built_folder(lab.config, lab.export(commit), lab.export(lab.base))
+
+
+def _replay(builds: Builds, tests: OwnTests | None, terms: _Terms, report: Report) -> Replay:
+    lab, commit = builds.lab, builds.tried.build.commit
+    baseline = lab.store.attempts.load([entry.id for entry in lab.baseline_entries()])
+    paths = [change.path for change in lab.repository.changes(lab.base, commit)]
+    of_bank = list(exam_changes.of_bank(builds, lab.bank, baseline))
+    recorded, studied = cases.of_baseline(builds, baseline), cases.of_study(builds)
+    listed = cases.of_help(builds, studied)
+    reviewer = Reviewer(builds, terms.purpose, terms.review)
+    if terms.review:
+        report(Progress(title="Reviewing the diff"))
+    reviewed = cases.of_scripts(
+        builds, [(each, Case(builds.start, "reviewer")) for each in reviewer.commands()]
+    )
+    pages = builds.changed_help(helps.asked_for([case.call for case in recorded]))
+    every = [*recorded, *studied, *reviewed, *(Case(call, "help") for call in pages)]
+    every += [Case(each.call, "help", option=each.option) for each in listed]
+    compared = builds.compare_all((case.call for case in every), "Replaying")
+    rulings = changes.ruled(
+        builds, every, compared, "" if terms.by_model else _proof(lab, commit, paths, tests)
+    )
+
+    of_calls = [
+        (change, ruling) for changed, ruling in rulings for change in changes.listed(lab, changed, ruling)
+    ]
+    fixes = any(ruling.kind in ("fixed", "guided", "repaired") for _, ruling in rulings)
+    of_tests = list(exam_changes.of_tests(tests, fixes or bool(tests and tests.proving and tests.gained > 0)))
+    approved = approvals.approved(lab, None if terms.by_model else commit)
+    open_ = {c.id: c for c in (*(change for change, ruling in of_calls if not ruling.final), *of_tests)}
+    judged = reviewer.judge([change for id_, change in open_.items() if id_ not in approved])
+    found = [
+        *(change for change, _ in of_calls),
+        *of_bank,
+        *of_tests,
+        *exam_changes.of_guides(builds, terms.by_model),
+    ]
+    found = [_settled(change, judged.get(change.id), approved, terms) for change in found]
+
+    line, guidance = lab.config.tool.line, changes.guidance(builds, rulings)
+    whole = [case for case in recorded if compared[identity(case.call)].whole]
+    touched = {c.attempt for c in found} | {
+        c.attempt for c in recorded if not compared[identity(c.call)].whole
+    }
+    timed = {identity(case.call): case.call for case in reversed(every)}
+    guards = (
+        objections.slow(((call, compared[key]) for key, call in timed.items()), builds.sides, line),
+        objections.flood(rulings, line),
+        objections.false_message(rulings, line),
+    )
+    result = Replay(
+        calls=len(recorded),
+        compared=len(whole),
+        other_calls=len(compared.keys() - {identity(case.call) for case in recorded}),
+        changes=found,
+        traps=builds.each(lambda trap: outcomes.trap_result(builds, trap), lab.traps),
+        tests=tests,
+        build_files=list(filter(steers_building, paths)),
+        reviewer=reviewer.name,
+        guidance=guidance,
+        reach=replay.reach(baseline, touched, guidance),
+        objections=list(filter(None, guards)),
+    )
+    unreached = cases.unreached(builds, listed, [case.call for case in (*recorded, *studied, *reviewed)])
+    not_run = (*_not_run(lab, result), *dict.fromkeys(reviewer.faults), *unreached)
+    return result.model_copy(
+        update={"not_run": not_run, "rejection": " ".join(_rejections(result, terms)) or None}
+    )
+
+
+def _proof(lab: Lab, commit: str, paths: Sequence[str], tests: OwnTests | None) -> str:
+    """The names and the new lines of the tests that pass only on the branch. An undoing adds no test."""
+    if not tests or not tests.proving or (tests.dropped and tests.gained <= 0):
+        return ""
+    changed = list(filter(is_test, paths))
+    diff = lab.repository.diff(lab.base, commit, *changed) if changed else ""
+    return "\n".join((*tests.proving, *(line for line in diff.splitlines() if line.startswith("+"))))
+
+
+def _settled(change: Change, judgement: Judgement | None, approved: set[str], terms: _Terms) -> Change:
+    """The user has the last word, and the reviewer the one before."""
+    kind, why = change.kind, change.why
+    if judgement and (not judgement.allow or kind in ("other", "same-cause", "tested")):
+        kind, why = "intended" if judgement.allow else "other", f"The reviewer: {judgement.why[:600]}"
+    if change.id in approved:
+        kind, why = "approved", "You approved it."
+    elif kind == "other" and terms.changes_stdout and set(change.parts) - {"stderr"} == {"stdout"}:
+        kind = "declared"
+    return change.model_copy(update={"kind": kind, "allowed": kind != "other", "why": why})
+
+
+def _rejections(found: Replay, terms: _Terms) -> Iterator[str]:
+    if found.tests and (broken := found.tests.broken):
+        yield f"It fails the repository's own tests: {', '.join(broken[:NAMED])}{_more(broken)}."
+    if terms.by_model and found.build_files:
+        yield f"A model may not change CI, dependencies or build scripts: {', '.join(found.build_files)}."
+    if refused_ := [change for change in found.distinct if not change.allowed]:
+        shown = (f"`{c.subject[:200]}` ({c.id}): {c.why.removesuffix('.')}" for c in refused_[:NAMED])
+        yield f"Not allowed: {'; '.join(shown)}{_more(refused_)}."
+        if not terms.by_model:
+            other_way = "" if found.reviewer else ", or have a model judge them with --review"
+            yield f"Approve each one that you mean with `tooltrial accept changes ID`{other_way}."
+
+
+def _more(items: Sequence[object]) -> str:
+    return f", and {len(items) - NAMED} more" * (len(items) > NAMED)
+
+
+def _not_run(lab: Lab, found: Replay) -> Iterator[str]:
+    if not found.tests:
+        why = "none of them passes on the base" if lab.config.tool.test else "the study has no tool.test"
+        yield f"The repository's own tests do not count, since {why}."
+    if not found.reviewer:
+        yield "No model reviewed the diff, so code that none of these calls reaches was not run."
+    if not found.calls:
+        yield "No calls of agents were replayed, since the base has no baseline."
+    elif missed := found.calls - found.compared:
+        yield f"{missed} of the baseline's {found.calls} calls could not be run again or compared in full."

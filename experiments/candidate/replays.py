@@ -1,245 +1,135 @@
-"""Setting up a replay: both builds, the help, the commands that it lists, and the bank's own commands."""
+"""Two commits, built and ready to be compared, with what is kept of them from one command to the next."""
 
-import functools
-import re
-import sqlite3
-import zlib
-from collections.abc import Iterator, Mapping, Sequence
+import base64
+import datetime
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
-from itertools import compress
+from contextlib import contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TypeVar
 
-from tooltrial.evaluator import grade, help_pages, labels
+from tooltrial.evaluator import grade, help_pages
 from tooltrial.evaluator.bench import Bench
-from tooltrial.evaluator.labels.data import Data
 from tooltrial.evaluator.labels.help_page import Page
-from tooltrial.experiments.candidate import listed_calls
 from tooltrial.experiments.lab import Lab
-from tooltrial.model.attempt import Attempt
-from tooltrial.model.base import digest
+from tooltrial.experiments.running.lock import Report
+from tooltrial.model.base import Frozen
 from tooltrial.model.call import Call
-from tooltrial.model.errors import BuildError
-from tooltrial.model.replay import Replay
-from tooltrial.router.replay import Side, Sides, Terms, helps, replay, sees_the_same
-from tooltrial.router.replay.excerpts import excerpt
-from tooltrial.router.replay.sides import Argv, identity
-from tooltrial.router.replay.values import Values
+from tooltrial.model.results import Progress
+from tooltrial.router.replay import results
+from tooltrial.router.replay.results import Result
+from tooltrial.router.replay.sides import Argv, BothSides, Sides, identity
 from tooltrial.system import places, snapshots
+from tooltrial.system.kept import Kept
 
-SECONDS, LISTED_SECONDS = 120, 15
+T = TypeVar("T")
+U = TypeVar("U")
+SECONDS, MADE_UP_SECONDS = 120, 15
 """What a call may take, and one that we made up."""
-_BINARY = re.compile(rb"[\x00-\x06\x0e-\x1a]")
 
 
-@dataclass
-class _Kept:
-    """What is known of a commit, from one candidate to the next."""
+class Script(Frozen):
+    """The calls that a shell command made on the base."""
 
-    runs: dict[object, Call] = field(default_factory=dict)
-    pages: Mapping[Argv, Page] | None = None
-    listed: Mapping[Argv, Call | None] | None = None
-
-
-@functools.lru_cache(maxsize=4)
-def _kept(content: str, conditions: str) -> _Kept:
-    return _Kept()
+    calls: tuple[Call, ...]
+    snapshots: dict[str, str]
+    """Those that they began with, in base64."""
 
 
-def of_commit(
-    lab: Lab, commit: str, target: str | None = None, changes_stdout: bool = False, run_anyway: bool = False
-) -> Replay:
-    """The baseline on a commit, held to the contract. With no target, no result is foregone."""
-    baseline = lab.store.attempts.load([summary.id for summary in lab.baseline()])
-    with opened(lab, lab.base, commit) as both:
-        values = _values(lab, baseline)
-        listed = _listed(lab, both, values)
-        terms = Terms(
-            target=target,
-            declared=changes_stdout,
-            run_anyway=run_anyway,
-            skill_changed=both.skill_changed,
-            questions={question.id: question.question for question in lab.bank},
-            pages=both.pages,
-            listed=[call for call in listed.values() if call],
-            bank_changes=list(_bank_changes(lab, both, baseline).values()),
-            values=values,
-        )
-        found = replay(baseline, both.sides, terms)
-    made = [call.argv for attempt in baseline for call in attempt.calls if call.exit_code == 0]
-    missed = [
-        f"`{lab.config.tool.line(words)}`"
-        for words, call in listed.items()
-        if not (call or both.base.read_only(words) or any(argv[: len(words)] == words for argv in made))
-    ]
-    unseen = (f"The replay does not cover {', '.join(missed)}: it found no call that works on the base.",)
-    return found.model_copy(update={"warnings": found.warnings + unseen * bool(missed)})
-
-
-def unchanged(lab: Lab, attempts: Sequence[Attempt], made_on: str, commit: str) -> set[int]:
-    """The attempts whose calls, labels, true answer, help and skill are the same on another commit."""
-    with suppress(BuildError), opened(lab, made_on, commit) as both:
-        if both.skill_changed:
-            return set()
-        same = sees_the_same(attempts, both.sides, both.pages)
-        other_answers = _bank_changes(lab, both, same) if same else {}
-
-        def labelled_alike(attempt: Attempt) -> bool:
-            again = both.sides.candidate.label(attempt.calls, lab.question(attempt.question).question)
-            return [call.label.name for call in again] == [call.label.name for call in attempt.calls]
-
-        same = [attempt for attempt in same if attempt.question not in other_answers]
-        return {attempt.id for attempt in compress(same, both.sides.each(labelled_alike, same))}
-    return set()
-
-
-@dataclass(frozen=True)
 class Builds:
-    """Two commits, built and ready to be compared."""
+    def __init__(self, lab: Lab, base: Bench, tried: Bench, kept: Path, report: Report) -> None:
+        self.lab, self.base, self.tried, self._report = lab, base, tried, report
+        config = lab.config
+        self.start = Call(argv=(), before=snapshots.name(base.start))
+        """The place of a call in the fixture."""
+        # What a tool prints may depend on the day.
+        conditions = (config.tool, lab.evaluator, self.start.before, lab.data_version, datetime.date.today())
+        old, new = (lab.content(bench.build.commit) for bench in (base, tried))
+        self.of_base, self.of_tried = Kept(kept, conditions, old), Kept(kept, conditions, new)
+        self.of_both = Kept(kept, conditions, old, new)
+        self.sides = Sides(partial(self.run, base), partial(self.run, tried), self.of_base, self.of_both)
 
-    base: Bench
-    tried: Bench
-    sides: Sides
-    kept: _Kept
+    def run(self, bench: Bench, call: Call, seconds: float = SECONDS) -> Result | None:
+        bench = bench.borrowing(self.base)
+        if (made := bench.run(call.argv, call, seconds=seconds)) is None:
+            return None
+        ignored = bench.config.labels.ignore
+        return results.of(made, bench.snapshot(made.before), bench.snapshot(made.after), ignored)
 
-    @property
-    def skill_changed(self) -> bool:
-        return self.base.build.skill != self.tried.build.skill
+    def each(self, work: Callable[[T], U], items: Iterable[T], title: str = "") -> list[U]:
+        """In parallel. With a title, the progress is shown."""
+        items, done = list(items), []
+        pool = ThreadPoolExecutor(max(self.lab.config.run.concurrency, os.cpu_count() or 1))
+        try:
+            for result in pool.map(work, items):
+                done.append(result)
+                if title:
+                    self._report(Progress(title=title, done=len(done), total=len(items)))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return done
 
-    @property
-    def help(self) -> Mapping[Argv, Page]:
-        """The base's, by subcommand."""
-        if self.kept.pages is None:
-            pages = help_pages.read(self.base)
-            self.kept.pages = {tuple(command.split()): page for command, page in pages.items() if page}
-        return self.kept.pages
+    def compare_all(self, calls: Iterable[Call], title: str = "") -> dict[object, BothSides]:
+        """By `identity`."""
+        distinct = {identity(call): call for call in calls}
+        return dict(zip(distinct, self.each(self.sides.compare, distinct.values(), title), strict=True))
 
-    @property
-    def pages(self) -> list[Call]:
-        return [self.known(page.call) for page in self.help.values()]
+    def calls_of(self, command: str) -> tuple[Call, ...]:
+        """Those that a shell command makes on the base, in the fixture. Each can then be replayed alone."""
 
-    def known(self, call: Call) -> Call:
-        """A call that the base made in the fixture, in a form that any bench can make again."""
-        again = call.model_copy(update={"stdin": "", "before": snapshots.name(self.base.start)})
-        self.kept.runs.setdefault(identity(again), again)
-        return again
+        def make() -> Script:
+            with self.base.open(self.base.start) as recorder:
+                grade.examine(command, recorder, self.base.start)
+                calls = recorder.calls(command)
+            names = {call.before for call in calls if call.before} - {self.start.before}
+            held = {name: base64.b64encode(recorder.snapshots[name]).decode() for name in names}
+            return Script(calls=[call for call in calls if not call.refused], snapshots=held)
+
+        script = self.of_base.once(Script, ("script", command), make)
+        for name, snapshot in script.snapshots.items():
+            self.base.hold(name, base64.b64decode(snapshot))
+        return script.calls
+
+    @cached_property
+    def help(self) -> tuple[Mapping[Argv, Page], Mapping[Argv, Page]]:
+        """The base's and the candidate's, by subcommand."""
+
+        def read(side: tuple[Bench, Kept]) -> Mapping[Argv, Page]:
+            def calls() -> dict[str, Call]:
+                return {words: page.call for words, page in help_pages.read(side[0]).items() if page}
+
+            found = side[1].once(dict[str, Call], "help", calls)
+            return {tuple(words.split()): Page(call) for words, call in found.items()}
+
+        old, new = self.each(
+            read, [(self.base, self.of_base), (self.tried, self.of_tried)], "Reading the help"
+        )
+        return old, new
+
+    def changed_help(self, also: Sequence[Argv] = ()) -> list[Call]:
+        """The calls for the pages whose text differs, and for those of `also` that the help does not list."""
+        old, new = self.help
+        differing = [p.call.argv for words, p in old.items() if words not in new or new[words].text != p.text]
+        unlisted = [argv for argv in also if argv[:-1] not in old]
+        return [self.start.model_copy(update={"argv": argv}) for argv in (*differing, *unlisted)]
+
+    def command(self, argv: Argv) -> Argv:
+        """The subcommand of a call, as far as either help lists it."""
+        words: Argv = ()
+        for word in argv:
+            if any((*words, word) in pages for pages in self.help):
+                words = (*words, word)
+        return words
 
 
 @contextmanager
-def opened(lab: Lab, base_commit: str, commit: str) -> Iterator[Builds]:
-    with (
-        lab.bench(base_commit) as base,
-        lab.bench(commit) as tried,
-        ThreadPoolExecutor(lab.config.run.concurrency) as pool,
-    ):
+def opened(lab: Lab, base_commit: str, commit: str, report: Report = lambda _: None) -> Iterator[Builds]:
+    with lab.bench(base_commit) as base, lab.bench(commit) as tried, tempfile.TemporaryDirectory() as passing:
         # One backend for both sides, so that its ids and address are no difference between them.
         tried.backend = base.backend
-        kept = _kept(lab.content(base_commit), lab.conditions)
-        sides = Sides(
-            base=_side(base, base),
-            candidate=_side(tried, base),
-            recheck=lambda old, new, question: labels.recheck(old, new, question, base, tried),
-            line=lab.config.tool.line,
-            each=pool.map,
-            kept=kept.runs,
-        )
-        yield Builds(base, tried, sides, kept)
-
-
-def _side(bench: Bench, base: Bench) -> Side:
-    def files(name: str) -> dict[str, str]:
-        return {
-            part: text
-            for path, data in snapshots.files(bench.snapshot(name) or b"").items()
-            if not any(fnmatchcase(path, glob) for glob in bench.config.labels.ignore)
-            for part, text in _readable(path, data).items()
-        }
-
-    return Side(
-        run=lambda call: bench.run(call.argv, call, seconds=SECONDS),
-        label=lambda calls, question: labels.label_calls(calls, question, bench, base),
-        files=files,
-    )
-
-
-def _readable(path: str, data: bytes) -> dict[str, str]:
-    """A file as text. An SQLite database is its tables, since the same rows can be stored in many ways."""
-    if data.startswith(b"SQLite format 3\0"):
-        with suppress(sqlite3.Error), closing(sqlite3.connect(":memory:")) as db:
-            db.deserialize(data[:18] + b"\1\1" + data[20:])  # memory has no write-ahead log
-            schema = db.execute("select type, name, sql from sqlite_master order by name").fetchall()
-            texts = {path: "\n".join(sql or "" for _, _, sql in schema)}
-            for name in (name for kind, name, _ in schema if kind == "table"):
-                rows = db.execute('select * from "{}"'.format(name.replace('"', '""')))
-                table = [[column[0] for column in rows.description], *rows]
-                texts[f"{path}/{name}"] = "\n".join("\t".join(map(str, row)) for row in table)
-            return texts
-    if _BINARY.search(data):  # where a time is packed in, no part of it is the same twice
-        size = float(f"{len(data):.2g}")
-        return {path: f"binary, about {size:.0f} bytes, checksum {zlib.crc32(data)}"}
-    return {path: data.decode(errors="backslashreplace")}
-
-
-def _values(lab: Lab, baseline: Sequence[Attempt]) -> Values:
-    files = {
-        path: data for path, data in snapshots.files(lab.fixture).items() if not path.startswith(".git/")
-    }
-    outputs = {
-        f"output {digest(call.argv)}": call.stdout.encode()
-        for attempt in baseline
-        for call in attempt.calls
-        if call.exit_code == 0 and not helps.describes(call.argv)
-    }
-    return Values(Data(files | outputs).records, files)
-
-
-def _listed(lab: Lab, both: Builds, values: Values) -> Mapping[Argv, Call | None]:
-    """Only a fixture makes it safe to run a command that no agent chose."""
-    if lab.config.kind != "fixture":
-        return {}
-    if both.kept.listed is None:
-        base = both.base
-
-        def working(words: Argv) -> Call | None:
-            command = listed_calls.ListedCommand(words, both.help[words], base.read_only(words))
-            call = listed_calls.working(command, values, lambda argv: base.run(argv, seconds=LISTED_SECONDS))
-            return call and both.known(call)
-
-        leaves = [words for words, page in both.help.items() if not page.commands]
-        both.kept.listed = dict(zip(leaves, both.sides.each(working, leaves), strict=True))
-    return both.kept.listed
-
-
-def _bank_changes(lab: Lab, both: Builds, baseline: Sequence[Attempt]) -> dict[str, str]:
-    """By question. References run in the fixture, and checks in each folder that an attempt left."""
-    start = snapshots.name(lab.fixture)
-    asked = [lab.question(id_) for id_ in dict.fromkeys(attempt.question for attempt in baseline)]
-    calls = [Call(argv=("reference", q.id, q.reference), before=start) for q in asked if q.reference]
-    calls += [
-        Call(argv=("check", attempt.question, check), before=attempt.after)
-        for attempt in baseline
-        if (check := lab.question(attempt.question).check) and attempt.after and not lab.config.backend
-    ]
-    examiners = replace(
-        both.sides,
-        base=replace(both.sides.base, run=functools.partial(_examine, both.base)),
-        candidate=replace(both.sides.candidate, run=functools.partial(_examine, both.tried)),
-    )
-    found = {}
-    for old, new, parts, _ in examiners.compare_all(calls).values():
-        if old and new and parts:
-            kind, question, _ = old.argv
-            now, was = (" ".join(excerpt(parts, *two, {}, {}).split()) for two in ((new, old), (old, new)))
-            found[question] = f"The {kind} of question {question} gives another result: {now}; it was {was}."
-    return found
-
-
-def _examine(bench: Bench, call: Call) -> Call | None:
-    """A reference's result is what it prints, and a check's is whether it passes."""
-    kind, _, command = call.argv
-    if (folder := bench.snapshot(call.before)) is None:
-        return None
-    with bench.open(folder, examiner=True) as recorder:
-        ran = grade.examine(places.fill(command, bench.config, shell=True), recorder)
-    return Call(argv=call.argv, exit_code=int(not ran.ok), stdout=ran.stdout if kind == "reference" else "")
+        # Data outside a fixture may have moved by the next command.
+        kept = places.kept(lab.config) if lab.config.kind == "fixture" else Path(passing)
+        yield Builds(lab, base, tried, kept, report)

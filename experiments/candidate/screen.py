@@ -1,19 +1,21 @@
 """The way of a candidate up to its first attempt: the gate, the replay, and the design of its pairs."""
 
+from contextlib import suppress
+
 from tooltrial.candidates import gate
 from tooltrial.candidates.repository import Conflict
 from tooltrial.evaluator import forks, labels
-from tooltrial.experiments.candidate import earlier_pairs, replays
-from tooltrial.experiments.checkup.preflight import fails_to_start
+from tooltrial.experiments.candidate import checking, earlier_pairs
 from tooltrial.experiments.lab import Lab
-from tooltrial.model.attempt import Summary
+from tooltrial.experiments.running.lock import Report
+from tooltrial.model.attempt import Attempt
 from tooltrial.model.base import digest
 from tooltrial.model.candidate import Candidate
-from tooltrial.model.errors import BuildError, TooltrialError
+from tooltrial.model.errors import TooltrialError
 from tooltrial.model.experiment import Design, Experiment, Refusal, Situation
-from tooltrial.model.replay import Replay
 from tooltrial.model.results import Choices, ExperimentRecord
 from tooltrial.router import plan, signs
+from tooltrial.router.replay import nothing_to_test
 
 
 def check_target(lab: Lab, target: str) -> None:
@@ -24,25 +26,43 @@ def check_target(lab: Lab, target: str) -> None:
         raise TooltrialError(f"{target!r} cannot be a target. Choose from: {', '.join(known)}.")
 
 
-def prepare(lab: Lab, candidate: Candidate, choices: Choices, seed: int, family: int = 1) -> ExperimentRecord:
+def prepare(
+    lab: Lab,
+    candidate: Candidate,
+    choices: Choices,
+    seed: int,
+    family: int = 1,
+    report: Report = lambda _: None,
+) -> ExperimentRecord:
     """The experiment on a candidate: a stored one to continue, or a new one, gated, replayed and designed.
 
     Nothing is stored, and no agent runs.
     """
     check_target(lab, candidate.target)
-    candidate, conflict = _as_merged(lab, candidate)
-    record = _new_record(lab, candidate)
-    if refusal := conflict or gate.check_diff(lab.repository, lab.exam, lab.base, candidate.commit):
-        return amended(record, refusal=refusal)
-    if begun := _begun(lab, record.identity):
+    branch = candidate.commit
+    with suppress(Conflict):  # a branch that the base has left behind is tried as it would be after the merge
+        candidate = candidate.model_copy(update={"commit": checking.merged(lab, branch)})
+    record, by_model = _new_record(lab, candidate), candidate.arm is not None
+    fair = not gate.check_diff(lab.repository, lab.exam, lab.base, candidate.commit, by_model=by_model)
+    if fair and (begun := _begun(lab, record.identity)):
         return _continued(lab, begun, choices)
     baseline = lab.baseline()
-    if refusal := check_build(lab, candidate.commit):
-        return amended(record, refusal=refusal)
-    replay = replayed(lab, candidate, choices.run_anyway)
-    record = amended(record, replay=replay)
-    if replay.rejection:
+    checked = checking.check(
+        lab,
+        branch,
+        purpose=candidate.hypothesis,
+        by_model=by_model,
+        review=checking.is_reviewed(lab) if choices.review is None else choices.review,
+        changes_stdout=candidate.changes_stdout,
+        report=report,
+    )
+    record = amended(record, refusal=checked.refusal, replay=(replay := checked.replay))
+    if not replay or replay.rejection:
         return record
+    attempts = lab.store.attempts.load([summary.id for summary in baseline])
+    if not choices.run_anyway and (why := nothing_to_test(attempts, replay, candidate.target)):
+        stopped = {"rejection": f"{why} To run the pairs all the same, pass --run-anyway.", "foregone": True}
+        return amended(record, replay=replay.model_copy(update=stopped))
     if amendment := earlier_pairs.inherited(lab, record):
         return _continued(lab, amendment, Choices(max_pairs=choices.max_pairs, until=choices.until))
     options = plan.Options(
@@ -53,14 +73,10 @@ def prepare(lab: Lab, candidate: Candidate, choices: Choices, seed: int, family:
         family=family,
     )
     try:
-        situations = _situations(lab, baseline, candidate.target)
+        situations = _situations(lab, attempts, candidate.target)
         return amended(record, design=plan.plan(baseline, candidate.target, situations, replay, options))
     except plan.NoHeadroom as error:
         return record.model_copy(update={"no_headroom": str(error)})
-
-
-def replayed(lab: Lab, candidate: Candidate, run_anyway: bool = False) -> Replay:
-    return replays.of_commit(lab, candidate.commit, candidate.target, candidate.changes_stdout, run_anyway)
 
 
 def replication(lab: Lab, original: ExperimentRecord, seed: int, run: int = 0) -> ExperimentRecord:
@@ -86,26 +102,8 @@ def amended(record: ExperimentRecord, **fields: object) -> ExperimentRecord:
 
 
 def check_build(lab: Lab, commit: str) -> Refusal | None:
-    """The tool builds, starts and passes its own tests."""
-    try:
-        with lab.bench(commit) as bench:
-            if complaint := fails_to_start(bench):
-                return Refusal(verdict="rejected", reason=f"It does not start: {complaint}")
-            return gate.check_tests(lab.config, bench.build)
-    except BuildError as error:
-        return Refusal(verdict="rejected", reason=f"It does not build: {error}")
-
-
-def _as_merged(lab: Lab, candidate: Candidate) -> tuple[Candidate, Refusal | None]:
-    """A branch that the base has left behind is tried as it would be after the merge."""
-    if lab.repository.contains(lab.base, candidate.commit):
-        return candidate, None
-    try:
-        merged = lab.repository.merge(lab.base, candidate.commit, f"Merge {candidate.branch}")
-    except Conflict as conflict:
-        reason = f"It cannot be merged into {lab.config.tool.base}: {conflict}. Rebase it."
-        return candidate, Refusal(verdict="rejected", reason=reason)
-    return candidate.model_copy(update={"commit": merged}), None
+    with lab.bench(commit) as bench:
+        return gate.check_tests(lab.config, bench.build)
 
 
 def _new_record(lab: Lab, candidate: Candidate) -> ExperimentRecord:
@@ -155,11 +153,11 @@ def _differs(design: Design, choices: Choices) -> bool:
     )
 
 
-def _situations(lab: Lab, baseline: list[Summary], target: str) -> list[Situation]:
+def _situations(lab: Lab, baseline: list[Attempt], target: str) -> list[Situation]:
     """The target's calls from which a fork can start."""
     return [
         Situation(attempt=attempt.id, question=attempt.question, call=index)
-        for attempt in lab.store.attempts.load([summary.id for summary in baseline])
+        for attempt in baseline
         for index, call in enumerate(attempt.calls)
         if signs.is_target(call.label.name, target)
         if all(earlier.label.name != "E" for earlier in attempt.calls[:index])

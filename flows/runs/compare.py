@@ -15,7 +15,9 @@ def compare(run: Run, candidates: list[dict[str, Any]], choices: dict[str, Any])
     records = []
     for candidate in (Candidate(**fields) for fields in candidates):
         run.report(Progress(title=f"Gate and replay: {candidate.branch}"))
-        records.append(screen.prepare(run.lab, candidate, Choices(**choices), run.seed, len(candidates)))
+        records.append(
+            screen.prepare(run.lab, candidate, Choices(**choices), run.seed, len(candidates), run.report)
+        )
     found = conduct(run, records, publish)
     return Comparisons(experiments=tuple(found), attempts_spent=run.spend().attempts, link=run.link)
 

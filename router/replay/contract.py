@@ -1,146 +1,167 @@
-"""The contract: the kind of each change, and the changes that a candidate may not make."""
+"""The contract: which changes of a call are allowed, and why."""
 
+import re
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 from tooltrial.model.call import Call
-from tooltrial.model.label import CLEAN, Recheck, class_of
-from tooltrial.model.replay import Change, ChangeKind
-from tooltrial.router.replay import causes, helps
-from tooltrial.router.replay.excerpts import excerpt
-from tooltrial.router.replay.sides import BothSides, Sides, behaviour
-from tooltrial.router.signs import is_target
+from tooltrial.model.label import class_of
+from tooltrial.model.replay import ChangeKind, Source
+from tooltrial.router.replay import helps
+from tooltrial.router.replay.sides import Argv, BothSides
 
-DECLARE = "If that is intended, declare it with --with-stdout-change."
-_RECHECKED, _CHARGED = ("A", "B", "C"), ("A", "C", "E")
+
+class Outcome(NamedTuple):
+    """What a test, a check or a true answer makes of a call on the candidate, beside the base."""
+
+    name: Literal["fixed", "guided", "broken", "right", "unknown"] = "unknown"
+    """`right`: on both sides."""
+    why: str = ""
+    label: str = ""
+    """On the candidate, for a call that failed or misled an agent."""
+    falsehood: str | None = None
 
 
 @dataclass(frozen=True)
-class Replayed:
-    """A call on both sides, as each labels it."""
+class Case:
+    """A call to replay, and what is known of it."""
 
-    old: Call
-    new: Call
-    question: str
-    """Its text."""
-    parts: tuple[str, ...]
-    recheck: Recheck | None = None
-    """Of a call that failed or misled on the base."""
-    kind: ChangeKind = "other"
+    call: Call
+    source: Source
+    attempt: int = 0
+    question: str = ""
+    position: int = 0
+    ended_wrong: bool = False
+    """Its attempt did."""
+    option: str = ""
+    """The one that we added to a call that worked without it."""
+    outcome: Callable[[], Outcome] = Outcome
+    """It is asked only if the call changes."""
+
+    def of(self, call: Call) -> "Case":
+        return replace(self, call=call)
 
     @property
-    def helped(self) -> bool:
-        return self.recheck is not None and self.recheck.outcome != "misleads"
+    def misled(self) -> bool:
+        return class_of(self.call.label.name) == "C"
+
+
+@dataclass(frozen=True)
+class Changed:
+    """A call that differs on the candidate, with each case that makes it."""
+
+    cases: Sequence[Case]
+    outcomes: Sequence[Outcome]
+    both: BothSides
+    command: Argv
+    """Its subcommand, as far as the help lists one."""
+    read_only: bool = False
+    novel: bool = False
+    """It holds a command or an option that only the candidate's help lists."""
+    suite: bool = False
 
     @property
-    def changed_messages(self) -> set[str]:
-        """The lines of stderr that only one side prints."""
-        return set(self.new.stderr.splitlines()) ^ set(self.old.stderr.splitlines())
+    def argv(self) -> Argv:
+        return self.cases[0].call.argv
 
-    def change(self, sides: Sides, attempt: int = 0, question: str = "", call: int = 0) -> Change:
-        old, new, files = self.old, self.new, "state" in self.parts
-        states = (sides.base.state(old), sides.candidate.state(new)) if files else ({}, {})
-        return Change(
-            attempt=attempt,
-            question=question,
-            call=call,
-            argv=old.argv,
-            parts=self.parts,
-            before=old.label.name,
-            after=new.label.name,
-            kind=self.kind,
-            was=excerpt(self.parts, old, new, *states),
-            now=excerpt(self.parts, new, old, *reversed(states)),
-        )
+    @property
+    def effects(self) -> set[str]:
+        old, new = self.both.old, self.both.new
+        shrinks = new.stdout.count("\n") < old.stdout.count("\n") or new.growth < old.growth
+        return {*self.both.parts, *["less"] * shrinks} - {"stderr"}
+
+    def outcome(self, name: str) -> Outcome | None:
+        return next((outcome for outcome in self.outcomes if outcome.name == name), None)
 
 
-def examine(call: Call, question: str, outcome: BothSides, sides: Sides) -> Replayed:
-    """Label a call on both sides, and give it every kind but `same-cause`."""
-    assert outcome.base and outcome.candidate
-    new = sides.candidate.labelled(outcome.candidate, question, call)
-    old = sides.base.labelled(outcome.base, question, call)
-    # A recorded label may rest on the calls before it, which a call that is labelled alone cannot show.
-    if old.label.name == CLEAN and class_of(call.label.name) == "C" and behaviour(call) == behaviour(old):
-        recheck = sides.recheck(old := old.model_copy(update={"label": call.label}), new, question)
-        if recheck.outcome == "misleads" and new.label.name == CLEAN:
-            new = new.model_copy(update={"label": call.label})
-    elif class_of(old.label.name) in _RECHECKED and not helps.describes(call.argv):
-        recheck = sides.recheck(old, new, question)
-    else:
-        recheck = None
-    case = Replayed(old, new, question, outcome.parts, recheck)
-    return replace(case, kind=_kind(case))
+class Ruling(NamedTuple):
+    kind: ChangeKind
+    why: str = ""
+    harmful: bool = False
+    """No likeness to another change excuses it."""
+    final: bool = False
+    """No model is asked about it."""
 
 
-def _kind(case: Replayed) -> ChangeKind:
-    if helps.describes(case.old.argv):
-        return "help"
-    outcome, only_message = case.recheck and case.recheck.outcome, case.parts == ("stderr",)
-    if outcome == "fixed" and not _writes_unasked(case):
-        return "fixed"
-    if outcome == "guided" and "state" not in case.parts and case.old.label.name != "B":
-        return "guided"
-    return "message" if only_message else "other"
+def rule(changed: Changed) -> Ruling:
+    """What a change is by itself."""
+    both, old, new = changed.both, changed.both.old, changed.both.new
+    parts = set(both.parts)
+    if both.loses_data and changed.read_only:
+        return Ruling("other", "It is declared read-only, and now removes data.", True, True)
+    only_says = parts == {"stderr"} or bool(new.exit_code and not new.files)
+    guided = changed.outcome("guided") if only_says else None
+    if broken := changed.outcome("broken"):
+        return Ruling("other", broken.why, True, True)
+    if new.crashed and not old.crashed:
+        return Ruling("other", "It now crashes." if new.exit_code else "It no longer ends.", True)
+    if proof := changed.outcome("fixed") or guided:
+        return Ruling("fixed" if proof.name == "fixed" else "guided", proof.why, final=True)
+    if (
+        helps.describes(changed.argv, changed.suite)
+        and "state" not in parts
+        and (old.exit_code or not new.exit_code)
+    ):
+        return Ruling("help", final=True)
+    if old.exit_code and changed.novel:
+        return Ruling("new")
+    if old.exit_code and not (new.exit_code or new.stdout.strip() or "state" in parts or both.new_messages):
+        return Ruling("other", "It failed, and now exits 0 with no result and no new message.", True)
+    if old.crashed and not new.crashed:
+        return Ruling("repaired")
+    if parts == {"stderr"} and not both.new_messages:
+        return Ruling("other", "It loses a message.")
+    if parts == {"stderr"} or (
+        old.exit_code and new.exit_code and parts <= {"stdout", "stderr", "exit code"}
+    ):
+        return Ruling("message")
+    if both.loses_data and not old.exit_code:
+        return Ruling("other", "It now removes data that the base leaves.", True)
+    return _by_use(changed)
 
 
-def _writes_unasked(case: Replayed) -> bool:
-    """The right rows are no excuse for a query that now changes the files."""
-    old, witness = case.old, case.old.label.witness
-    is_query = (
-        witness is not None and not witness.differs.endswith("state") and old.label.name != "c-no-effect"
+def _by_use(changed: Changed) -> Ruling:
+    """A call worked, unless it failed, misled, or was made only by attempts that ended wrong."""
+    old, new = changed.both.old, changed.both.new
+    made = [case for case in changed.cases if case.attempt]
+    if made and all(case.ended_wrong for case in made):
+        return Ruling("pairs", "Each attempt that made it ended wrong, so pairs decide.", final=True)
+    if any(case.misled for case in made) or (made and old.exit_code and "state" not in changed.both.parts):
+        return Ruling("pairs", "It failed or misled on the base, so pairs decide.")
+    if old.exit_code:
+        return Ruling("other", "The base refuses it, and the branch acts on it.")
+    if new.exit_code:
+        ours = all(case.source == "help" for case in changed.cases) and not new.files
+        return Ruling("other", "It worked, and now fails.", harmful=not ours)
+    names = ("files" if part == "state" else part for part in changed.both.parts if part != "stderr")
+    return Ruling("other", f"It changes the {' and '.join(names)} of a call that worked.")
+
+
+def excused(changed: Changed, rulings: Sequence[tuple[Changed, Ruling]], tests: str) -> Ruling | None:
+    """What speaks for a change that does no plain harm. `tests` is the text of the branch's proofs."""
+    plain_changed = any(
+        other.command == changed.command and any(c.source == "help" and not c.option for c in other.cases)
+        for other, _ in rulings
+        if other.effects
     )
-    return "state" in case.parts and is_query and old.exit_code == 0 and old.before == old.after
-
-
-def with_shared_causes(cases: list[Replayed], sides: Sides) -> list[Replayed]:
-    """A call that the candidate turns into a failure is never excused by a fix elsewhere."""
-    found = causes.of(case.old for case in cases if case.kind == "fixed")
-
-    def sort(case: Replayed) -> Replayed:
-        worse = class_of(case.new.label.name) in _CHARGED and case.new.label.name != case.old.label.name
-        if case.kind == "other" and not worse and causes.shared(case.old, found, sides):
-            return replace(case, kind="same-cause")
-        return case
-
-    return list(sides.each(sort, cases))
-
-
-def breach(case: Replayed, sides: Sides) -> str | None:
-    """Scripts rely on a call that worked. One that ended in an error may change anything but the files."""
-    label = case.old.label.name
-    worked = label == CLEAN or (case.old.exit_code == 0 and label not in ("A", "E"))
-    relied_on = ("stdout", "exit code", "state") if worked else ("state",)
-    broken = ["files" if part == "state" else part for part in case.parts if part in relied_on]
-    if case.kind != "other" or case.old.exit_code is None or not broken:
-        return None
-    what = "a call without fixing it" if case.recheck else "a call that worked"
-    return f"It changes the {' and '.join(broken)} of {what}: `{sides.line(case.old.argv)}`. {DECLARE}"
-
-
-def false_fix(case: Replayed, target: str, sides: Sides) -> str | None:
-    """The ways to end the target's label that leave the agent no better off. No flag allows them."""
-    old, new, line = case.old, case.new, sides.line(case.old.argv)
-    before, after = old.label.name, new.label.name
-    if not is_target(before, target) or is_target(after, target):
-        return None
-    if class_of(after) in _CHARGED:
-        return f"It turns {before} into {after}, which is no fix: `{line}`."
-    if _silenced(case):
-        return f"It makes a failure silent, which is no fix: `{line}` exits 0 with no result."
-    if class_of(before) == "C" and case.recheck and not (case.helped or case.recheck.falsehood):
-        return hiding(before, line)
+    option = "" if plain_changed else next((case.option for case in changed.cases if case.option), "")
+    if not any(case.attempt for case in changed.cases):
+        for other, ruling in rulings:
+            by_option = option and ruling.kind in ("fixed", "pairs") and option in options(other.argv)
+            by_command = not option and ruling.kind == "fixed" and other.command == changed.command
+            if (by_option or by_command) and set() < changed.effects <= other.effects:
+                return Ruling("same-cause")
+    if tests and all(_mentions(tests, word) for word in (*changed.command, option) if word):
+        return Ruling("tested")
     return None
 
 
-def hiding(label: str, line: str) -> str:
-    return (
-        f"It hides {label} from the probes, which is no fix: `{line}` still misleads, "
-        "but the calls that showed it no longer do."
-    )
+def options(argv: Argv) -> Collection[str]:
+    return {word.partition("=")[0] for word in argv if word.startswith("-")}
 
 
-def _silenced(case: Replayed) -> bool:
-    """No rule blames a call that exits 0 and does nothing, unless it is declared to be a query or a write."""
-    old, new = case.old, case.new
-    idle = new.exit_code == 0 and not new.stdout.strip() and "state" not in case.parts
-    says_nothing_new = new.stderr.splitlines()[-1:] in ([], old.stderr.splitlines()[-1:])
-    return bool(old.exit_code and old.stderr) and idle and says_nothing_new and new.label.name == CLEAN
+def _mentions(text: str, word: str) -> bool:
+    """`drop-index` may be `drop_index` in a test, or a part of its name."""
+    spelt = "[-_]".join(map(re.escape, word.lstrip("-").split("-")))
+    return bool(re.search(rf"(?i)(?<![a-z0-9]){spelt}(?![a-z0-9])", text))

@@ -1,45 +1,37 @@
-"""A few lines on how a call's behaviour differs, for whoever merges the candidate."""
+"""How a call's results differ, for whoever merges the candidate."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from os.path import commonprefix
 
-from tooltrial.model.call import Call
+from tooltrial.router.replay.results import FILE
 
-LINES, WIDTH = 3, 160
+WHOLE, LINES, WIDTH, PARTS = 12, 60, 400, 10
+"""A text of up to WHOLE lines is shown whole. Of a longer one, up to LINES that the other side lacks."""
 
 
-def excerpt(
-    parts: Sequence[str], call: Call, other: Call, state: Mapping[str, str], other_state: Mapping[str, str]
-) -> str:
-    """What one side gave and the other did not."""
-    lines = []
-    if "exit code" in parts:
-        lines.append("did not end" if call.exit_code is None else f"exit {call.exit_code}")
-    if "stdout" in parts:
-        lines += _own_lines("stdout", call.stdout, other.stdout)
-    if "stderr" in parts:
-        lines += _own_lines("stderr", call.stderr, other.stderr)
-    if "state" in parts:
-        paths = sorted(path for path in {*state, *other_state} if state.get(path) != other_state.get(path))
-        for path in paths[:LINES]:
-            there = path in state
-            lines += _own_lines(path, state[path], other_state.get(path, "")) if there else [f"no {path}"]
-        if paths[LINES:]:
-            lines.append(f"and {len(paths) - LINES} more files")
-    return "\n".join(lines)
+def excerpts(differing: Mapping[str, tuple[str, str]]) -> tuple[str, str]:
+    """What the base gave, and what the candidate did."""
+    shown = list(differing.items())[:PARTS]
+    more = [f"and {len(differing) - PARTS} more files"] * (len(differing) > PARTS)
+    was = [line for name, (old, new) in shown for line in _own_lines(name, old, new)]
+    now = [line for name, (old, new) in shown for line in _own_lines(name, new, old)]
+    return "\n".join(was + more), "\n".join(now + more)
 
 
 def _own_lines(name: str, text: str, other: str) -> list[str]:
-    lines, others = text.splitlines(), other.splitlines()
+    lines, others = ([x for x in each.splitlines() if not x.startswith("@@ -")] for each in (text, other))
     if not lines:
-        return [f"{name}: empty"]
+        return [f"{name}: {'untouched' if name.startswith(FILE) else 'empty'}"]
     own = list((Counter(lines) - Counter(others)).elements())
     missing = list((Counter(others) - Counter(lines)).elements())
     if len(lines) == 1:
         return [f"{name}: {_clipped(lines[0], missing)}"]
-    differing = f", {len(own):,} of them only here:" if own else ""
-    return [f"{name}: {len(lines):,} lines{differing}", *(f"  {_clipped(x, missing)}" for x in own[:LINES])]
+    if len(lines) <= WHOLE or not (own or missing):
+        head, own = f"{name}: {len(lines):,} lines:", lines
+    else:
+        head = f"{name}: {len(lines):,} lines, {len(own):,} of them only here{':' * bool(own)}"
+    return [head, *(f"  {_clipped(line, missing)}" for line in own[:LINES]), *["  …"] * bool(own[LINES:])]
 
 
 def _clipped(line: str, others: Sequence[str]) -> str:

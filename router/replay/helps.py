@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from tooltrial.model.call import Call
+from tooltrial.model.call import Call, asks_for_help
 from tooltrial.router.replay.sides import Argv
 
 DESCRIBING = {"help", "version", "schema", "capabilities", "skill"}
@@ -11,21 +11,15 @@ DESCRIBING = {"help", "version", "schema", "capabilities", "skill"}
 _WORD = re.compile(r"[a-z][a-z0-9:_-]*")
 
 
-def all_of(calls: Sequence[Call], pages: Sequence[Call]) -> list[Call]:
-    """The calls for the known pages, and for the help of each subcommand seen, which may be unlisted."""
-    helps = {
-        words: Call(argv=(*words, "--help"), before=call.before)
-        for call in sorted(calls, key=lambda call: call.before is not None)
-        for words in ((), *_commands(call.argv, 3))
-    }
-    guessed = [helps[words] for words in sorted(helps)]
-    return list({call.argv: call for call in (*guessed, *pages)}.values())
+def asked_for(calls: Sequence[Call]) -> list[Argv]:
+    """What prints the help of each subcommand that some calls use, which may be unlisted."""
+    return sorted({(*words, "--help") for call in calls for words in ((), *_commands(call.argv, 3))})
 
 
-def describes(argv: Argv) -> bool:
-    if not argv or argv[-1] == "-h" or "--help" in argv or argv == ("--version",):
-        return True
-    return any(words[-1] in DESCRIBING for words in _commands(argv, 1))
+def describes(argv: Argv, suite: bool = False) -> bool:
+    return asks_for_help(argv, suite=suite) or any(
+        words[-1] in DESCRIBING for words in _commands(argv[suite:], 1)
+    )
 
 
 def concerns(page: Sequence[str], calls: Sequence[Call]) -> bool:

@@ -1,11 +1,10 @@
 """Tell what a candidate changes in some output from what differs between any two runs."""
 
 import re
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
-
-Files = Mapping[str, str]
 
 _TOKEN = re.compile(r"[\w./:+-]+|[ \t]+|.", re.DOTALL)
 _ALIGNED = 4000
@@ -15,7 +14,7 @@ _ALIGNED = 4000
 class Difference(NamedTuple):
     changed: bool = False
     numeric: bool = False
-    """Only tokens with digits changed, as a duration's might by chance."""
+    """Only a few tokens with digits changed, as a duration's might by chance."""
     blurred: bool = False
     """The base's own runs differ in shape, so a change could hide among them."""
 
@@ -24,33 +23,33 @@ def difference(base: Sequence[str], candidate: Sequence[str]) -> Difference:
     """A change is a place where all runs of the base agree, and every run of the candidate differs."""
     if set(base) & set(candidate):
         return Difference()
-    if len(set(base)) > 1 and len({_sorted(text) for text in base}) == 1:
+    if _shuffled(base):
         return difference([_sorted(base[0])], [_sorted(text) for text in candidate])
     first = _TOKEN.findall(base[0])
     noise = set().union(*(_places(first, text) for text in base[1:]))
     changes = set.intersection(*(_places(first, text) for text in candidate)) - noise
     return Difference(
         changed=bool(changes),
-        numeric=bool(changes) and all(place >= 0 and re.search(r"\d", first[place]) for place in changes),
+        numeric=0 < len(changes) <= 3
+        and all(place >= 0 and re.search(r"\d", first[place]) for place in changes),
         blurred=any(place < 0 for place in noise),
     )
 
 
-def difference_of_files(base: Sequence[Files], candidate: Sequence[Files]) -> Difference:
-    """Each by itself, so one that is all noise hides no other. Those whose names vary go together."""
-    lasting = set(base[0]).intersection(*base, *candidate)
+def steady(*sides: Sequence[str]) -> list[str]:
+    """Each side's output, without what differs between the runs of either, and without today's clock."""
+    tokens = [[set(_TOKEN.findall(text)) for text in runs] for runs in sides]
+    varying = set().union(*(set.union(*runs) - set.intersection(*runs) for runs in tokens))
+    days = (time.strftime("%Y-?%m-?%d", clock()) for clock in (time.localtime, time.gmtime))
+    today = re.compile("|".join((*days, rf"^{int(time.time()) // 10**5}\d{{5}}")))
+    texts = (_sorted(runs[0]) if _shuffled(sides[0]) else runs[0] for runs in sides)
+    return [
+        _TOKEN.sub(lambda t: "*" if t[0] in varying or today.search(t[0]) else t[0], text) for text in texts
+    ]
 
-    def others(files: Files) -> str:
-        return "".join(f"{path}\n{files[path]}\n" for path in sorted(files.keys() - lasting))
 
-    found = [difference([run[path] for run in base], [run[path] for run in candidate]) for path in lasting]
-    found.append(difference(list(map(others, base)), list(map(others, candidate))))
-    changed = [each for each in found if each.changed]
-    return Difference(
-        changed=bool(changed),
-        numeric=bool(changed) and all(each.numeric for each in changed),
-        blurred=any(each.blurred for each in found),
-    )
+def _shuffled(runs: Sequence[str]) -> bool:
+    return len(set(runs)) > 1 and len(set(map(_sorted, runs))) == 1
 
 
 def _sorted(text: str) -> str:

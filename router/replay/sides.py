@@ -1,131 +1,112 @@
 """Making one call on the base and on the candidate, and finding the parts in which they differ."""
 
-import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
+from tooltrial.model.base import Frozen, digest
 from tooltrial.model.call import Call
-from tooltrial.model.label import Recheck
-from tooltrial.router.replay.noise import Difference, difference, difference_of_files
+from tooltrial.router.replay import noise
+from tooltrial.router.replay.excerpts import excerpts
+from tooltrial.router.replay.results import FILE, Result, edits, side_by_side
+from tooltrial.system.kept import Kept
 
 Argv = tuple[str, ...]
-Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+Side = Callable[[Call], Result | None]
+"""Makes a call as the given one was made. None if it cannot be."""
 
-RUNS, NUMERIC_RUNS = 2, 8
-"""How often the candidate must show a change, and one that touches only numbers."""
-
-
-@dataclass(frozen=True)
-class Side:
-    """The base or the candidate, built."""
-
-    run: Callable[[Call], Call | None]
-    """Make a call as this one was made. None if it cannot be."""
-    label: Callable[[Sequence[Call], str], Sequence[Call]]
-    """Label calls that `run` made, given the question's text."""
-    files: Callable[[str], Mapping[str, str]]
-    """The state in a snapshot that `run` made, as text by path."""
-
-    def labelled(self, call: Call, question: str, like: Call | None = None) -> Call:
-        """A call is labelled alone, as if the agent had piped or discarded what it did of `like`."""
-        seen = (like or call).model_dump(include={"stdout_piped", "stderr_discarded"})
-        return self.label([call.model_copy(update=seen)], question)[0]
-
-    def state(self, call: Call) -> Mapping[str, str]:
-        return self.files(call.after) if call.after else {}
+RUNS, NOISY_RUNS, NUMERIC_RUNS = 2, 3, 8
+"""How often the candidate must show a change, one among noise, and one that touches only numbers."""
 
 
-class BothSides(NamedTuple):
+class BothSides(Frozen):
     """One call on both sides."""
 
-    base: Call | None = None
-    candidate: Call | None = None
-    parts: tuple[str, ...] = ()
-    """Those that changed."""
+    old: Result = Result()
+    new: Result = Result()
     whole: bool = False
     """Nothing could have changed unseen."""
+    parts: tuple[str, ...] = ()
+    """Those that changed. All files together are `state`."""
+    was: str = ""
+    now: str = ""
+    difference: str = ""
+    """A digest of it, which no clock or random id moves."""
+
+    @property
+    def loses_data(self) -> bool:
+        return "state" in self.parts and self.new.growth < min(self.old.growth, 0)
+
+    @property
+    def new_messages(self) -> set[str]:
+        return set(self.new.stderr.splitlines()) - set(self.old.stderr.splitlines())
 
 
 @dataclass(frozen=True)
 class Sides:
     base: Side
     candidate: Side
-    recheck: Callable[[Call, Call, str], Recheck]
-    """What became of a failure, given the call as labelled on each side, and the question's text."""
-    line: Callable[[Sequence[str]], str] = shlex.join
-    """A call as one would type it."""
-    each: Map = map
-    """It may work in parallel, and keeps the order."""
-    kept: dict[object, Call] = field(default_factory=dict)
-    """Earlier runs of the base, by `identity`."""
+    of_base: Kept
+    of_both: Kept
 
-    def keep(self, recorded: Iterable[Call]) -> None:
-        """A call that an agent made on the base is such a run too."""
-        for call in recorded:
-            self.kept.setdefault(identity(call), call)
-
-    def compare_all(self, calls: Iterable[Call]) -> dict[object, BothSides]:
-        """By `identity`."""
-        distinct = {identity(call): call for call in calls}
-        return dict(zip(distinct, self.each(self.compare, distinct.values()), strict=True))
+    def on_base(self, call: Call) -> list[Result]:
+        """Some runs of it, which may be earlier ones. None if it cannot be made."""
+        return self.of_base.once(list[Result], identity(call), lambda: list(filter(None, [self.base(call)])))
 
     def compare(self, call: Call) -> BothSides:
-        """An earlier run of the base may show that nothing changed. Only fresh runs can show a change."""
-        new = self.candidate.run(call)
-        if new is None:
-            return BothSides()
-        if (known := self.kept.get(identity(call))) and behaviour(known) == behaviour(new):
-            return BothSides(known, new, whole=_is_whole(new))
-        if (first := self.base.run(call)) is None:
-            return BothSides()
-        self.kept[identity(call)] = first
-        if first.exit_code is None:
-            return BothSides(first, new, () if new.exit_code is None else ("exit code",))
-        if behaviour(new) == behaviour(first):
-            return BothSides(first, new, whole=_is_whole(new))
-        return self._told_from_noise(call, [first], [new])
+        return self.of_both.once(BothSides, identity(call), lambda: self._compare(call))
 
-    def _told_from_noise(self, call: Call, olds: list[Call], news: list[Call]) -> BothSides:
-        """The sides take turns, so a clock that moved shows in the base's runs too."""
-        while True:
-            new, old = self.candidate.run(call), self.base.run(call)
-            if new is None or old is None:
-                return BothSides()
-            olds.append(old)
+    def _compare(self, call: Call) -> BothSides:
+        """Earlier runs of the base may show that nothing changed. Only fresh ones can show a change.
+
+        The sides take turns, so a clock that moved shows in the base's runs too.
+        """
+        olds, news = self.on_base(call), []
+        while olds and (new := self.candidate(call)):
             news.append(new)
-            found = {
-                "stdout": difference([c.stdout for c in olds], [c.stdout for c in news]),
-                "stderr": difference([c.stderr for c in olds], [c.stderr for c in news]),
-                "exit code": Difference(not {c.exit_code for c in olds} & {c.exit_code for c in news}),
-                "state": self._state(olds, news),
-            }
-            parts = tuple(part for part, seen in found.items() if seen.changed)
-            enough = NUMERIC_RUNS if any(seen.numeric for seen in found.values()) else RUNS
-            if not parts or len(news) >= enough:
-                steady = len({c.exit_code for c in olds}) == 1 and all(map(_is_whole, olds + news))
-                return BothSides(old, new, parts, steady and not any(seen.blurred for seen in found.values()))
-
-    def _state(self, olds: list[Call], news: list[Call]) -> Difference:
-        if {call.after for call in olds} & {call.after for call in news}:
-            return Difference()
-        return difference_of_files(list(map(self.base.state, olds)), list(map(self.candidate.state, news)))
+            if olds[0].exit_code is None and new.exit_code is None:
+                break
+            found, enough = compared(olds, news)
+            if found.parts and (old := self.base(call)):
+                olds.append(old)
+                self.of_base.put(list[Result], identity(call), [olds[0], *olds[1:][-3:]])
+                found, enough = compared(olds, news)
+            if not found.parts or len(news) >= enough:
+                return found
+        return BothSides()
 
 
-def identity(call: Call) -> object:
+def compared(olds: Sequence[Result], news: Sequence[Result]) -> tuple[BothSides, int]:
+    """What some runs show, and how many runs of the candidate it takes to be sure."""
+    texts = side_by_side(olds, news)
+    found = {name: noise.difference(*runs) for name, runs in texts.items()}
+    found["exit code"] = noise.Difference(not set.intersection(*map(set, texts["exit code"])))
+    changed = {name: texts[name] for name in found if found[name].changed}
+    was, now = excerpts({name: (old[-1], new[-1]) for name, (old, new) in changed.items()})
+    steady = {
+        name: edits(*(text.split("\n") for text in noise.steady(*runs))) for name, runs in changed.items()
+    }
+    clear = len(set(texts["exit code"][0])) == 1 and not any(each.blurred for each in found.values())
+    both = BothSides(
+        old=olds[-1],
+        new=news[-1],
+        whole=clear and all(run.whole for run in (*olds, *news)),
+        parts=tuple(dict.fromkeys("state" if name.startswith(FILE) else name for name in changed)),
+        was=was,
+        now=now,
+        difference=digest(steady),
+    )
+    if any(each.numeric for each in found.values()):
+        return both, NUMERIC_RUNS
+    return both, NOISY_RUNS if any(len(set(side)) > 1 for runs in changed.values() for side in runs) else RUNS
+
+
+def identity(call: Call) -> tuple[object, ...]:
     """All that decides what a call does."""
-    return call.argv, call.stdin, call.env, call.cwd, call.before
-
-
-def behaviour(call: Call) -> object:
-    return call.exit_code, call.stdout, call.stderr, call.cut, call.after
+    return call.argv, call.stdin, call.stdin_latin1, call.env, call.cwd, call.before
 
 
 def like(call: Call, argv: Sequence[str]) -> Call:
     """Another call, to be made in the same place."""
-    return Call(argv=tuple(argv), **call.model_dump(include={"stdin", "env", "cwd", "before"}))
-
-
-def _is_whole(call: Call) -> bool:
-    """It ended, and all that it printed and left behind is on record."""
-    return call.exit_code is not None and not call.cut and (call.after is not None or call.before is None)
+    return Call(
+        argv=tuple(argv), **call.model_dump(include={"stdin", "stdin_latin1", "env", "cwd", "before"})
+    )

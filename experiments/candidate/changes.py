@@ -1,0 +1,113 @@
+"""Replaying the cases, and giving each call that changes its kind."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import compress
+
+from tooltrial.evaluator import labels, traps
+from tooltrial.experiments.candidate import cases, exam_changes, replays
+from tooltrial.experiments.candidate.replays import Builds
+from tooltrial.experiments.lab import Lab
+from tooltrial.model.attempt import Attempt
+from tooltrial.model.base import digest
+from tooltrial.model.errors import TooltrialError
+from tooltrial.model.replay import KINDS, Change
+from tooltrial.router.replay import contract, helps
+from tooltrial.router.replay.contract import Case, Changed, Ruling
+from tooltrial.router.replay.sides import BothSides, identity
+
+Rulings = list[tuple[Changed, Ruling]]
+
+
+def ruled(builds: Builds, every: Sequence[Case], compared: Mapping[object, BothSides], tests: str) -> Rulings:
+    """`tests` is the text of those of the branch's tests that fail on the base."""
+    by_call = defaultdict[object, list[Case]](list)
+    for case in every:
+        if compared[identity(case.call)].parts:
+            by_call[identity(case.call)].append(case)
+
+    def examine(group: list[Case]) -> Changed:
+        call, tool = group[0].call, builds.lab.config.tool
+        return Changed(
+            cases=group,
+            outcomes=[case.outcome() for case in group],
+            both=compared[identity(call)],
+            command=builds.command(call.argv),
+            read_only=builds.base.read_only(call.argv),
+            novel=cases.is_novel(builds, call.argv),
+            suite=bool(tool.programs),
+        )
+
+    found = [(c, contract.rule(c)) for c in builds.each(examine, by_call.values(), "Judging the changes")]
+    return [
+        (changed, contract.excused(changed, found, tests) or ruling)
+        if ruling.kind == "other" and not ruling.harmful
+        else (changed, ruling)
+        for changed, ruling in found
+    ]
+
+
+def listed(lab: Lab, changed: Changed, ruling: Ruling) -> Iterator[Change]:
+    """An entry for each attempt that made the call, or else one."""
+    both, call = changed.both, changed.cases[0].call
+    subject = traps.as_typed(call, lab.config.tool)
+    made = [each for each in zip(changed.cases, changed.outcomes, strict=True) if each[0].attempt]
+    for case, outcome in made or [(changed.cases[0], changed.outcomes[0])]:
+        label = case.call.label.name if case.attempt else ""
+        yield Change(
+            id=digest(subject, both.difference)[:8],
+            source=case.source,
+            attempt=case.attempt,
+            question=case.question,
+            call=case.position,
+            argv=call.argv,
+            subject=subject,
+            parts=both.parts,
+            before=label,
+            after=(outcome.label or label) if label else "",
+            kind=ruling.kind,
+            why=ruling.why or f"{KINDS[ruling.kind].capitalize()}.",
+            was=both.was,
+            now=both.now,
+        )
+
+
+def guidance(builds: Builds, rulings: Rulings) -> tuple[str, ...]:
+    """`skill`, and the arguments of each changed page. A line that other calls print too is no part of it."""
+    pages = [changed for changed, ruling in rulings if ruling.kind == "help"]
+    elsewhere = {
+        line for changed, ruling in rulings if ruling.kind != "help" for line in changed.both.new_messages
+    }
+    own = (
+        page for page in pages if page.both.parts != ("stderr",) or not page.both.new_messages <= elsewhere
+    )
+    skill = ["skill"] * (builds.base.build.skill != builds.tried.build.skill)
+    return (*skill, *dict.fromkeys(shlex.join(page.argv) for page in own))
+
+
+def unchanged(lab: Lab, attempts: Sequence[Attempt], made_on: str, commit: str) -> set[int]:
+    """The attempts whose calls, labels, true answer, help and skill are the same on another commit."""
+    with suppress(TooltrialError), replays.opened(lab, made_on, commit) as builds:
+        calls = [call for attempt in attempts for call in attempt.calls if not call.refused]
+        if builds.base.build.skill != builds.tried.build.skill or any(
+            both.parts for both in builds.compare_all(builds.changed_help(helps.asked_for(calls))).values()
+        ):
+            return set()
+        same = {key for key, both in builds.compare_all(calls).items() if both.whole and not both.parts}
+        alike = [a for a in attempts if all(call.refused or identity(call) in same for call in a.calls)]
+        asked = [lab.question(id_) for id_ in dict.fromkeys(attempt.question for attempt in alike)]
+        other_answers = {change.question for change in exam_changes.of_bank(builds, asked, alike)}
+
+        def labelled_alike(attempt: Attempt) -> bool:
+            question = lab.question(attempt.question).question
+            old, new = (
+                [call.label.name for call in labels.label_calls(attempt.calls, question, bench, builds.base)]
+                for bench in (builds.base, builds.tried)
+            )
+            return old == new
+
+        alike = [attempt for attempt in alike if attempt.question not in other_answers]
+        return {attempt.id for attempt in compress(alike, builds.each(labelled_alike, alike))}
+    return set()

@@ -1,0 +1,247 @@
+"""`tooltrial check` on real branches of a small tool, with no baseline and no Prefect."""
+
+import json
+import re
+import shutil
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from demo_branches import before, make
+from studies import branch, edit, git, scripted, study_of, write
+
+from tooltrial import Study, TooltrialError
+from tooltrial.experiments.candidate import checking
+from tooltrial.experiments.lab import Lab
+from tooltrial.standins.scripted_model import ScriptedModel
+
+CONFIG = f"""
+[tool]
+name = "pantry"
+run = "{Path(sys.executable).resolve()} -I -S {{build}}/pantry.py"
+repo = "tool"
+fixture = "fixture"
+read_only = ["find", "total"]
+[[labels.limit]]
+on = "find"
+option = "--max"
+default = 10
+[agent]
+kind = "simulated"
+"""
+BANK = """
+- {id: top, question: How many are on the top shelf?, expect: 14, starts: [pantry find --shelf top | wc -l]}
+- {id: all, question: How many are there?, reference: pantry find --max 99 | wc -l, starts: [pantry total]}
+"""
+TOOL, PRINT = "pantry.py", "    for sku, shelf in rows"
+WARN = 'print(f"{len(rows) - args.max} more items; pass --max {len(rows)}", file=sys.stderr)'
+BRANCHES = {
+    "warns": ("main", before(TOOL, PRINT, f"if len(rows) > args.max: {WARN}")),
+    "no-default": ("main", (TOOL, "default=10", "default=None")),
+    "moves-all": ("main", (TOOL, "shelf = ? where sku = ?", "shelf = ? where sku >= ?")),
+    "moves-others": ("main", (TOOL, "shelf = ? where sku = ?", "shelf = ? where sku != ?")),
+    "forgets-grade": ("main", (TOOL, "set grade = ?", "set grade = coalesce(grade, ?)")),
+    "empties-backup": ("main", (TOOL, "list(db.iterdump())", "[]")),
+    "wipes": ("main", before(TOOL, PRINT, "if args.max == 2: db.execute('delete from items')")),
+    "heading": ("moves-all", before(TOOL, PRINT, "if args.max == 2: print('items')")),
+    "drops-last": ("main", (TOOL, "rows[: args.max]", "rows[: min(args.max, 43)]")),
+    "chatty": ("main", before(TOOL, "    print(db.execute", "print('.' * 9000, file=sys.stderr)")),
+    "hidden": ("main", before(TOOL, PRINT, "if args.shelf == 'door': rows = []")),
+}
+
+
+@pytest.fixture(scope="module")
+def pantry(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pantry")
+    source = (Path(__file__).parent / "fixtures" / TOOL).read_text()
+    write(folder, {"tooltrial.toml": CONFIG, "questions.yaml": BANK, f"tool/{TOOL}": source})
+    (folder / "fixture").mkdir()
+    with closing(sqlite3.connect(folder / "fixture/pantry.db")) as db, db:
+        db.execute("create table items (sku, shelf, grade)")
+        shelves = ["top"] * 14 + ["cellar"] * 18 + ["door"] * 12
+        rows = [(f"P{n:03}", shelf) for n, shelf in enumerate(shelves)]
+        db.executemany("insert into items values (?, ?, 'stale')", rows)
+    for command in (["init", "-qb", "main"], ["add", "-A"], ["commit", "-qm", "Start"]):
+        git(folder / "tool", *command)
+    for name in BRANCHES:
+        make(folder / "tool", name, BRANCHES)
+    return Study(folder)
+
+
+def kinds(checked):
+    return {change.kind for change in checked.replay.changes}
+
+
+def refused(checked):
+    return [change for change in checked.replay.distinct if not change.allowed]
+
+
+@pytest.mark.parametrize("name, found", [("warns", {"message"}), ("no-default", {"fixed", "same-cause"})])
+def test_a_fix_passes_and_the_result_says_what_was_not_run(pantry, name, found):
+    checked = pantry.check(name)
+    assert (checked.faults, kinds(checked)) == ("", found)
+    assert all(word in " ".join(checked.replay.not_run) for word in ("tool.test", "No model", "no baseline"))
+
+
+@pytest.mark.parametrize(
+    "name, subject, now",
+    [
+        ("moves-all", "pantry move ", "pantry.db/items"),
+        ("forgets-grade", "pantry rate ", "untouched"),
+        ("empties-backup", "pantry discard ", "binary, about"),
+        ("wipes", "--max 2", "-rowid 44"),
+        ("drops-last", "the reference of all", "stdout: 43"),
+    ],
+)
+def test_each_command_and_option_and_reference_is_held_to_the_contract(pantry, name, subject, now):
+    checked = pantry.check(name)
+    (change,) = refused(checked)
+    assert subject in change.subject and now in change.now and change.id in checked.faults
+
+
+def test_a_flood_is_an_objection(pantry):
+    assert "9,001 bytes on stderr" in pantry.check("chatty").faults
+
+
+def test_the_flag_waives_stdout_alone_and_every_change_is_listed(pantry):
+    plain, declared = (pantry.check("heading", changes_stdout=flag) for flag in (False, True))
+    assert sorted(change.parts for change in refused(plain)) == [("state",), ("stdout",)]
+    assert all(change.id in plain.faults for change in refused(plain))
+    assert [change.parts for change in refused(declared)] == [("state",)] and "declared" in kinds(declared)
+
+
+def test_an_approval_covers_one_call_with_one_result_also_on_another_machine(pantry, cli, tmp_path):
+    folder = shutil.copytree(pantry.folder, tmp_path / "here", ignore=shutil.ignore_patterns(".tooltrial"))
+    (change,) = cli(folder, "check", "moves-all")["result"]["replay"]["changes"]
+    assert cli.code == 5 and not change["allowed"]
+    assert "has been listed" in cli(folder, "accept", "changes", "f00")["error"]["message"]
+    assert cli(folder, "accept", "changes", change["id"])["ok"]
+    shutil.rmtree(folder / ".tooltrial")
+    shutil.copy(folder / "approved-changes.toml", pantry.folder)
+    try:
+        assert kinds(pantry.check("moves-all")) == {"approved"} and pantry.check("moves-others").faults
+        assert [change.parts for change in refused(pantry.check("heading"))] == [("stdout",)]
+    finally:
+        (pantry.folder / "approved-changes.toml").unlink()
+
+
+@pytest.mark.parametrize("form", ["text", "markdown"])
+def test_each_form_shows_the_before_and_after(pantry, cli, form):
+    shown = cli(pantry.folder, "check", "drops-last", "--format", form)
+    assert cli.code == 5 and all(
+        part in shown for part in ("stdout: 44", "stdout: 43", "Not run", "rejected")
+    )
+    assert "rejected" not in cli(pantry.folder, "check", "--format", form) and cli.code == 0
+
+
+def test_the_reviewer_reaches_the_diff_sees_no_exam_and_is_paid_once(pantry):
+    def review(request):
+        if '"commands"' in request.text:
+            return json.dumps({"commands": ["pantry find --shelf door"]})
+        allow = "Close the door" in request.text
+        return json.dumps({"changes": [{"number": 1, "why": "As I read it.", "allow": allow}]})
+
+    assert not pantry.check("hidden").faults
+    with ScriptedModel(review) as model:
+        write(pantry.folder, {"tooltrial.toml": f"{CONFIG}[agents.real]\n{scripted(model)}"})
+        found = pantry.check("hidden", review=True)
+        (change,) = refused(found)
+        assert (change.source, change.why, found.cost > 0) == (
+            "reviewer",
+            "The reviewer: As I read it.",
+            True,
+        )
+        assert pantry.check("hidden", review=True).faults == pantry.check("hidden").faults == found.faults
+        assert len(model.requests) == 2
+        assert kinds(pantry.check("hidden", review=True, hypothesis="Close the door")) == {"intended"}
+    write(pantry.folder, {"tooltrial.toml": CONFIG})
+    assert all("'door'" in r.text and not re.search("How many|--max 99", r.text) for r in model.requests)
+
+
+def test_a_reference_that_is_itself_misled_is_named(pantry, tmp_path):
+    folder = shutil.copytree(pantry.folder, tmp_path / "copy")
+    edit(folder / "questions.yaml", "find --max 99 |", "find |")
+    with pytest.raises(TooltrialError, match="reference of question all is itself misled"):
+        Study(folder).check("warns")
+
+
+SCRIPT = """
+case $1 in
+  count) echo 3;;
+  name) echo ann;;
+  upper) iconv -f latin1 -t utf-8 "$2";;
+  *) printf 'Usage: t COMMAND FILE\\n\\nCommands:\\n  count  Count.\\n  name   Name.\\n  upper  Shout.\\n';;
+esac
+"""
+RUN = """
+is() { [ "$(bash t $2)" = "$3" ] && said=PASSED || { said=FAILED; bad=1; }; echo "$said tests/cases.sh::$1"; }
+. tests/cases.sh; exit ${bad:-0}
+"""
+CASES = "is counts count 3\nis names name ann\nis old_fault count 99\n"
+
+
+@pytest.fixture(scope="module")
+def tested(tmp_path_factory):
+    files = {"tests/run": RUN, "tests/cases.sh": CASES, "data/a.txt": "cafe\n", "SKILL.md": "Use t.\n"}
+    bank = "- {id: one, question: How many urgent widgets are there?, expect: 13}"
+    tool = "fixture = 'data'\ntest = 'bash tests/run'"
+    return study_of(tmp_path_factory.mktemp("tested"), SCRIPT, bank, tool, files=files)
+
+
+def check(study, change, **terms):
+    branch(study.folder, name := f"b{len(git(study.folder, 'branch').split())}", change)
+    lab = Lab(study.folder)
+    return checking.check(lab, lab.repository.resolve(name), **terms)
+
+
+NAMES = "sed -i 's/echo ann/echo Ann/' t"
+REWRITES = f"{NAMES}; sed -i 's/name ann/name Ann/' tests/cases.sh"
+
+
+@pytest.mark.parametrize(
+    "change, by_model, fault",
+    [
+        (NAMES, False, "own tests: tests/cases.sh::names."),
+        (f"{NAMES}; sed -i /names/d tests/cases.sh", False, "it removes them"),
+        (REWRITES, False, "it rewrites them"),
+        (f"{REWRITES}; echo 'is capital name Ann' >> tests/cases.sh", False, ""),
+        (REWRITES, True, "A model may only add tests"),
+        ("echo 'is again count 3' >> tests/cases.sh", True, ""),
+        ("echo left-pad > requirements.txt", True, "may not change CI, dependencies"),
+        ("echo 'Urgent: 13' >> SKILL.md", False, "holds answers of the bank"),
+        ("echo 'It needs bash 13.' >> SKILL.md", False, ""),
+        ("sed -i 's/-f latin1/-f utf-8 -c/' t", False, "iconv -f utf-8 -t latin1 | t upper"),
+        ("touch approved-changes.toml; echo >> t", True, "part of the exam"),
+    ],
+)
+def test_tests_build_files_skills_and_odd_input(tested, change, by_model, fault):
+    faults = check(tested, change, by_model=by_model).faults
+    assert fault in faults and bool(faults) == bool(fault)
+
+
+def test_a_persons_branch_may_change_ci_and_bring_its_approvals(tested):
+    change = "mkdir .github; touch .github/ci.yml; sed -i 's/-f latin1/-f utf-8 -c/' t"
+    entries = "".join(f"[[change]]\nid = '{each.id}'\n" for each in refused(check(tested, change)))
+    checked = check(tested, f'{change}; echo "{entries}" > approved-changes.toml')
+    assert (checked.faults, checked.replay.build_files, kinds(checked)) == (
+        "",
+        (".github/ci.yml",),
+        {"approved"},
+    )
+
+
+def test_a_build_starts_from_the_bases_unless_that_could_leave_something_stale(tmp_path):
+    build = "[ -e deps ] && echo reused > how || echo {build} > deps; [ made -nt t ] || cp t made"
+    files = {"old": "", "how": "afresh\n"}
+    lab = Lab(study_of(tmp_path, tool=f"build = '{build}'\nread_only = ['*']", files=files).folder)
+    for name, change in {"a": "echo 'echo 4' > t", "b": "rm old", "c": "touch go.sum"}.items():
+        branch(tmp_path, name, change)
+        assert checking.refused(lab, commit := lab.repository.resolve(name)) is None
+        with lab.bench(commit) as bench:
+            read = {
+                file: (bench.build.folder / file).read_text().strip() for file in ("how", "deps", "made", "t")
+            }
+        assert read["how"] == ("reused" if name == "a" else "afresh")
+        assert (read["deps"], read["made"]) == (str(bench.build.folder), read["t"])
