@@ -116,7 +116,8 @@ def run(validation: Validation, maker: loop.AttemptMaker) -> Validation:
         return validation.model_copy(update={"pairs": tuple(p for _, p in sorted(begun.items()) if p.after)})
 
     def more() -> list[Pair]:
-        indexes = [index for index in missing(so_far()) if index not in begun][: maker.affordable() // 2]
+        indexes = [index for index in missing(so_far()) if index not in begun]
+        indexes = indexes and indexes[: maker.affordable() // 2]
         begun.update({index: pair(validation, index) for index in indexes})
         return [begun[index] for index in indexes]
 

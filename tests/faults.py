@@ -1,9 +1,10 @@
-"""Runs in a process of their own, to be killed. The agent is the DSPy loop on a scripted model."""
+"""Runs in a process of their own, to be killed. The agent is a real one, on a scripted model."""
 
 import glob
 import json
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -14,7 +15,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import psutil
-from studies import branch, git, scripted, study_of
+from programs import MODELS, program
+from studies import branch, git, study_of
 
 from tooltrial.experiments.lab import Lab
 from tooltrial.standins.scripted_model import Reply, ScriptedModel
@@ -112,12 +114,16 @@ class Killed:
     unfinished: int
     """Those that had reached the model, and were not."""
     faults: list[str]
+    ledger: float = 0
+    bill: float = 0
+    """In USD, for the killed run and its resumption: by us, and by the model's own count."""
 
 
 class Experiment:
     """One seeded experiment, to be killed in copies of its study and held against an unbroken run of it."""
 
     ARGV = ("compare", "fix", "--target", "A", "--seed", "7")
+    REPLY, BUDGET, CONCURRENCY = 1.1, 22, 4
     FIELDS = ("verdict", "benefit", "pairs", "before", "after", "signs")
     TOOL = (
         "case $1 in --help) echo usage;; count) echo 3;; [%s]) echo no >&2; exit 1;; [a-e]) echo part $1;; "
@@ -126,7 +132,7 @@ class Experiment:
 
     @classmethod
     @contextmanager
-    def prepared(cls, folder):
+    def prepared(cls, folder, kind="dspy"):
         """With a baseline. The fix fixes every question but one, so the pairs' questions matter."""
 
         def script(request):
@@ -136,7 +142,10 @@ class Experiment:
         bank = "".join(f"- {{id: {part}, question: Part {part}, expect: 3}}\n" for part in "abcde")
         rest = "[run]\nrepeats = 1\nallow_unsandboxed = true\n"
         with ScriptedModel(script) as model:
-            study = study_of(folder / "study", cls.TOOL % "a-e", bank, agent=scripted(model), rest=rest)
+            agent = f"kind = '{kind}'\nmodel = '{MODELS[kind]}'\nendpoint = '{model.url}'\nmax_cost = 100\n"
+            agent += "price = {input = 1000, output = 0}\n"
+            agent += "" if kind == "dspy" else f"command = {json.dumps(shlex.quote(str(program(kind))))}"
+            study = study_of(folder / "study", cls.TOOL % "a-e", bank, agent=agent, rest=rest)
             branch(study.folder, "fix", {"t": cls.TOOL % "e"})
             study.baseline()
             yield cls(study.folder, model)
@@ -144,8 +153,11 @@ class Experiment:
     def __init__(self, folder, model):
         self.folder, self.model, self.unbroken = folder, model, {}
 
-    def killed(self, share, number, sandbox=True, own_server=False, by_clock=False):
-        """Signal a run after this share of an unbroken one's model requests or time, then finish it."""
+    def killed(self, share, number, sandbox=True, own_server=False, by_clock=False, budget=False):
+        """Signal a run after this share of an unbroken one's model requests or time, then finish it.
+
+        With `budget`, the money runs out before the verdict.
+        """
         requests = self.model.requests
         if own_server not in self.unbroken:
             runner, began, asked = self._copy(True, own_server), time.monotonic(), len(requests)
@@ -155,7 +167,10 @@ class Experiment:
         assert asked, expected["reason"]
         runner = self._copy(sandbox, own_server)
         lab, repository, first = Lab(runner.folder), state_of(runner.folder), begun(self.model)
-        moment, process = len(requests) + share * asked, runner.start(*self.ARGV)
+        argv = (*self.ARGV, "--budget", str(self.BUDGET)) if budget else self.ARGV
+        asked = min(asked, self.BUDGET / self.REPLY - 2) if budget else asked
+        before = lab.store.runs.spend().cost, self.model.usage.input_tokens
+        moment, process = len(requests) + share * asked, runner.start(*argv)
         if by_clock:
             time.sleep(share * seconds)
         else:
@@ -166,18 +181,31 @@ class Experiment:
         second = begun(self.model)
         result = runner.run("resume")
         if not result["ok"] and "run that command again" in result["error"]["message"]:
-            result = runner.run(*self.ARGV)
+            ended = budget and lab.store.runs.all()[-1].command == "compare"  # again, it would get new money
+            result = {"ok": True} if ended else runner.run(*argv)
         if not result["ok"]:
             return Killed(len(stored), second - first - len(stored), [result["error"]["message"]])
         final = {entry.key: entry.id for entry in lab.store.attempts.entries("pair")}
+        spend = lab.store.runs.spend()
+        ledger, bill = spend.cost - before[0], (self.model.usage.input_tokens - before[1]) / 1000
         holds = {
             f"left behind: {left}": not left and not runner.leftovers(),
             "a stored attempt was lost": stored.items() <= final.items(),
-            "an attempt was paid for twice": begun(self.model) - second == expected["attempts"] - len(stored),
-            "the result differs": all(result["result"][name] == expected[name] for name in self.FIELDS),
             "the repository changed": state_of(runner.folder) == repository,
+            "the ledger differs from the bill": abs(ledger - bill) < spend.unanswered * self.REPLY + 1e-6,
+            "more was cut off than was under way": spend.unanswered <= self.CONCURRENCY,
         }
-        return Killed(len(stored), second - first - len(stored), [what for what in holds if not holds[what]])
+        if budget:
+            holds["the budget was passed"] = bill <= self.BUDGET + self.CONCURRENCY * self.REPLY
+            holds["no limit is named"] = "budget" in (lab.store.runs.all()[-1].stopped_by or "")
+        else:
+            again = begun(self.model) - second
+            holds["an attempt was paid for twice"] = again == expected["attempts"] - len(stored)
+            holds["the result differs"] = all(
+                result["result"][name] == expected[name] for name in self.FIELDS
+            )
+        faults = [what for what in holds if not holds[what]]
+        return Killed(len(stored), second - first - len(stored), faults, ledger, bill)
 
     def _copy(self, sandbox, own_server):
         folder = self.folder.with_name(uuid.uuid4().hex[:8])

@@ -12,7 +12,7 @@ import dask
 import distributed
 import pytest
 from faults import Runner, begun, count, kill, until
-from studies import scripted, study_of
+from studies import edit, scripted, study_of
 
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.running import remote
@@ -108,6 +108,26 @@ def test_attempts_that_end_after_the_run_was_killed_are_collected(tmp_path, pref
         kill(process)
         killed.set()
         assert (study.resume().answers["right"], begun(model)) == (8, 8)
+
+
+@pytest.mark.slow
+def test_workers_keep_to_the_budget_after_the_run_is_killed(tmp_path, prefect_server, monkeypatch):
+    monkeypatch.setenv("KEY", "our-own-key")
+    killed = threading.Event()
+    with (
+        cluster(tmp_path, tmp_path / "s") as (address, _),
+        ScriptedModel(lambda r: (r.step < 2 or killed.wait(300)) and Reply(command="t")) as model,
+    ):
+        study = remote_study(tmp_path / "s", model, address)
+        edit(study.folder / "tooltrial.toml", "max_cost = 100", "max_steps = 100")
+        edit(study.folder / "tooltrial.toml", "input = 1000", "input = 100")
+        process = Runner(study.folder, tmp_path / "tmp").start("baseline", "--budget", "5")
+        until(lambda: len(model.requests) == 6)
+        kill(process)
+        killed.set()
+        assert "budget of $5.00" in study.resume().warnings[0]
+    bill = model.usage.input_tokens / 10_000
+    assert study.status().spend.cost == pytest.approx(bill) and 5 <= bill < 5 + 2 * 0.11
 
 
 def test_only_what_is_named_and_its_neighbours_leave_the_study(tmp_path):

@@ -62,10 +62,13 @@ def test_a_signal_loses_no_finished_attempt_and_leaves_nothing_behind(tmp_path, 
     assert state_of(study.folder) == before
 
 
-def test_three_kills_at_random_moments_change_no_result(tmp_path):
+def test_three_kills_at_random_moments_change_no_result_and_pass_no_budget(tmp_path):
     with Experiment.prepared(tmp_path) as experiment:
         shares = [random.Random(seed).random() for seed in range(3)]
-        kills = [experiment.killed(share, signal.SIGKILL, by_clock=not n) for n, share in enumerate(shares)]
+        kills = [
+            experiment.killed(share, signal.SIGKILL, by_clock=not n, budget=n == 2)
+            for n, share in enumerate(shares)
+        ]
     assert not [fault for killed in kills for fault in killed.faults]
     assert any(killed.unfinished for killed in kills)
 

@@ -3,9 +3,10 @@
 import itertools
 
 import pytest
-from studies import scripted, study_of
+from studies import branch, scripted, study_of
 
 from tooltrial import TooltrialError
+from tooltrial.experiments.lab import Lab
 from tooltrial.model.errors import Stopped
 from tooltrial.standins.scripted_model import Reply, ScriptedModel
 
@@ -37,6 +38,22 @@ def test_an_unknown_price_needs_an_attempt_cap_and_is_never_zero(tmp_path, cli):
         result = study.baseline(max_attempts=2)
     assert (result.attempts, result.cost) == (2, None)
     assert "unknown price" in cli(tmp_path, "status", "--format", "text")
+
+
+def test_the_limit_that_stops_an_experiment_is_named_and_an_unknown_price_takes_no_dollars(tmp_path):
+    def script(request):
+        return "ANSWER: 3" if request.step > 1 else Reply(command=["t part", "t count"][request.step])
+
+    tool = "case $1 in --help) echo usage;; count) echo 3;; *) %s;; esac"
+    with ScriptedModel(script) as model:
+        study = study_of(
+            tmp_path, tool % "echo no >&2; exit 1", agent=scripted(model, ""), rest=RUN + "\nbudget = 1"
+        )
+        branch(tmp_path, "fix", {"t": tool % "echo part"})
+        assert study.baseline(repeats=2, max_attempts=2).attempts == 2
+        result = study.compare("fix", "A", max_attempts=5)
+    assert (result.pairs, "stopped by the limit of 5 attempts" in result.reason) == (2, True)
+    assert [run.stopped_by for run in Lab(tmp_path).store.runs.all()] == [None, "the limit of 5 attempts"]
 
 
 def test_a_rate_limited_attempt_is_run_again_and_not_held_against_the_tool(tmp_path):

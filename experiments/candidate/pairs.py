@@ -31,7 +31,9 @@ def conduct(run: Run, records: Sequence[ExperimentRecord], publish: Publish) -> 
     found = []
     for id_ in ids:
         record = results.record(run.lab, id_)
-        found.append(results.comparison(run.lab, record, run.id).model_copy(update={"link": run.link}))
+        result = results.comparison(run.lab, record, run.id)
+        reason = run.explained(result.reason) if result.stop == "unfinished" else result.reason
+        found.append(result.model_copy(update={"link": run.link, "reason": reason}))
         publish(record.experiment, found[-1])
     return found
 

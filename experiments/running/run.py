@@ -49,6 +49,11 @@ class Run:
     def spend(self) -> Spend:
         return self.account.spend()
 
+    def explained(self, unfinished: str) -> str:
+        """Why something is unfinished, with the limit that stopped the run, if one did."""
+        limit = self.account.stopped_by
+        return f"The run was stopped by {limit}. {unfinished}" if limit else unfinished
+
     def affordable(self, least: int = 2) -> int:
         """About how many more attempts the limits allow, and `least` for as long as any money is left.
 

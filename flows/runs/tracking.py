@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 import httpx
 from prefect import flow, tags
 from prefect.client.schemas.objects import State
+from prefect.events import Event
+from prefect.events.clients import PrefectEventsClient
 from prefect.events.worker import EventsWorker
 from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 from prefect.task_runners import ThreadPoolTaskRunner
@@ -30,6 +32,18 @@ _SERVER = (
     "Then run `tooltrial resume`. No finished attempt is lost."
 )
 _body: ContextVar[Callable[[], State[None]]] = ContextVar("body")
+
+
+class _Events(PrefectEventsClient):
+    """Prefect's own would try for ten seconds to send each event to a server that has ended, also at exit."""
+
+    def __init__(self, url: str) -> None:
+        super().__init__(url)
+        self.url = url
+
+    async def emit(self, event: Event) -> None:
+        if not server_died(self.url):
+            await super().emit(event)
 
 
 def _flow() -> State[None]:
@@ -57,7 +71,11 @@ def tracked(run: Run, url: str, command: str, title: str, body: Callable[[Run], 
         report(last)  # with all that was spent
         return result
 
-    result = as_flow(run.lab, command, title, linked)
+    EventsWorker.set_client_override(_Events if url.startswith("http://127.0.0.1:") else None, url=url)
+    try:
+        result = as_flow(run.lab, command, title, linked)
+    finally:
+        EventsWorker.set_client_override(None)
     with ThreadPoolExecutor(1) as pool:  # in a notebook's event loop, it would have to be awaited
         pool.submit(EventsWorker.drain_all, timeout=10).result()  # task runs reach the server as events
     return result
@@ -98,8 +116,6 @@ def as_flow(lab: Lab, name: str, title: str, body: Callable[[Board], T]) -> T:
             raise _explained(cause) from cause.__cause__
     finally:
         _body.reset(token)
-        if server_died():  # at exit, Prefect would try for ten seconds to send each event
-            EventsWorker.instance()._queue.queue.clear()
     return results[0]
 
 

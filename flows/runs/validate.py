@@ -12,6 +12,7 @@ def validate(
     run: Run, repeats: int | None, branches: Sequence[str] = (), exclude: Sequence[str] = ()
 ) -> Validated:
     result = validation.conduct(run, validation.Order(branches, exclude, repeats))
+    result = result if result.ready else result.model_copy(update={"reason": run.explained(result.reason)})
     if readiness := result.readiness:
         parts = {"open": readiness.open, "sealed": readiness.sealed}
         rows = [{"questions": name} | tally.model_dump(exclude={"answers"}) for name, tally in parts.items()]
