@@ -1,10 +1,12 @@
 """The gateway and the ledger, with no flow: who is charged, what is refused, and what a program can reach."""
 
 import json
+import re
 import shlex
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx
 import pytest
@@ -186,6 +188,14 @@ def test_any_program_with_an_endpoint_is_held_to_the_budget(lab, model, user, tm
         [KEY] * 2,
         True,
     )
+
+
+def test_the_docs_example_of_a_scripted_model_drives_an_agent(lab, paid):
+    page = (Path(__file__).parents[1] / "docs/agents.md").read_text()
+    exec(re.search(r"(?s)```python\n(.*?)```", page)[1], example := {})
+    with ScriptedModel(example["script"]) as model:
+        done = converse(lab, Agent(kind="dspy", model="scripted", endpoint=model.url))
+    assert ([step.command for step in done.steps], done.final) == (["mytool count"], "ANSWER: 3")
 
 
 def test_an_adapter_that_takes_no_gateway_is_charged_when_it_ends(lab, tmp_path, monkeypatch):

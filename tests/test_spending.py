@@ -44,7 +44,7 @@ def test_the_limit_that_stops_an_experiment_is_named_and_an_unknown_price_takes_
     def script(request):
         return "ANSWER: 3" if request.step > 1 else Reply(command=["t part", "t count"][request.step])
 
-    tool = "case $1 in --help) echo usage;; count) echo 3;; *) %s;; esac"
+    tool = "case $1 in --help) echo usage;; count) echo 3;; part) %s;; *) exit 2;; esac"
     with ScriptedModel(script) as model:
         study = study_of(
             tmp_path, tool % "echo no >&2; exit 1", agent=scripted(model, ""), rest=RUN + "\nbudget = 1"
@@ -52,7 +52,7 @@ def test_the_limit_that_stops_an_experiment_is_named_and_an_unknown_price_takes_
         branch(tmp_path, "fix", {"t": tool % "echo part"})
         assert study.baseline(repeats=2, max_attempts=2).attempts == 2
         result = study.compare("fix", "A", max_attempts=5)
-    assert (result.pairs, "stopped by the limit of 5 attempts" in result.reason) == (2, True)
+    assert "stopped by the limit of 5 attempts" in result.reason and result.pairs == 2
     assert [run.stopped_by for run in Lab(tmp_path).store.runs.all()] == [None, "the limit of 5 attempts"]
 
 
