@@ -11,7 +11,7 @@ from tooltrial.model.results import Progress, RunRecord
 
 Report = Callable[[Progress], object]
 
-RESUMABLE = ("baseline", "compare", "replicate", "validate", "arm")
+RESUMABLE = ("baseline", "compare", "replicate", "validate", "versus", "arm")
 
 
 def interrupted(lab: Lab) -> RunRecord | None:
