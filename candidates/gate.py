@@ -2,10 +2,8 @@
 
 import posixpath
 
-from tooltrial.candidates.build import Build, run_in
 from tooltrial.candidates.exam import Exam, Referenced, is_test
 from tooltrial.candidates.repository import SUBMODULE, SYMLINK, FileChange, Repository
-from tooltrial.model.config import Config
 from tooltrial.model.experiment import Refusal
 
 UNCHANGED = Refusal(verdict="rejected", reason="Its files are the same as the base's.")
@@ -40,12 +38,6 @@ def _reaches_exam(repository: Repository, exam: Exam, commit: str, change: FileC
         path = posixpath.join(posixpath.dirname(change.path), target)
         if exam.protects(path) or exam.protects(f"{path}/any"):
             return f"links {change.path} to {target}, in the exam or outside the repository"
-    return None
-
-
-def check_tests(config: Config, build: Build) -> Refusal | None:
-    if config.tool.test and not (ran := run_in(config, build.folder, config.tool.test)).ok:
-        return Refusal(verdict="rejected", reason=f"It fails the tool's own tests, {ran.complaint}")
     return None
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tooltrial.agents.prompt import clip
+from tooltrial.drafting import questions
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.labelling import investigating
 from tooltrial.experiments.running import ledger
@@ -30,8 +31,9 @@ def reproduce(lab: Lab, file: str, limits: Limits) -> str | None:
     lab.store.runs.update(run, "finished")
     with ledger.charging(lab, run):
         found = investigating.explore(lab, about=report)
+    taken = {trap.id for trap in lab.traps}
     for trap in found.traps:
-        lab.store.notes.add(run, trap)
+        lab.store.notes.add(run, trap.model_copy(update={"id": questions.free_id(trap.id, taken)}))
     tried = " ".join(f"`{each.call}`: {each.reason}" for each in found.dropped)
     return None if found.traps else tried or "The model found no call that goes wrong in that way."
 

@@ -43,7 +43,7 @@ class Handled(Frozen):
 
     @property
     def told(self) -> str:
-        return f"{_OUTCOMES[self.outcome]} {self.reason}".strip()
+        return f"{_OUTCOMES[self.outcome]} {self.reason}".partition("\n")[0].strip()
 
 
 class Recalled(Frozen):

@@ -14,6 +14,7 @@ from tooltrial import Study, TooltrialError
 from tooltrial.arms.source import Source
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.proposing import proposer_workspace
+from tooltrial.model.arm import Finding, Frontier
 from tooltrial.model.errors import Stopped
 from tooltrial.model.proposal import Draft, Edit
 from tooltrial.operations.arms import prepared_drafts
@@ -167,8 +168,8 @@ def test_a_gives_a_coding_agent_its_skill_and_only_the_source(demo):
     (candidate,) = result.candidates
     assert (candidate.route, candidate.hypothesis) == ("bank", fix.hypothesis)
     assert re.findall(r"^\+\+\+ b/(.*)", demo.experiment(candidate.id).diff, re.M) == ["desk/reading.py"]
-    (note,) = Lab(demo.folder).store.runs.notes("finding")
-    assert (note.record["text"], note.record["outcome"]["experiment"]) == (fix.finding, candidate.id)
+    (note,) = Lab(demo.folder).store.notes.values(Finding)
+    assert (note.text, note.outcome.experiment) == (fix.finding, candidate.id)
     assert_holds_no_exam(demo, server.requests)
 
 
@@ -254,7 +255,7 @@ def test_b_creates_the_skill_and_may_find_the_base_best(small):
 def test_a_proposer_s_error_is_never_the_base_being_best(small, reply, message):
     with proposing(small, replies(reply), "iterations = 1"), pytest.raises(TooltrialError, match=message):
         small.run_arms("C")
-    assert not Lab(small.folder).store.runs.notes("frontier")
+    assert not Lab(small.folder).store.notes.of(Frontier)
 
 
 def test_a_stopped_run_resumes_without_paying_again(small):

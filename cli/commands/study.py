@@ -43,6 +43,7 @@ def init(
     fixture: Annotated[
         Path | None, Option(help="A folder with all of the tool's state. Each attempt gets a copy.")
     ] = None,
+    home: Annotated[Path | None, Option(help="A folder that each attempt's HOME starts as.")] = None,
     agent: Annotated[
         Literal["claude", "codex", "dspy", "simulated"] | None,
         Option(help="The agent's kind. By default, the first that is installed."),
@@ -66,11 +67,12 @@ def init(
         run=run,
         installed=installed,
         fixture=fixture,
+        home=home,
         agent=agent,
         model=model,
     )
     try:
-        drafted = made.draft() if model and fixture else None
+        drafted = made.draft() if model and (fixture or home) else None
     except TooltrialError as error:
         raise type(error)(
             f"{error} The study is written: `tooltrial draft` goes on.", made.describe()

@@ -12,7 +12,7 @@ from tooltrial.model.attempt import Attempt
 from tooltrial.model.base import digest
 from tooltrial.model.candidate import Candidate
 from tooltrial.model.errors import TooltrialError
-from tooltrial.model.experiment import Design, Experiment, Refusal, Situation
+from tooltrial.model.experiment import Design, Experiment, Situation
 from tooltrial.model.results import Choices, ExperimentRecord
 from tooltrial.router import plan, signs
 from tooltrial.router.replay import nothing_to_test
@@ -99,11 +99,6 @@ def replication(lab: Lab, original: ExperimentRecord, seed: int, run: int = 0) -
 
 def amended(record: ExperimentRecord, **fields: object) -> ExperimentRecord:
     return record.model_copy(update={"experiment": record.experiment.model_copy(update=fields)})
-
-
-def check_build(lab: Lab, commit: str) -> Refusal | None:
-    with lab.bench(commit) as bench:
-        return gate.check_tests(lab.config, bench.build)
 
 
 def _new_record(lab: Lab, candidate: Candidate) -> ExperimentRecord:

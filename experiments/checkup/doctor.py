@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
-from tooltrial.candidates.own_tests import Suite
 from tooltrial.evaluator import attempt as evaluator
 from tooltrial.evaluator import grade, hooks, labels, references
 from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.help import help_call
+from tooltrial.experiments.candidate import checking
 from tooltrial.experiments.checkup import data, preflight
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.labelling import rule_checks
@@ -220,7 +220,7 @@ class _Doctor:
         lab = self.lab
         if not lab.config.tool.test:
             return "There is no tool.test to pass."
-        ran = Suite(lab.config, lab.repository, lab.export, lab.content).run(lab.base)
+        ran = checking.suite(lab).run(lab.base)
         if not ran.passed:
             raise _Warning(
                 f"No test passes on the base, so none can guard a branch. Mend tool.test: {ran.complaint}"
@@ -286,8 +286,9 @@ class _Doctor:
         tool = lab.config.tool
         asking = help_call(self.bench, tool.programs[:1])
         command = tool.line(asking.argv if asking else (*tool.programs[:1], "--help"))
+        ask = "Call one of the server's tools that changes nothing" if tool.mcp else f"Run `{command}`"
         lab.questions = {
-            "doctor": Question(id="doctor", question=f"Run `{command}` once. That is all.", starts=(command,))
+            "doctor": Question(id="doctor", question=f"{ask} once. That is all.", starts=(command,))
         }
         request = lab.request(Slot(key="", commit=lab.base, question="doctor", seed=self._given.seed))
         with ledger.run(lab, "doctor", self._given) as account:
@@ -304,4 +305,4 @@ class _Doctor:
                 f"No call reached the shim. The agent said: {transcript.final[:300]!r}. Let it run shell "
                 "commands with the PATH that it is given."
             )
-        return f"The agent called `{command}`, and the shim recorded it."
+        return f"The agent called `{tool.line(made.calls[0].argv)}`, and the shim recorded it."

@@ -10,7 +10,6 @@ from tooltrial.experiments.merging import fixes
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.experiment import Validation
 from tooltrial.model.results import Comparison, ExperimentRecord, Setting
-from tooltrial.router import validate
 from tooltrial.router.verdict import judge
 
 
@@ -20,12 +19,6 @@ class Choice(NamedTuple):
     chosen: list[Comparison]
     """The best evidence comes first. Each has today's name of its branch, and the commit to merge."""
     left_out: dict[str, str]
-
-
-def expected_pairs(open_questions: int, sealed_questions: int) -> int:
-    """The pairs to keep back for a validation, when nothing is known yet of where the merge can act."""
-    bank = open_questions + sealed_questions
-    return bank and bank * validate.turns(bank, bank)
 
 
 def confirmed(lab: Lab) -> list[Comparison]:

@@ -163,15 +163,16 @@ class RunWorkshop:
     def _replay(self, brief: Brief, source: Source, draft: Draft) -> str:
         """What the free checks say of edits that are not yet submitted. Nothing is stored."""
         try:
-            record = self._prepared(drafts.commit(self._lab, self._survey, brief, draft, source), brief)
+            proposal = drafts.commit(self._lab, self._survey, brief, draft, source)
+            record = self._prepared(proposal, brief, review=False)
         except (UnusableDraft, TooltrialError) as error:
             return survey.redacted(self._lab, f"It cannot be tested: {error}")
-        return survey.redacted(self._lab, drafts.outcome(record, self._lab.config.tool))
+        return survey.redacted(self._lab, drafts.outcome(record))
 
-    def _prepared(self, proposal: Proposal, brief: Brief) -> ExperimentRecord:
+    def _prepared(self, proposal: Proposal, brief: Brief, review: bool | None = None) -> ExperimentRecord:
         about = proposal.model_dump(include={"commit", "target", "hypothesis", "principle"})
         candidate = Candidate(branch=proposal.name, arm=self._arm, **about)
-        choices = Choices(questions=brief.questions, bank=brief.bank)
+        choices = Choices(questions=brief.questions, bank=brief.bank, review=review)
         return screen.prepare(self._lab, candidate, choices, self._run.seed, self._family)
 
     def _earlier(self) -> list[str]:
@@ -212,7 +213,7 @@ class RunWorkshop:
         else:
             self._ready[proposal] = record
             return proposal
-        raise ProposalStopped(drafts.outcome(record, lab.config.tool))
+        raise ProposalStopped(drafts.outcome(record))
 
     def _record(self, proposal: Proposal) -> ExperimentRecord:
         if proposal not in self._ready:

@@ -1,18 +1,19 @@
 """From a draft to an experiment that is ready to run: its edits checked, committed, gated and replayed."""
 
 import re
+from collections.abc import Sequence
 from textwrap import indent
 
 import git
 
+from tooltrial.agents.prompt import clip
 from tooltrial.arms import edits
 from tooltrial.arms.base import Survey
 from tooltrial.arms.edits import UnusableDraft
 from tooltrial.arms.source import Source
 from tooltrial.experiments.lab import Lab
-from tooltrial.model.config import Tool
 from tooltrial.model.proposal import Brief, Draft, Proposal
-from tooltrial.model.replay import KINDS
+from tooltrial.model.replay import KINDS, Change
 from tooltrial.model.results import ExperimentRecord
 from tooltrial.router.verdict import judge
 
@@ -72,19 +73,24 @@ def objections(record: ExperimentRecord) -> str:
     return " ".join(objection.reason for objection in replay.objections) if replay else ""
 
 
-def outcome(record: ExperimentRecord, tool: Tool) -> str:
+def outcome(record: ExperimentRecord) -> str:
     """The gate's and the replay's findings, for the proposer."""
     experiment = record.experiment
     if experiment.design is None:
         head = f"REFUSED. {record.no_headroom or judge(experiment).reason} {objections(record)}".strip()
     else:
         head = f"REFUSED. {objections(record)}" if objections(record) else "PASSED."
-    changes = experiment.replay.distinct if experiment.replay else ()
-    shown = sorted(changes, key=lambda change: change.kind != "other")[:SHOWN_CHANGES]
-    lines = [head, f"Calls that change: {len(changes)}."] if changes else [head]
-    for change in shown:
-        lines.append(f"$ {tool.line(change.argv)}\n  {change.before} -> {change.after}: {KINDS[change.kind]}")
-        lines += [indent(f"was: {change.was}", "  "), indent(f"now: {change.now}", "  ")]
+    return f"{head}\n{changed(experiment.replay.distinct)}".strip() if experiment.replay else head
+
+
+def changed(changes: Sequence[Change]) -> str:
+    """Calls before and after, for the proposer. What comes from the bank is only named."""
+    lines = [f"Calls that change: {len(changes)}."] * bool(changes)
+    for change in changes[:SHOWN_CHANGES]:
+        moves = f"{change.before} -> {change.after}: " * bool(change.before)
+        lines.append(f"$ {change.subject}\n  {moves}{KINDS[change.kind]}")
+        if change.source not in ("reference", "skill", "bank"):
+            lines += [indent(f"was: {clip(change.was, 600)}\nnow: {clip(change.now, 600)}", "  ")]
     return "\n".join(lines)
 
 
@@ -99,4 +105,4 @@ def slug(text: str) -> str:
 
 
 def _on_lever(lab: Lab, brief: Brief, path: str) -> bool:
-    return brief.lever in (None, "skill" if path == lab.config.tool.skill else "tool")
+    return brief.lever in (None, "skill" if lab.config.tool.in_skill(path) else "tool")

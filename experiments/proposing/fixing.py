@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 BATCH = 6
 """The most traps in one conversation."""
-PROPOSING = 0.7
+PROPOSING = 0.6
 """The part of what is left that proposers may take at once. The rest is for reviewing their commits."""
 ENOUGH = 1.2
 """USD with which a conversation can finish. So a small budget goes to the worst traps, and not to all."""
@@ -195,7 +195,11 @@ class Fixing:
         replay = checked.replay
         gone = tuple(r for r in (replay.traps if replay else ()) if r.trap in ids and r.outcome != "open")
         if checked.faults or not replay or len(gone) < len(ids):
-            self._record(ids, "refused", checked.faults or "A trap's test does not pass each time.", commit)
+            if self._run.account.left() == 0:
+                raise OverBudget("The reviewer may not have finished, so the commit stays submitted.")
+            why = checked.faults or "A trap's test does not pass each time."
+            shown = drafts.changed([each for each in (replay.distinct if replay else ()) if not each.allowed])
+            self._record(ids, "refused", f"{why}\n{shown}".strip(), commit)
             return self._say(f"Refused: {title}. {drafts.line(checked.faults, 300)}")
         name = f"tooltrial/{drafts.slug(self._run.arm or '')}/{drafts.slug(ids[0])}"
         branch, scripted = lab.repository.branch(name, commit), self._proposer.scripted

@@ -17,7 +17,8 @@ from tooltrial.arms.source import Source
 from tooltrial.arms.traces import OUTPUTS
 from tooltrial.candidates.build import Build
 from tooltrial.evaluator import hooks
-from tooltrial.evaluator.recorder import ATTEMPT_PATH, Recorder
+from tooltrial.evaluator.mcp import recorder_for
+from tooltrial.evaluator.recorder import ATTEMPT_PATH
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.call import Call
 from tooltrial.model.config import Config
@@ -98,7 +99,9 @@ def _add_build(config: Config, space: Workspace, backend: Mapping[str, str]) -> 
     folder.mkdir()
     env = {name: places.fill(value, config, folder) for name, value in tool.env.items()}
     program, *args = (places.fill(word, config, folder) for word in shlex.split(tool.run))
-    Recorder(config, Build("", folder, (shutil.which(program) or program, *args), env, None), space, backend)
+    recorder_for(tool)(
+        config, Build("", folder, (shutil.which(program) or program, *args), env, None), space, backend
+    )
     space.sandbox = space.sandbox and space.sandbox.writing(folder)
     passed = space.for_building(tool.build_env)
     _script(

@@ -149,7 +149,7 @@ class Improving:
         elif not (lab.traps or ask.assistant(lab.config)):
             rules.save(lab.config, examples.prepared(lab.config.folder, examples.TRAPS).trap)
         if not self.order.report and (waiting := rules.waiting(lab.config)):
-            items = tuple(f"{trap.id}: {trap.why} (as in: {trap.call})" for trap in waiting)
+            items = tuple(f"{trap.id}: {trap.why}" for trap in waiting)
             how = f"Read {rules.waiting_file(lab.config)} and run `tooltrial accept rules`, or pass --yes."
             if self._agrees(Consent(what="rules", question="Work on these traps?", items=items, how=how)):
                 self.study.accept_rules()
