@@ -22,6 +22,7 @@ from tooltrial.model.fix import Fix
 from tooltrial.model.learnt import Investigation
 from tooltrial.model.replay import Replay
 from tooltrial.model.score import Recovery
+from tooltrial.model.spending import FREE, CostRange
 
 RunStatus = Literal["running", "stopped", "finished", "failed", "invalid"]
 
@@ -247,14 +248,16 @@ class Outlay(Frozen):
     questions: tuple[str, ...] = ()
     method: Method | None = None
     estimate: Estimate | None = None
-    """None where nothing would be spent."""
+    """None where no attempt would be made."""
+    cost: CostRange | None = FREE
+    """Of its attempts and other conversations. None if a price is unknown."""
     replay: Replay | None = None
     harms: bool = False
     """The gate or the replay refuses the candidate."""
 
 
 class DryRun(Frozen):
-    """What a command would spend. Cost and time go by the baseline's attempts."""
+    """What a command would spend. The time goes by the baseline's attempts."""
 
     dry_run: Literal[True] = True
     parts: tuple[Outlay, ...]
@@ -262,6 +265,8 @@ class DryRun(Frozen):
     """Expected, if the candidates work."""
     most_attempts: int
     cost: float | None
+    """Of the expected attempts, by those that are stored. Or else the middle of `cost_range`."""
+    cost_range: CostRange | None = None
     seconds: float | None
     attempts_spent: Literal[0] = 0
 

@@ -28,12 +28,17 @@ class CostRange(Frozen):
     """What it rests on, as in `12 stored attempts of this agent`."""
 
     def times(self, least: float, most: float | None = None) -> "CostRange":
-        return CostRange(low=self.low * least, high=self.high * (most or least), basis=self.basis)
+        return CostRange(
+            low=self.low * least, high=self.high * (least if most is None else most), basis=self.basis
+        )
 
     def __add__(self, other: "CostRange") -> "CostRange":
-        basis = self.basis if other.basis in self.basis else f"{self.basis}; {other.basis}"
-        return CostRange(low=self.low + other.low, high=self.high + other.high, basis=basis)
+        bases = dict.fromkeys(basis for each in (self, other) for basis in each.basis.split("; ") if basis)
+        return CostRange(low=self.low + other.low, high=self.high + other.high, basis="; ".join(bases))
 
     def __str__(self) -> str:
         low, high = f"${self.low:,.2f}", f"${self.high:,.2f}"
         return low if low == high else f"{low} to {high}"
+
+
+FREE = CostRange(low=0, high=0, basis="")

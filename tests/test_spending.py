@@ -18,13 +18,17 @@ def count(request):
     return f"ANSWER: {request.results[0]}" if request.step else Reply(command="t count")
 
 
-def test_a_budget_holds_and_every_repeat_reaches_the_model(tmp_path):
+def test_a_budget_holds_and_every_repeat_reaches_the_model(tmp_path, cli):
     with ScriptedModel(count) as model:
         study = study_of(tmp_path, agent=scripted(model), rest=RUN)
+        guess = cli(tmp_path, "baseline", "--dry-run", "--format", "text")
+        assert "Cost: $108.00 to $600.00, going by the model's price" in guess
         first = study.baseline(budget=7)
         assert (first.attempts, first.planned, first.cost) == (3, 6, pytest.approx(7.7))
         assert "stopped by the budget of $7.00, at 3 of 6" in first.warnings[0]
-        assert study.dry_run.baseline().cost == pytest.approx(6.6)
+        planned = study.dry_run.baseline()
+        assert (planned.cost, str(planned.cost_range)) == (pytest.approx(6.6), "$6.60")
+        assert "3 stored attempts" in planned.cost_range.basis
         assert (study.baseline().answers["right"], len(model.requests)) == (6, 13)
     assert study.status().spend.cost == pytest.approx(14.3)
 

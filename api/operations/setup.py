@@ -11,7 +11,7 @@ from tooltrial.drafting import drafter, files, helps, questions
 from tooltrial.evaluator import help_pages
 from tooltrial.experiments.checkup import doctor, preflight
 from tooltrial.experiments.lab import Lab
-from tooltrial.experiments.running import ledger, lock
+from tooltrial.experiments.running import estimates, ledger, lock
 from tooltrial.flows.runs import launch
 from tooltrial.model.config import CONFIG
 from tooltrial.model.errors import BuildError, TooltrialError, UsageError
@@ -203,12 +203,13 @@ class SetupDryRuns(StudyBase):
         **spending: Unpack[Spending],
     ) -> DryRun:
         lab = self._lab()
-        plan = "No model is asked."
+        outlay = Outlay(what=f"{count} questions", plan="No model is asked.")
         if model := ask.assistant(lab.config):
             _check_drafting(lab)
             plan = f"At most {drafter.CONVERSATIONS} conversations with {ask.name(model)}, which has a shell."
-        parts = (Outlay(what=f"{count} questions", plan=plan),)
-        return DryRun(parts=parts, attempts=0, most_attempts=0, cost=None if model else 0, seconds=None)
+            each = estimates.conversation_cost(lab, "drafter")
+            outlay = Outlay(what=outlay.what, plan=plan, cost=each and each.times(2, drafter.CONVERSATIONS))
+        return estimates.dry_run([outlay])
 
     def doctor(self, **spending: Unpack[Spending]) -> Checkup:
         """Every check but the attempt."""

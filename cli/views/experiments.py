@@ -174,8 +174,13 @@ def dry_run(result: DryRun) -> View:
         if part.replay:
             yield table((), checks.summary(part.replay), part.what)
             yield from checks.changes(part.replay, "", checks.MOST, "`--format json`")
-    figures = f"{money(result.cost)}, {duration(result.seconds)}"
-    yield text(f"Expect {result.attempts} attempts ({figures}), and at most {result.most_attempts}.")
+    if result.most_attempts:
+        time = duration(result.seconds)
+        yield text(f"Expect {result.attempts} attempts ({time}), and at most {result.most_attempts}.")
+    if (cost := result.cost_range) is None:
+        yield text("The cost is unknown. To see it, give the model a `price`.")
+    else:
+        yield text(f"Cost: {cost}" + (f", going by {cost.basis}." if cost.basis else "."))
 
 
 @view.register
@@ -220,11 +225,13 @@ def status(result: Status) -> View:
         yield from validated(result.validation)
     spend = result.spend
     cost = (
-        f"${spend.known_cost:,.2f} and {spend.unpriced} items of unknown price"
+        f"${spend.known_cost:,.2f} and {spend.unpriced} replies of unknown price"
         if spend.unpriced
         else money(spend.cost)
     )
     yield text(f"Spent in all: {spend.attempts} attempts, {cost}.")
+    if spend.unanswered:
+        yield text(f"Of the requests, {spend.unanswered} had no reply, and count like the one before.", "dim")
     if result.stale:
         yield text(f"Another evaluator judged {result.stale} attempts. Run `tooltrial regrade`.", "yellow")
     if result.interrupted:

@@ -1,7 +1,7 @@
 """What a run would do, worked out for free. `--dry-run` prints it, and the flows follow it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 from tooltrial.agents import ask
@@ -11,7 +11,7 @@ from tooltrial.experiments.merging import validation
 from tooltrial.model.config import Agent
 from tooltrial.model.experiment import Estimate, Pair, Slot
 from tooltrial.model.results import DryRun, ExperimentRecord, Outlay
-from tooltrial.model.spending import CostRange
+from tooltrial.model.spending import FREE, CostRange
 from tooltrial.model.transcript import Usage
 from tooltrial.router import plan, signs, validate
 from tooltrial.router.rounds import seed_of
@@ -29,6 +29,22 @@ def attempt_cost(lab: Lab) -> CostRange | None:
     if lab.agent.kind == "simulated":
         return CostRange(low=0, high=0, basis="the simulated agent, which is free")
     return _cost(lab.agent, lab.store.runs.attempt_costs(lab.agent_name), "attempt", ATTEMPT)
+
+
+def attempts_cost(lab: Lab, expected: int, most: int) -> CostRange | None:
+    """Of some attempts, with the investigator's conversations about their calls."""
+    if not most:
+        return FREE
+    costs = [(attempt_cost(lab), expected, most)]
+    if lab.config.investigates and lab.agent.kind != "simulated":
+        costs.append((conversation_cost(lab, "investigator"), math.ceil(expected / 16), math.ceil(most / 4)))
+    return total(cost and cost.times(least, largest) for cost, least, largest in costs)
+
+
+def total(costs: Iterable[CostRange | None]) -> CostRange | None:
+    """None if any part is unknown."""
+    parts = list(costs)
+    return None if None in parts else sum(filter(None, parts), FREE)
 
 
 def conversation_cost(lab: Lab, role: str, agent: Agent | None = None) -> CostRange | None:
@@ -92,6 +108,7 @@ def slots_outlay(lab: Lab, what: str, slots: Sequence[Slot]) -> Outlay:
         plan=f"{len(slots)} attempts, of which {len(slots) - missing} are stored.",
         questions=tuple(dict.fromkeys(slot.question for slot in slots)),
         estimate=Estimate(expected=price, largest=price) if missing else None,
+        cost=attempts_cost(lab, missing, missing),
     )
 
 
@@ -110,7 +127,18 @@ def experiment_outlay(lab: Lab, record: ExperimentRecord) -> Outlay:
         expected, largest = (plan.price(n, like, concurrency) for n in (min(more, left), left))
         estimate = Estimate(expected=expected, largest=largest)
     questions = tuple(dict.fromkeys(site.question for site in design.sites))
-    return Outlay(what=what, plan=design.reason, questions=questions, method=design.method, estimate=estimate)
+    cost = total([attempts_cost(lab, estimate.expected.attempts, estimate.largest.attempts), _review(lab)])
+    return Outlay(
+        what=what, plan=design.reason, questions=questions, method=design.method, estimate=estimate, cost=cost
+    )
+
+
+def _review(lab: Lab) -> CostRange | None:
+    """A review that is stored is not paid for again."""
+    if lab.agent.kind == "simulated" or not ask.assistant(lab.config):
+        return FREE
+    cost = conversation_cost(lab, "reviewer")
+    return cost and cost.times(0, 2)
 
 
 def validation_outlays(lab: Lab, prepared: validation.Prepared) -> list[Outlay]:
@@ -132,7 +160,10 @@ def validation_outlays(lab: Lab, prepared: validation.Prepared) -> list[Outlay]:
         asked = f"It asks {len(planned.bank) - len(planned.unreached)} of {len(planned.bank)} questions"
         words = f"{asked}: {found.plan} Lost pairs add to that."
         estimate = Estimate(expected=found.estimate.expected, largest=most.largest)
-        found = found.model_copy(update={"plan": words, "estimate": estimate})
+        cost = total(
+            [attempts_cost(lab, estimate.expected.attempts, estimate.largest.attempts), _review(lab)]
+        )
+        found = found.model_copy(update={"plan": words, "estimate": estimate, "cost": cost})
     return [found, *left_out]
 
 
@@ -140,10 +171,13 @@ def dry_run(parts: Sequence[Outlay]) -> DryRun:
     estimates = [part.estimate for part in parts if part.estimate]
     costs = [estimate.expected.cost for estimate in estimates]
     seconds = sum(estimate.expected.seconds for estimate in estimates)
+    whole = total(part.cost for part in parts)
+    middle = whole and (whole.low + whole.high) / 2
     return DryRun(
         parts=tuple(parts),
         attempts=sum(estimate.expected.attempts for estimate in estimates),
         most_attempts=sum(estimate.largest.attempts for estimate in estimates),
-        cost=None if None in costs else sum(filter(None, costs)),
-        seconds=None if estimates and not seconds else seconds,
+        cost=middle if None in costs or not costs else sum(filter(None, costs)),
+        cost_range=whole,
+        seconds=seconds or (None if estimates or middle != 0 else 0),
     )
