@@ -7,6 +7,7 @@ from tooltrial.agents.prompt import clip
 from tooltrial.arms.base import Survey
 from tooltrial.arms.source import Source
 from tooltrial.model.config import Tool
+from tooltrial.model.mcp import DESCRIPTIONS
 from tooltrial.model.proposal import Brief, Dossier, Draft
 
 EARLIER = 60
@@ -25,18 +26,29 @@ def dossier(
     brief: Brief, survey: Survey, tool: Tool, evidence: str, earlier: Sequence[str], repair: str
 ) -> Dossier:
     surface = {
-        "skill": f"Change only {tool.skill}, the skill that the agent is given. Create it if there is none.",
+        "skill": f"Change only the agent's skill: {tool.skill}, which you may create, and its other files.",
         "tool": f"Leave the skill, {tool.skill}, as it is. Editable paths: {', '.join(tool.editable)}",
         None: f"The agent is given {tool.skill} as its skill. Editable paths: {', '.join(tool.editable)}",
     }
     return Dossier(
         goal=brief.goal,
-        rules=f"The tool is `{tool.name}`. {surface[brief.lever]}\n{RULES}",
+        rules=f"The tool is `{tool.name}`.{served(tool)} {surface[brief.lever]}\n{RULES}",
         targets=(brief.target,) if brief.target else tuple(survey.targets),
         principles="\n".join(f"{p.id} {p.name}: {p.statement}" for p in survey.principles),
         evidence=f"{distribution(survey)}\n{evidence}",
         earlier="\n".join(f"- {clip(line, 700)}" for line in earlier[-EARLIER:]) or "None.",
         repair=repair,
+    )
+
+
+def served(tool: Tool) -> str:
+    """What a proposer has to know of an MCP server."""
+    if not tool.mcp:
+        return ""
+    where = f'{DESCRIPTIONS}: `instructions = "..."`, and under `[tools]`, `NAME = "..."`'
+    return (
+        f" It is an MCP server, and `{tool.name} TOOL 'JSON'` stands for an agent's call of a tool. Agents read "
+        f"its instructions and its tools' descriptions. Set them in {where if tool.installed else 'the source'}."
     )
 
 

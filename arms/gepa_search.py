@@ -51,7 +51,10 @@ class _GepaArm:
 class Skill(_GepaArm):
     strategy = "GEPA over the skill; screened on a validation split, then an experiment"
     lever = "skill"
-    goal = "Improve the skill, or write one if there is none, so that agents avoid these failures."
+    goal = (
+        "Improve the skill, or write one if there is none, so that agents avoid these failures. An agent "
+        "that may load it sees only its `description` first: make that fit the right requests, and no others."
+    )
 
 
 class Code(_GepaArm):

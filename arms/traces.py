@@ -84,6 +84,11 @@ def _trace(trace: Trace, calls: dict[str, Call], tool: Tool) -> str:
     ending = f"The answer was {summary.grade}" if summary.complete else "The agent did not finish"
     lines = [_call(number, call, tool) for number, call in calls.items()]
     head = f"## Question: {clip(trace.question, 1500)}"
+    if summary.skill_loaded is not None:
+        wanted = "" if summary.needs_tool else " It should not load for this question."
+        lines.insert(
+            0, f"The agent {'loaded' if summary.skill_loaded else 'did not load'} the skill.{wanted}"
+        )
     return "\n".join([head, *lines, f"{ending}, after {len(trace.calls)} calls."])
 
 

@@ -3,7 +3,7 @@
 import os
 import shlex
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from filelock import FileLock
@@ -27,6 +27,17 @@ class Build:
     command: tuple[str, ...]
     env: dict[str, str]
     skill: str | None
+    skill_files: dict[str, bytes] = field(default_factory=dict)
+    """The skill's other files, by their paths from its folder."""
+
+    @property
+    def whole_skill(self) -> str:
+        """The text of all of its files."""
+        others = (
+            f"{name}\n{data.decode(errors='backslashreplace')}"
+            for name, data in sorted(self.skill_files.items())
+        )
+        return "\n".join((self.skill or "", *others))
 
     def starting(self, program: str) -> tuple[str, ...]:
         """The command that starts the tool, or one program of a suite."""
@@ -75,12 +86,18 @@ def located(config: Config, commit: str, folder: Path) -> Build:
             raise BuildError(f"{each} is not a program on {commit[:8]}. Fix tool.run or tool.build.")
     skill = folder / tool.skill
     inside = skill.is_file() and skill.resolve().is_relative_to(folder)
+    others = (path for root in tool.skill_paths for path in (folder / root).rglob("*") if path != skill)
     return Build(
         commit=commit,
         folder=folder,
         command=(shutil.which(program) or program, *args),
         env=_env(config, folder),
         skill=skill.read_text(encoding="utf-8-sig", errors="replace") if inside else None,
+        skill_files={
+            path.relative_to(skill.parent).as_posix(): path.read_bytes()
+            for path in others
+            if path.is_file() and path.resolve().is_relative_to(folder)
+        },
     )
 
 

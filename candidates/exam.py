@@ -95,7 +95,7 @@ class Exam:
     def editable(self, path: str) -> bool:
         """Whether a path is inside the edit surface."""
         tool = self.config.tool
-        inside = path == tool.skill if tool.installed else self._editable.match_file(path)
+        inside = tool.in_skill(path) if tool.installed else self._editable.match_file(path)
         return inside and not self.protects(path)
 
     def fingerprint(self) -> str:

@@ -4,6 +4,7 @@ import re
 
 from tooltrial.evaluator.help_pages import Pages
 from tooltrial.evaluator.labels.help_page import Page
+from tooltrial.model.mcp import READ_ONLY
 
 _READS = (
     "list|ls|search|find|count|query|grep|rows|show|get|view|cat|print|display|describe|inspect|info|status"
@@ -19,7 +20,13 @@ def read_only(pages: Pages) -> list[str]:
     """Rules for the commands that look as if they only read, less the options that look as if they write."""
     rules = []
     for command, page in _leaves(pages).items():
-        if not command or _is(_READS, command) or (_says(_READS, page) and not _is(_WRITES, command)):
+        marked = page and READ_ONLY in page.text
+        if (
+            not command
+            or marked
+            or _is(_READS, command)
+            or (_says(_READS, page) and not _is(_WRITES, command))
+        ):
             writing = [
                 n for f in (page.flags if page else ()) if _WRITING.fullmatch(f) for n in _names(page, f)
             ]

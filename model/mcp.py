@@ -7,6 +7,7 @@ from tooltrial.model.base import Frozen
 from tooltrial.model.call import typed
 
 STDIO = "--stdio"
+SCHEMA = "\nJSON schema of its arguments: "
 READ_ONLY = "The server marks this tool as read-only."
 DESCRIPTIONS = "descriptions.toml"
 """In the repository of an installed server: the words that agents get in place of its own."""

@@ -223,6 +223,8 @@ def status(result: Status) -> View:
         yield experiments(result.experiments)
     if result.validation:
         yield from validated(result.validation)
+    for compared in result.versus:
+        yield from view(compared)
     spend = result.spend
     cost = (
         f"${spend.known_cost:,.2f} and {spend.unpriced} replies of unknown price"

@@ -10,7 +10,7 @@ from mcp import Client, types
 from tooltrial.evaluator.mcp.process import Failed
 from tooltrial.model.base import Frozen
 from tooltrial.model.errors import TooltrialError
-from tooltrial.model.mcp import READ_ONLY
+from tooltrial.model.mcp import READ_ONLY, SCHEMA
 from tooltrial.system.config import read_toml
 from tooltrial.system.files import validate
 
@@ -51,7 +51,8 @@ class Listing(Frozen):
             for name, tool in self.tools.items()
         ]
         usage = (
-            f"usage: {server} TOOL 'JSON'\n\nAn MCP server. `{server} TOOL --help` gives a tool's arguments."
+            f"usage: {server} TOOL 'JSON'\n\nThis command stands in for an agent, which calls the tools of this "
+            f"MCP server itself. `{server} TOOL --help` shows what the agent reads of one."
         )
         return "\n\n".join(filter(None, [usage, self.instructions.strip(), "Commands:\n" + "\n".join(lines)]))
 
@@ -63,7 +64,7 @@ class Listing(Frozen):
         )  # or a list would be commands
         schema = json.dumps(tool.input_schema, ensure_ascii=False)
         parts = [f"usage: {server} {name} 'JSON'", described, READ_ONLY * self.reads_only(name)]
-        return "\n\n".join(filter(None, [*parts, f"JSON schema: {schema}"]))
+        return "\n\n".join(filter(None, parts)) + f"\n{SCHEMA}{schema}"
 
 
 async def listing(client: Client) -> Listing:

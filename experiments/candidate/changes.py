@@ -83,7 +83,7 @@ def guidance(builds: Builds, rulings: Rulings) -> tuple[str, ...]:
     own = (
         page for page in pages if page.both.parts != ("stderr",) or not page.both.new_messages <= elsewhere
     )
-    skill = ["skill"] * (builds.base.build.skill != builds.tried.build.skill)
+    skill = ["skill"] * (builds.base.build.whole_skill != builds.tried.build.whole_skill)
     return (*skill, *dict.fromkeys(shlex.join(page.argv) for page in own))
 
 
@@ -91,7 +91,7 @@ def unchanged(lab: Lab, attempts: Sequence[Attempt], made_on: str, commit: str) 
     """The attempts whose calls, labels, true answer, help and skill are the same on another commit."""
     with suppress(TooltrialError), replays.opened(lab, made_on, commit) as builds:
         calls = [call for attempt in attempts for call in attempt.calls if not call.refused]
-        if builds.base.build.skill != builds.tried.build.skill or any(
+        if builds.base.build.whole_skill != builds.tried.build.whole_skill or any(
             both.parts for both in builds.compare_all(builds.changed_help(helps.asked_for(calls))).values()
         ):
             return set()

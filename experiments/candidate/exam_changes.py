@@ -79,7 +79,7 @@ def of_tests(tests: OwnTests | None, proven: bool) -> Iterator[Change]:
 def of_guides(builds: Builds, by_model: bool) -> Iterator[Change]:
     """An answer in what an agent reads first wins pairs and helps nobody. Only a model's help is read."""
     old, new = (
-        "\n".join((bench.build.skill or "", *(page.text for page in pages.values() if by_model or not side)))
+        "\n".join((bench.build.whole_skill, *(page.text for page in pages.values() if by_model or not side)))
         for side, (bench, pages) in enumerate(zip((builds.base, builds.tried), builds.help, strict=True))
     )
     if not (added := [line for line in new.splitlines() if line.strip() and line not in old]):

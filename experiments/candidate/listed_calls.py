@@ -1,15 +1,18 @@
 """Making up calls for each command and option that the help lists, and for input that is not UTF-8."""
 
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tooltrial.evaluator.labels.help_page import Page
 from tooltrial.evaluator.labels.options import Option
 from tooltrial.experiments.candidate.samples import Samples
 from tooltrial.model.base import Frozen
 from tooltrial.model.call import Call, asks_for_help
+from tooltrial.model.mcp import SCHEMA, mcp_argv
 from tooltrial.router.replay.results import Result
 from tooltrial.router.replay.sides import Argv, like
 
@@ -40,7 +43,8 @@ class ListedCall(Frozen):
 def plain(command: ListedCommand, place: Call, samples: Samples, run: Run) -> ListedCall:
     """The first call that changes the files, or else the one that works and prints most."""
     best, most, left = like(place, command.words), -1, TRIES
-    for argv in _guesses(command, samples):
+    _, served, schema = command.page.call.stdout.rpartition(SCHEMA)
+    for argv in _from_schema(command, schema, samples) if served else _guesses(command, samples):
         result = run(call := like(place, argv))
         if result is None or result.exit_code is None:
             break
@@ -124,6 +128,21 @@ def _guesses(command: ListedCommand, samples: Samples) -> Iterator[Argv]:
             guesses.append((doubt, [each[rank] for each, rank in zip(places, ranks, strict=True)]))
     for _, words in sorted(guesses, key=lambda guess: guess[0]):
         yield (*command.words, *words)
+
+
+def _from_schema(command: ListedCommand, schema: str, samples: Samples) -> Iterator[Argv]:
+    """A few calls of an MCP tool, with the arguments that it requires."""
+
+    def values(name: str, about: dict[str, Any]) -> Sequence[object]:
+        words = [*["."] * ("path" in name), *samples.fitting(name, *command.words)]
+        typed: dict[str, Any] = {"integer": [1], "number": [1], "boolean": [True], "array": [words[:1]]}
+        return [*(about.get("enum") or typed.get(str(about.get("type")), words))][:2]
+
+    with suppress(ValueError, LookupError, TypeError, AttributeError):  # the schema is the server's own
+        whole = json.loads(schema)
+        required = {name: values(name, whole["properties"][name]) for name in whole.get("required", ())}
+        for chosen in islice(product(*required.values()), OPTION_TRIES):
+            yield mcp_argv(command.words[0], dict(zip(required, chosen, strict=True)))
 
 
 def _usage(command: ListedCommand) -> str:

@@ -120,7 +120,7 @@ class Fixing:
         self._say(f"Working on {', '.join(ids := [trap.id for trap in batch])}")
         log = lab.repository.git("log", "-8", "--no-merges", "--format=%s", lab.base)
         told = {trap: self._evidence(trap) for trap in batch}
-        prompt = trap_prompt.prompt(tool.name, tool.editable, self._source, log, told, 5 + 2 * len(batch))
+        prompt = trap_prompt.prompt(tool, self._source, log, told, 5 + 2 * len(batch))
         with proposer_workspace.for_traps(lab, self._source, batch, lambda d: self._submit(ids, d)) as space:
             transcript = self._proposer.converse(prompt, space, usd)
         said, submitted = trap_prompt.left(transcript.final), self._submitted(ids)

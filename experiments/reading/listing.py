@@ -44,7 +44,9 @@ def rows(lab: Lab) -> list[AttemptRow]:
     bases = {run.id: run.arguments.get("base") for run in lab.store.runs.all()}
     rest = [entry for entry in entries if entry.key not in sides]
     for entry, attempt in zip(rest, loaded(lab, [entry.id for entry in rest]), strict=True):
-        sides[entry.key] = "control" if attempt.commit == bases[entry.run_id] else "candidate"
+        sides[entry.key] = (
+            "control" if attempt.commit == bases[entry.run_id] and not attempt.way else "candidate"
+        )
     return [
         AttemptRow(
             **entry.model_dump(include={"id", "question", "purpose", "agent"}),
