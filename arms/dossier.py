@@ -47,8 +47,8 @@ def served(tool: Tool) -> str:
         return ""
     where = f'{DESCRIPTIONS}: `instructions = "..."`, and under `[tools]`, `NAME = "..."`'
     return (
-        f" It is an MCP server, and `{tool.name} TOOL 'JSON'` stands for an agent's call of a tool. Agents read "
-        f"its instructions and its tools' descriptions. Set them in {where if tool.installed else 'the source'}."
+        f" It is an MCP server, and `{tool.name} TOOL 'JSON'` stands for an agent's call. Agents read its "
+        f"instructions and tool descriptions. Set them in {where if tool.installed else 'the source'}."
     )
 
 

@@ -51,8 +51,8 @@ class Listing(Frozen):
             for name, tool in self.tools.items()
         ]
         usage = (
-            f"usage: {server} TOOL 'JSON'\n\nThis command stands in for an agent, which calls the tools of this "
-            f"MCP server itself. `{server} TOOL --help` shows what the agent reads of one."
+            f"usage: {server} TOOL 'JSON'\n\nThis command stands in for an agent, which calls the tools of "
+            f"this MCP server itself. `{server} TOOL --help` shows what the agent reads of one."
         )
         return "\n\n".join(filter(None, [usage, self.instructions.strip(), "Commands:\n" + "\n".join(lines)]))
 
