@@ -57,7 +57,7 @@ class Gateway:
         """`most` is the conversation's own cap, in USD."""
         self._account, self._most = account, most
         self._blank = Charge(conversation=uuid.uuid4().hex, position=0, role=role, model=model, cost=0)
-        self._lock = threading.RLock()
+        self._lock = threading.Lock()
         self._requests = 0
         self._replies: dict[int, tuple[Usage, float | None]] = {}
         self._ending: tuple[Ending, str] | None = None
@@ -126,6 +126,7 @@ class Gateway:
         update: dict[str, object] = {"cost": self.cost, "usage": self.usage}
         if self._ending:
             update |= {"ending": self._ending[0], "detail": self._ending[1], "fault": None}
+        self._ending = self._ending or ("finished", "")  # for a request that is still waiting for its turn
         return transcript.model_copy(update=update)
 
     def _payer(self) -> Account:

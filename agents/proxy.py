@@ -123,7 +123,7 @@ class _Handler(BaseHTTPRequestHandler):
             if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
                 gateway.charge(request, Usage(), 0)
             if reply is None:
-                self._refuse(502, f"{provider.url} did not answer: {error}")
+                self._refuse(502, f"The provider did not answer: {error}")
 
     def _pass_on(self, request: int, reply: httpx.Response, bill: Bill) -> None:
         """Each part is charged before the program sees it. We read to the end, even if it is gone."""
