@@ -8,6 +8,7 @@ from tooltrial.agents import ask
 from tooltrial.candidates import gate
 from tooltrial.candidates.exam import APPROVALS
 from tooltrial.drafting import files
+from tooltrial.experiments import versus
 from tooltrial.experiments.candidate import approvals, checking, results, screen
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.labelling import regrade
@@ -27,6 +28,7 @@ from tooltrial.model.results import (
     Outlay,
     Regraded,
     Validated,
+    Versus,
 )
 from tooltrial.model.setup import Accepted
 from tooltrial.operations.base import Spending, StudyBase, limits
@@ -144,6 +146,13 @@ class ExperimentMethods(StudyBase):
         result: Validated = self._launch(lab, "validate", title, arguments, limits(spending))
         return result
 
+    def versus(self, way: str, *, repeats: int | None = None, **spending: Unpack[Spending]) -> Versus:
+        """Compare the study's way to offer the tool with `no-skill`, or with one under `[versus]`."""
+        versus.check(lab := self._lab(), way)
+        arguments = {"way": way, "repeats": repeats or lab.config.run.repeats}
+        result: Versus = self._launch(lab, "versus", way, arguments, limits(spending))
+        return result
+
     def resume(self) -> Any:
         """Finish the last interrupted run, and return what its command returns."""
         result = launch.resume(self._lab(), self._report)
@@ -208,6 +217,11 @@ def _with_replay(outlay: Outlay, experiment: Experiment) -> Outlay:
     replay = experiment.replay
     harms = experiment.refusal not in (None, gate.UNCHANGED) or bool(replay and replay.harms)
     return outlay.model_copy(update={"replay": replay, "harms": harms})
+
+    def versus(self, way: str, *, repeats: int | None = None, **spending: Unpack[Spending]) -> DryRun:
+        versus.check(lab := self._lab(), way)
+        slots = versus.slots(lab, way, repeats or lab.config.run.repeats, limits(spending).seed)
+        return estimates.dry_run([estimates.slots_outlay(lab, f"versus {way}", slots)])
 
 
 def _limits(options: Comparing) -> Limits:
