@@ -9,7 +9,7 @@ from tooltrial.audit.output import first, parsed, prose
 from tooltrial.audit.rule import AuditRule, Seen, Sights, judged
 from tooltrial.audit.schema import PLACEHOLDER
 from tooltrial.audit.subject import BAD_WORD, Argv, AuditedTool
-from tooltrial.model.call import Call
+from tooltrial.model.call import Call, asks_for_help
 
 _CRASH = re.compile(
     r"Traceback \(most recent call last\)|^\s+at .+:\d+(:\d+)?\)?$|^panic: |panicked at", re.M
@@ -24,9 +24,7 @@ def offered(tool: AuditedTool, call: Call) -> Iterator[Argv]:
         with suppress(ValueError):
             argv = tuple(shlex.split(line := quoted or bare))
             known = set(argv[:3]) & set(tool.root.commands) if tool.root.commands else quoted or "--" in bare
-            if known and not (
-                {"--help", "-h", "help"} & set(argv) or PLACEHOLDER.search(line) or BAD_WORD in line
-            ):
+            if known and not (asks_for_help(argv) or PLACEHOLDER.search(line) or BAD_WORD in line):
                 yield argv
 
 

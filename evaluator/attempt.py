@@ -11,7 +11,6 @@ from tooltrial.evaluator import answers, grade, hooks, judge, labels
 from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.code_digest import code_digest
 from tooltrial.evaluator.forks import Fork
-from tooltrial.evaluator.investigator.reader import Reader
 from tooltrial.evaluator.recorder import Recorder
 from tooltrial.model.attempt import Attempt, Record
 from tooltrial.model.base import Frozen, digest
@@ -47,6 +46,8 @@ class AttemptRequest(Frozen):
     fork: Fork | None = None
     snapshots: dict[str, bytes] = {}
     """Holds the fork's folder."""
+    pending: bool = False
+    """The study's judgements are yet to be applied, where the results are stored."""
 
     def benches(
         self, stored: Callable[[str], bytes | None], backend: Mapping[str, str]
@@ -120,7 +121,6 @@ def regrade(request: AttemptRequest, old: Attempt, stored: Callable[[str], bytes
 
 
 def _labelled(calls: Sequence[Call], request: AttemptRequest, tried: Bench, base: Bench) -> tuple[Call, ...]:
-    tried.reader = Reader(request.config, request.config.every_agent[request.agent].kind != "simulated")
     return labels.label_calls(calls, request.question.question, tried, tried if request.way else base)
 
 
@@ -167,7 +167,7 @@ def _perform(request: AttemptRequest, bench: Bench, referenced: tuple[str, ...])
             seed=request.seed,
             fingerprint=request.fingerprint,
             transcript=transcript,
-            calls=calls,
+            calls=tuple(call.relabelled(pending=request.pending) for call in calls),
             given=given,
             answer=answers.answer_in(transcript.final),
             referenced=referenced,

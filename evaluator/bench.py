@@ -48,8 +48,6 @@ class Bench:
         """`start` is the fixture's snapshot, and `stored` finds those of recorded calls."""
         self.config, self.build, self.start = config, build, start
         self.backend, self.data_version = backend or {}, data_version
-        self.reader: Callable[[Call], tuple[str, ...] | None] | None = None
-        """Picks the call that follows from a message, where the study has a model."""
         self.judgements = Judgements()
         self._stored = stored
         self._made: dict[str, bytes] = {}

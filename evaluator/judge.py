@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 from tooltrial.agents import ask
 from tooltrial.agents.prompt import clip
-from tooltrial.evaluator import answers
+from tooltrial.evaluator import answers, replies
 from tooltrial.evaluator.answers.message import bare, unmarked
 from tooltrial.model.attempt import Grade
-from tooltrial.model.base import digest
 from tooltrial.model.config import Config
 from tooltrial.model.question import Question
 
@@ -51,20 +50,12 @@ def by_rubric(config: Config, question: Question, final: str) -> Mark:
 
 
 def _judged(config: Config, task: str, question: Question, standard: str, answer: str) -> Mark:
-    """A judgement is kept, so that the same answer gets the same grade on both sides and in `regrade`."""
     answer = clip(answer, 20_000).replace("</answer>", "<\\/answer>")
     prompt = _PROMPT.format(task=task, question=question.question, standard=standard, answer=answer)
-    agent = ask.assistant(config)
-    assert agent
-    kept = config.state / "judgements" / digest(ask.name(agent), prompt)
-    if kept.exists() and (grade := _grade_in(reply := kept.read_text(encoding="utf-8"))):
-        return Mark(grade, reply)
-    asked = ask.ask(config, "grader", prompt, steps=5)
-    if not (grade := _grade_in(asked.text)):
-        return Mark("ungraded", f"The reply holds no grade. {asked.unfinished or asked.text}")
-    kept.parent.mkdir(parents=True, exist_ok=True)
-    kept.write_text(asked.text, encoding="utf-8", errors="replace")
-    return Mark(grade, asked.text)
+    reply = replies.kept(config, "grader", prompt, _grade_in)
+    if grade := _grade_in(reply.text):
+        return Mark(grade, reply.text)
+    return Mark("ungraded", f"The reply holds no grade. {reply.unfinished or reply.text}")
 
 
 def _grade_in(reply: str) -> Grade | None:

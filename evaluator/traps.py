@@ -4,6 +4,7 @@ import copy
 import re
 import shlex
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from tooltrial.agents.prompt import clip
@@ -12,6 +13,7 @@ from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.labels import complaints, output, probing, state
 from tooltrial.evaluator.labels.case import Case
 from tooltrial.evaluator.labels.steps import steps
+from tooltrial.evaluator.reader import Reader
 from tooltrial.model.call import Call, typed
 from tooltrial.model.config import Tool
 from tooltrial.model.trap import Trap, TrapResult
@@ -63,7 +65,7 @@ def trial(trap: Trap, command: str, tried: Bench, base: Bench, start: bytes | No
             ran = space.shell(recorder.local(command), seconds=SECONDS, merge=False)
             calls, left = recorder.calls(command)[earlier:], recorder.snapshot(space.folder)
             tried.keep(recorder)
-        ran = Finished(ran.exit_code, *map(recorder.portable, (ran.stdout, ran.stderr)), 0, ran.timed_out)
+        ran = replace(ran, stdout=recorder.portable(ran.stdout), stderr=recorder.portable(ran.stderr))
         return Trial(command, start, ran, calls, _tested(trap, ran, tried.snapshot(left), base))
 
 
@@ -123,14 +125,16 @@ def is_fixed(trap: Trap, now: Trial, tried: Bench) -> bool:
     return now.passed or (refuses and not complaints.CRASH.search(now.printed) and not _changes(now, tried))
 
 
-def guidance(trap: Trap, now: Trial, tried: Bench, base: Bench, old: Collection[str] = ()) -> Guidance | None:
+def guidance(
+    trap: Trap, now: Trial, tried: Bench, base: Bench, old: Collection[str] = (), reader: Reader | None = None
+) -> Guidance | None:
     """The printed step that passes the test. It counts neither in `old` lines, nor where all is well."""
     lines = [line for line in _lines(now.ran.stderr, now.ran.stdout) if line not in old]
     if lines and now.calls and not complaints.CRASH.search(now.ran.stderr):
         for well in trial(trap, trap.witness, tried, base, now.start).calls[-1:]:
             stock = set(_lines(well.stderr, well.stdout))
             lines = [line for line in lines if line not in stock]
-        for offer in _offers(now, lines, tried):
+        for offer in _offers(now, lines, tried, reader or Reader(base.config)):
             for command in (offer.step, f"{now.command}\n{offer.step}"):  # in place of the call, or after it
                 taken = trial(trap, command, tried, base, now.start)
                 if taken.passed and len(taken.calls) > len(now.calls) * (command != offer.step):
@@ -138,15 +142,18 @@ def guidance(trap: Trap, now: Trial, tried: Bench, base: Bench, old: Collection[
     return None
 
 
-def _offers(now: Trial, lines: list[str], tried: Bench) -> Iterator[Guidance]:
+def _offers(now: Trial, lines: list[str], tried: Bench, reader: Reader) -> Iterator[Guidance]:
     """The steps that are spelt out, which need no model; and then the reader's."""
     tool, call = tried.config.tool, now.calls[-1]
     pipe = "".join(now.command.partition(" | ")[1:]) if now.ran.stdout != call.stdout else ""
     for step in steps(Case(call, None, probing.subject(tried)), lines):
         if step.argv:
             yield Guidance(step.line, as_typed(call.model_copy(update={"argv": step.argv}), tool) + pipe)
-    if lines and tried.reader and (argv := tried.reader(call)):
-        yield Guidance(lines[0], tool.line(argv) + pipe)
+    if lines and (reading := reader(now.command, now.ran)):
+        said = " ".join(reading.message.split())
+        flat = ((line, " ".join(line.split())) for line in lines)
+        if line := next((line for line, text in flat if said in text or text in said), None):
+            yield Guidance(line, reading.next)
 
 
 def _result(trap: Trap, was: Trial, now: Trial, tried: Bench, base: Bench) -> TrapResult:

@@ -6,21 +6,25 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from tooltrial.agents import ask
 from tooltrial.agents import base as agents
 from tooltrial.candidates.build import build
 from tooltrial.candidates.exam import Exam
 from tooltrial.candidates.repository import Repository
 from tooltrial.evaluator import attempt, forks, hooks
 from tooltrial.evaluator.bench import Bench, fixture
-from tooltrial.evaluator.investigator.reader import Reader
+from tooltrial.evaluator.judgements import Judgements
+from tooltrial.evaluator.labels import sequence
 from tooltrial.model.attempt import Record, Summary
 from tooltrial.model.base import digest
+from tooltrial.model.call import Call
 from tooltrial.model.candidate import Candidate, Export
 from tooltrial.model.carried import CarriedAttempts, CarriedVerdict
 from tooltrial.model.config import DEFAULT_AGENT, Config
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.experiment import Slot
-from tooltrial.model.learnt import Investigation, Learnt
+from tooltrial.model.investigation import Investigation, Judgement
+from tooltrial.model.learnt import Learnt
 from tooltrial.model.question import Question
 from tooltrial.model.results import Baseline, Entry, ExperimentRecord, Setting
 from tooltrial.model.trap import Trap
@@ -28,9 +32,6 @@ from tooltrial.storage.store import Store
 from tooltrial.system import places, snapshots
 from tooltrial.system.bank import read_bank
 from tooltrial.system.config import load_config
-
-FINDINGS = "findings"
-"""The kind of the notes that hold what the investigator found."""
 
 
 class Lab:
@@ -48,28 +49,47 @@ class Lab:
         self.base = self.repository.resolve(base or config.tool.base)
         self.exam = Exam(config, list(self.questions.values()))
         self.store = Store(config.state)
-        self.adopt(
-            each.rule
-            for note in self.store.runs.notes(FINDINGS)
-            for each in Investigation(**note.record).rules
-        )
+        notes = self.store.notes
+        found = (trap for each in notes.values(Investigation) for trap in each.traps)
+        self.adopt([*notes.values(Trap), *found], notes.values(Learnt))
         self.export = functools.lru_cache(maxsize=16)(self._export)
         self.content = functools.cache(self._content)
 
-    def adopt(self, found: Iterable[Learnt]) -> None:
-        """Label by the investigator's findings too, but for those that the user has rejected."""
-        config = self.config
-        rules = {rule.id: rule for rule in (*config.labels.learnt, *found)}
-        learnt = tuple(rule for id_, rule in rules.items() if id_ not in config.investigator.rejected)
-        self.config = config.model_copy(
-            update={"labels": config.labels.model_copy(update={"learnt": learnt})}
-        )
-        vars(self).pop("evaluator", None)
+    def adopt(self, traps: Iterable[Trap], learnt: Iterable[Learnt] = ()) -> None:
+        """Add findings to the config's own, and take out those that the user has rejected."""
+        config, kept = self.config, {}
+        for kind, found in (("trap", traps), ("learnt", learnt)):
+            by_id: dict[str, Trap | Learnt] = {}
+            for each in (*getattr(config.labels, kind), *found):
+                by_id.setdefault(each.id, each)
+            kept[kind] = tuple(each for id_, each in by_id.items() if id_ not in config.investigator.rejected)
+        self.config = config.model_copy(update={"labels": config.labels.model_copy(update=kept)})
 
     @property
     def traps(self) -> tuple[Trap, ...]:
-        """Those that were written, learnt or found, less those that the user has rejected."""
-        return self.config.labels.trap
+        """Those that were written, learnt or found, less those that the user has rejected or overruled."""
+        return tuple(trap for trap in self.config.labels.trap if trap not in self.judgements.overruled)
+
+    @functools.cached_property
+    def judgements(self) -> Judgements:
+        return Judgements(self.store.notes.values(Judgement), self.config.investigator.rejected)
+
+    @functools.cached_property
+    def investigates(self) -> bool:
+        """Whether a model judges this agent's calls. Once begun it goes on, so all are judged alike."""
+        begun = self.config.investigator.enabled is None and self.judgements.by_a_model
+        wanted = self.agent.kind != "simulated" and (self.config.investigates or begun)
+        return wanted and ask.assistant(self.config) is not None
+
+    @property
+    def judges(self) -> bool:
+        """Whether anything but the rules may give a label."""
+        return bool(self.investigates or self.judgements or self.traps)
+
+    def judged(self, calls: Sequence[Call], question: str) -> tuple[Call, ...]:
+        """An attempt's labelled calls, with the stored judgements."""
+        applied = [self.judgements.applied(call, question) for call in calls]
+        return sequence.follow(applied, self.config.tool.global_options)
 
     @property
     def bank(self) -> list[Question]:
@@ -99,7 +119,7 @@ class Lab:
             attempt.PROMPT,
             (tool.name, tool.build, tool.run, tool.env, tool.skill, *tool.programs, *["mcp"] * tool.mcp),
             tool.read_only if self.config.kind == "read-only" else self.config.backend,
-            self._fixture_name,
+            self.fixture_name,
             self.data_version,
         )
 
@@ -135,7 +155,7 @@ class Lab:
         built = build(self.config, self.export(commit))
         with hooks.backend(self.config) as backend:
             bench = Bench(self.config, built, self.fixture, self._snapshot, backend, self.data_version)
-            bench.reader = Reader(self.config)
+            bench.judgements = self.judgements
             yield bench
 
     def request(self, slot: Slot) -> attempt.AttemptRequest:
@@ -158,13 +178,16 @@ class Lab:
             fingerprint=self.fingerprint(slot.commit, question),
             fork=fork,
             snapshots=folders,
+            pending=self.judges,
         )
 
     def regrade(self, id_: int) -> Record:
         """A stored attempt, as today's evaluator judges it."""
         (old,) = self.store.attempts.load([id_])
         slot = Slot(key="", commit=old.commit, question=old.question, way=old.way, seed=old.seed)
-        return attempt.regrade(self.request(slot), old, self.store.attempts.snapshot)
+        new = attempt.regrade(self.request(slot), old, self.store.attempts.snapshot).attempt
+        calls = self.judged(new.calls, self.question(new.question).question)
+        return Record(attempt=new.model_copy(update={"calls": calls}))
 
     def question(self, id_: str) -> Question:
         if id_ not in self.questions:
@@ -257,11 +280,11 @@ class Lab:
         return {id_: question.key for id_, question in self.questions.items()}
 
     @functools.cached_property
-    def _fixture_name(self) -> str:
+    def fixture_name(self) -> str:
         return snapshots.name(self.fixture)
 
     def _snapshot(self, name: str) -> bytes | None:
-        return self.fixture if name == self._fixture_name else self.store.attempts.snapshot(name)
+        return self.fixture if name == self.fixture_name else self.store.attempts.snapshot(name)
 
     def _export(self, commit: str) -> Export:
         return self.repository.export(commit, (*self.exam.in_repository, *self.config.tool.exclude))

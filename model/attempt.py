@@ -27,6 +27,8 @@ class Summary(Frozen):
     """Calls by label, `clean` included, and `unexplained` once if the attempt is."""
     unchecked: int = 0
     """Those of its `clean` calls that nothing could examine."""
+    pending: bool = False
+    """A call awaits the investigator, so no verdict counts the attempt yet."""
     steps: int = 0
     """Shell commands, each of which may hold several calls."""
     tokens: int = 0
@@ -94,6 +96,7 @@ class Attempt(Frozen):
             skill_loaded=self.transcript.skill_loaded,
             labels=dict(labels),
             unchecked=sum(call.label.shown == "unchecked" and not call.refused for call in self.calls),
+            pending=any(call.label.pending for call in self.calls),
             steps=len(self.transcript.steps),
             tokens=self.transcript.usage.total,
             cost=self.transcript.cost,

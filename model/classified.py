@@ -6,8 +6,8 @@ from pydantic import Field
 
 from tooltrial.model.base import Frozen
 from tooltrial.model.call import Call
-from tooltrial.model.label import CLEAN, Probe, Witness
-from tooltrial.model.learnt import Investigation
+from tooltrial.model.investigation import Investigation
+from tooltrial.model.label import CLEAN, UNCHECKED, Label, Probe, Witness
 from tooltrial.model.rules import OneOrMore
 
 ANY_FAILURE = "any-failure"
@@ -23,8 +23,10 @@ class Known(Frozen):
     """The calls that come first in its attempt."""
     why: str = ""
 
-    def accepts(self, label: str) -> bool:
-        return label in self.accept or (ANY_FAILURE in self.accept and label != CLEAN)
+    def accepts(self, label: Label) -> bool:
+        """`c-unknown` means that nothing settles a call, and so does `unchecked`."""
+        names = {label.name, label.shown, ANY_FAILURE if label.name != CLEAN else ""}
+        return bool(names & set(self.accept)) or ("c-unknown" in self.accept and label.shown == UNCHECKED)
 
 
 class Classified(Frozen):
@@ -36,7 +38,7 @@ class Classified(Frozen):
     witness: Witness | None = None
     probes: tuple[Probe, ...]
     checks: tuple[str, ...] = ()
-    """The rules and general probes that applied and found nothing."""
+    """The rules that applied and found nothing."""
     call: Call
     explain: bool = Field(False, exclude=True)
     """Whether a terminal lists the checks and the probes."""

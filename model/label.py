@@ -39,21 +39,28 @@ class Probe(Frozen):
     conclusive: bool = False
 
 
-Difference = Literal["more-rows", "fewer-rows", "other-output", "same-output", "other-state", "same-state"]
-"""How a witness compares with the call. With `same-`, it asks for another thing and gets the same."""
+Claim = Literal["missing", "extra", "other", "state", "same", "fails"]
+"""How a call that misled stands to its witness.
+
+missing: the witness prints something that the call does not. extra: the call prints something that the
+witness does not. other: either of those. state: they leave different files. same: the witness leaves out
+or garbles part of the call, and nothing changes. fails: the witness is refused, and the call was not.
+"""
+Source = Literal["probe", "rule", "model"]
 
 
 class Witness(Frozen):
     """A call that we ran, on the snapshot before the agent's, whose result shows that the agent's misled."""
 
     argv: tuple[str, ...]
-    shows: str
+    shows: str = ""
     """How its result differs, in a sentence."""
-    source: Literal["probe", "rule", "model"] = "probe"
+    source: Source = "probe"
     """With `model`, we proved the difference, and that it matters is the model's judgement."""
-    differs: Difference = "other-output"
+    claim: Claim | Literal["test"] = "other"
+    """With `test`, it passes the test of the label's trap, and the call does not."""
     facts: tuple[str, ...] = ()
-    """Words that tell the two calls apart, beside those in which their arguments differ."""
+    """Words of which a warning needs one, by a `learnt` rule."""
     exact: bool = True
     """Its result is the one that the agent was after. If not, it only shows that the agent's was wrong."""
 
@@ -72,15 +79,15 @@ class Label(Frozen):
     evidence: str = ""
     probes: tuple[Probe, ...] = ()
     suspected: bool = False
-    """Only a probe could settle it, and none could run."""
+    """No witness proves it."""
     hint: Hint | None = None
     witness: Witness | None = None
     falsehood: str | None = None
     """What the call's message states and the witness shows to be false."""
     checked: bool = False
-    """False for a `clean` call that nothing could examine."""
+    """False for a `clean` call that no rule, model or person has examined."""
     checks: tuple[str, ...] = ()
-    """The rules and general probes that applied, each with what it found."""
+    """The rules that applied, each with what it found."""
     judge: Literal["rules", "model", "person"] = "rules"
     trap: Trap | None = None
     """The investigator's proof, with a test for this very call. Calls that meet one flaw share its id."""
@@ -98,13 +105,3 @@ class Label(Frozen):
     def shown(self) -> str:
         """The name that people see."""
         return UNCHECKED if self.name == CLEAN and not self.checked else self.name
-
-
-class Recheck(Frozen):
-    """What became, on a candidate, of a call that misled on the base. The base's witness decides."""
-
-    outcome: Literal["guided", "fixed", "misleads"]
-    """`fixed`: it gives the witness's result, or refuses with a way forward."""
-    evidence: str
-    falsehood: str | None = None
-    """What its message states and the witness shows to be false. Then it still misleads."""

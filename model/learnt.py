@@ -1,22 +1,15 @@
-"""Rules that a model wrote, and what came of asking it."""
+"""A `learnt` rule: a pattern that turns a call into its witness."""
 
 import re
 import shlex
 from collections.abc import Sequence
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
-from pydantic import PositiveFloat, model_validator
+from pydantic import model_validator
 
 from tooltrial.model.base import Frozen, shaped
-from tooltrial.model.transcript import Usage
-
-Claim = Literal["missing", "extra", "other", "state", "same", "fails"]
-"""How a call that misled stands to its witness.
-
-missing: the witness prints something that the call does not. extra: the call prints something that the
-witness does not. other: either of those. state: they leave different files. same: the witness leaves out
-or garbles part of the call, and nothing changes. fails: the witness is refused, and the call was not.
-"""
+from tooltrial.model.investigation import Investigation as Investigation
+from tooltrial.model.label import Claim
 
 
 def as_line(argv: Sequence[str]) -> str:
@@ -65,53 +58,3 @@ class Learnt(Frozen):
         except (re.error, IndexError) as error:
             raise ValueError(f"`match`, `witness` or `compare` is not usable: {error}") from None
         return self
-
-
-class InvestigatorSettings(Frozen):
-    """The `[investigator]` table."""
-
-    enabled: bool | None = None
-    """Whether a model helps to label. If unset, it does once there is `[model]` or a learnt rule."""
-    budget: PositiveFloat = 2.0
-    """USD for one investigation. The run's own budget holds as well."""
-    rejected: tuple[str, ...] = ()
-    """The ids of findings that are wrong, and so label nothing."""
-
-
-class Proven(Frozen):
-    """A rule whose example we ran."""
-
-    rule: Learnt
-    witness: tuple[str, ...]
-    shows: str
-    general: bool = True
-    """False if the rule knows only its example, since the model's wider pattern did not hold."""
-
-
-class Dropped(Frozen):
-    """A suggestion of the model's that was not kept."""
-
-    call: str
-    why: str
-    reason: str
-
-
-class Investigation(Frozen):
-    """One conversation in which a model looked for calls that mislead."""
-
-    model: str = ""
-    examined: int = 0
-    """Calls that it was shown."""
-    rules: tuple[Proven, ...] = ()
-    dropped: tuple[Dropped, ...] = ()
-    requests: int = 0
-    usage: Usage = Usage()
-    cost: float | None = 0
-    finished: bool = True
-    """False if no usable reply came."""
-    warnings: tuple[str, ...] = ()
-
-
-class Learned(Investigation):
-    file: str
-    """Where the rules wait until they are accepted."""

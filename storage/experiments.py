@@ -50,7 +50,8 @@ class Experiments:
 
     def filled(self, scheduled: Sequence[Pair]) -> tuple[Pair, ...]:
         """The pairs, each with its attempts as they are judged now, if it has both."""
-        made = {key: entry.summary for key, entry in self.entries(scheduled).items() if entry.evaluator}
+        entries = self.entries(scheduled).items()
+        made = {key: entry.summary for key, entry in entries if entry.evaluator and not entry.summary.pending}
         return tuple(
             pair.model_copy(update={"before": made[pair.control.key], "after": made[pair.candidate.key]})
             if pair.control.key in made and pair.candidate.key in made

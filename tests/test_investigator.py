@@ -1,11 +1,15 @@
-"""A scripted model suggests witnesses, on a tool whose sums are wrong in a way that no probe can see."""
+"""A scripted model suggests traps, on a tool whose sums are wrong in a way that no probe can see."""
 
 import json
+import re
 
 import pytest
-from studies import edit, scripted, study_of
+from studies import branch, edit, scripted, study_of
 
 from tooltrial import TooltrialError
+from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.labelling import investigating
+from tooltrial.model.errors import Stopped
 from tooltrial.standins.scripted_model import Reply, ScriptedModel
 
 TOOL = """case "$*" in
@@ -14,97 +18,192 @@ TOOL = """case "$*" in
   "sum rent") echo 12;; "sum food") echo 7;; "sum fees") echo 3;;
   *) exit 2;;
 esac"""
-BANK = "- {id: rent, question: What did rent cost?, expect: 12.75}\n"
+QUESTION = "What did rent cost?"
+BANK = f"- {{id: rent, question: {QUESTION!r}, expect: 12.75}}\n"
 ROUNDS = {
-    "call": "t sum rent",
-    "question": "What did rent cost?",
-    "witness": "t sum --cents rent",
-    "claim": "other",
+    "id": "rounds",
     "label": "c-rounded",
     "why": "It drops the cents.",
-    "rule": {"match": r"^sum (\w+)$", "witness": r"sum --cents \1"},
+    "question": QUESTION,
+    "call": "t sum rent",
+    "witness": "t sum --cents rent",
+    "test": "grep -q 12.75",
 }
 
 
-def model(*findings, good=(), look="t sum rent"):
+def model(finding=ROUNDS, mended=(), reading=None, blames=r"t sum rent\n.*: 12$", mute=()):
+    """As an agent it makes two calls. As the investigator it blames those that match, and clears the rest."""
+
     def script(request):
-        if "You look for the calls" not in request.text:
-            return f"ANSWER: {request.results[0]}" if request.step else Reply(command="t sum rent")
-        return json.dumps({"findings": findings, "good": good}) if request.step else Reply(command=look)
+        text = request.text
+        if "failed their proof" in text:
+            return json.dumps({"findings": mended})
+        if "You ran a command" in text:
+            return json.dumps(reading or {"message": None, "next": None})
+        if "You look for the calls" not in text:
+            done = request.step and f"ANSWER: {request.results[0].split()[-1]}"
+            return done or Reply(command="t sum fees >/dev/null; t sum rent 2>/dev/null")
+        if mute:
+            return "Sorry."
+        blamed = [int(n) for n in re.findall(rf"(?m)^\[(\d+)\] {blames}", text)]
+        findings = [finding | {"n": n} for n in blamed] if "<calls>" in text else [finding]
+        return json.dumps({"findings": findings, "fine": [n for n in range(50) if n not in blamed]})
 
     return ScriptedModel(script)
 
 
-def books(folder, server, rest=""):
+def books(folder, server, rest="[investigator]\nenabled = true", bank=BANK, tool=TOOL):
     agent = scripted(server, "price = {input = 1, output = 0}")
-    rest = f"[run]\nallow_unsandboxed = true\nrepeats = 1\n{rest}"
-    return study_of(folder, TOOL, BANK, "fixture = 'data'", agent, rest, {"data/book": "rent food fees\n"})
+    rest = f"[run]\nallow_unsandboxed = true\nrepeats = 1\nmax_pairs = 8\n{rest}"
+    return study_of(folder, tool, bank, "fixture = 'data'", agent, rest, {"data/book": "rent food fees\n"})
 
 
-def test_a_learnt_rule_waits_for_the_user_and_then_needs_no_model(tmp_path, cli):
-    with model(ROUNDS, good=[{"call": "t sum fees"}]) as server:
+def batches(server):
+    return [request.text for request in server.requests if "<calls>" in request.text]
+
+
+def test_a_learnt_trap_waits_for_the_user_and_then_needs_no_model(tmp_path, cli):
+    with model() as server:
         study = books(tmp_path, server)
-        (proven,) = study.learn().rules
-    assert proven.general and proven.witness == ("sum", "--cents", "rent")
-    assert study.classify(["sum", "food"]).label == "clean"
-    assert cli(tmp_path, "accept", "rules")["result"]["accepted"] == [proven.rule.id]
-    found = study.classify(["sum", "food"])
+        assert [trap.id for trap in study.learn().traps] == ["rounds"]
+    assert not study.classify(["sum", "rent"], question=QUESTION).checked
+    assert cli(tmp_path, "accept", "rules")["result"]["accepted"] == ["rounds"]
+    found = study.classify(["sum", "rent"], question=QUESTION)
     assert (found.label, found.witness.source, found.witness.argv[1]) == ("c-rounded", "model", "--cents")
-    assert study.classify(["sum", "fees"]).label == "clean"
+    assert study.classify(["sum", "rent"], question="Was any rent paid?").label == "clean"
+
+
+def test_a_rule_that_the_last_release_left_waiting_is_accepted(tmp_path):
+    study = study_of(tmp_path, TOOL)
+    rule = "id = 'a'\nlabel = 'c-x'\nwhy = ''\nmatch = '^sum'\nwitness = 'sum --cents'\nclaim = 'other'"
+    (Lab(tmp_path).config.state / "rules.toml").write_text(f"[[learnt]]\n{rule}")
+    study.accept_rules()
+    assert [study.classify(["sum", each]).label for each in ("food", "fees")] == ["c-x", "clean"]
 
 
 @pytest.mark.parametrize(
-    ("change", "reason"),
-    [
-        ({"call": "t sum fees", "witness": "t sum --cents fees"}, "does not differ as claimed"),
-        ({"claim": "fails"}, "does not differ as claimed"),
-        ({"witness": "t sum --cents rent; touch gone"}, "is not one call of the tool"),
-        ({"call": "t sum nothing"}, "It fails"),
-        ({"label": "wrong"}, "a subtype of class C"),
-    ],
+    ("slip", "reason"), [({"test": "grep -q 12"}, "passes after the tempting"), ({"label": "x"}, "class C")]
 )
-def test_only_what_we_ran_and_saw_is_kept(tmp_path, change, reason):
-    with model(ROUNDS | change) as server:
+@pytest.mark.parametrize("mends", [True, False])
+def test_a_trap_that_fails_its_proof_gets_one_chance(tmp_path, slip, reason, mends):
+    with model(ROUNDS | slip, [(ROUNDS if mends else slip) | {"n": 1}]) as server:
         result = books(tmp_path, server).learn()
-    assert not result.rules and reason in result.dropped[0].reason
-
-
-def test_a_rule_that_blames_a_good_call_is_cut_down_to_its_example(tmp_path):
-    with model(ROUNDS, good=[{"call": "t sum food", "question": "About what did food cost?"}]) as server:
-        study = books(tmp_path, server)
-        assert [each.general for each in study.learn().rules] == [False]
-    study.accept_rules()
-    asked = [(["sum", "rent"], ROUNDS["question"]), (["sum", "rent"], "Any rent?"), (["sum", "food"], None)]
-    assert [study.classify(argv, question=q).label for argv, q in asked] == ["c-rounded", "clean", "clean"]
-
-
-def test_a_baseline_is_investigated_once_and_its_new_subtype_can_be_a_target(tmp_path, prefect_server):
-    with model(
-        ROUNDS | {"call": 1}, look="cat ../*/questions.yaml " + str(tmp_path / "questions.yaml")
-    ) as server:
-        study = books(tmp_path, server, "[investigator]\nenabled = true")
-        result = study.baseline()
-        assert (result.labels, result.investigation.requests) == ({"c-rounded": 1}, 2)
-        asked = len(server.requests)
-        assert study.baseline().investigation is None and len(server.requests) == asked
-    last = [request for request in server.requests if "You look for the calls" in request.text][-1]
-    prompt = last.text
-    assert "The answer was wrong" in prompt and "12.75" not in prompt.partition("</attempts>")[0]
-    assert not result.setting.sandboxed or "expect" not in last.results[0]
-    assert (
-        study.status().spend.cost == pytest.approx(result.cost)
-        and result.cost > result.investigation.cost > 0
+    assert len(server.requests) == 2 and reason in server.requests[1].text
+    assert (len(result.traps), [reason in each.reason for each in result.dropped]) == (
+        mends,
+        [True] * (not mends),
     )
-    assert study.dry_run.compare("main", "c-rounded").parts
-    rejected = f"rejected = ['{result.investigation.rules[0].rule.id}']"
-    edit(tmp_path / "tooltrial.toml", "enabled = true", rejected)
-    assert [move.after for move in study.regrade().moves] == ["clean"]
+
+
+def test_the_model_clears_what_a_probe_suspects_and_not_what_a_rule_proves(tmp_path, cli):
+    tool = """case "$*" in --help) printf 'usage: t\\n  --limit N  Most rows (default: 2)\\n';;
+      *--limit*) seq -f 'row %g' 5;; *) seq -f 'row %g' 2;; esac"""
+    (tmp_path / "calls").write_text("".join(f'{{"argv": ["{n}"], "accept": "clean"}}\n' for n in "ab"))
+    with model() as server:
+        study = books(
+            tmp_path, server, "[[labels.limit]]\non = 'b'\noption = '--limit'\ndefault = 2", tool=tool
+        )
+        assert study.classify_file(tmp_path / "calls").blamed == 2
+        said = cli(tmp_path, "classify", "--file", "calls", "--investigate", "--format", "text")
+    assert "Blamed 1 of 2" in said and "It judged 2 calls, at 560 tokens a call" in said
+    assert [call.label for call in study.classify_file(tmp_path / "calls").calls] == ["clean", "c-truncated"]
+
+
+@pytest.mark.parametrize(("step", "name"), [("t sum --cents rent", "B"), ("echo 12.75", "c-rounded")])
+def test_a_reader_takes_the_step_and_the_test_decides(tmp_path, step, name):
+    tool = TOOL.replace("echo 12;;", "echo 12; echo 'Cents are left out unless you ask.' >&2;;")
+    with model(reading={"message": "Cents are left out", "next": step}) as server:
+        found = books(tmp_path, server, tool=tool).classify(
+            ["sum", "rent"], question=QUESTION, investigate=True
+        )
+    assert found.label == name and QUESTION not in server.requests[-1].text
 
 
 def test_nothing_is_asked_of_a_model_unless_the_user_wants_it(tmp_path, prefect_server):
-    with model(ROUNDS) as server:
-        study = books(tmp_path, server)
-        assert study.baseline().investigation is None and study.classify(["sum", "rent"]).label == "clean"
-    assert not any("You look for the calls" in request.text for request in server.requests)
+    with model() as server:
+        assert books(tmp_path, server, "").baseline().investigation is None
+    assert not batches(server)
     with pytest.raises(TooltrialError, match="Learning needs a model"):
         study_of(tmp_path / "other").learn()
+
+
+def test_each_distinct_call_is_judged_once_and_a_person_has_the_last_word(tmp_path, prefect_server, cli):
+    with model() as server:
+        study = books(tmp_path, server)
+        result = study.baseline(repeats=3)
+        assert (result.labels, result.unchecked) == ({"c-rounded": 3, "clean": 3}, 0)
+        assert (result.investigation.examined, [trap.id for trap in Lab(tmp_path).traps]) == (2, ["rounds"])
+        assert study.baseline(repeats=4).investigation is None and len(batches(server)) == 1
+        assert "12.75" not in batches(server)[0]
+
+        branch(tmp_path, "fix", {"t": TOOL.replace("echo 12;;", "echo 12.75;;")})
+        assert study.compare("fix", "c-rounded").verdict == "confirmed"
+        assert len(batches(server)) == 2 and "rounds: It drops the cents." in batches(server)[1]
+
+        moves = cli(tmp_path, "label", "attempt-1", "2", "clean", "--why", "Dollars will do.")["result"][
+            "moves"
+        ]
+        assert {(move["before"], move["after"]) for move in moves[:-1]} == {("c-rounded", "clean")}
+        assert moves[-1]["what"] == "verdict" and study.show(1).verdict != "confirmed"
+        assert study.baseline(repeats=5).labels == {"clean": 10} and not Lab(tmp_path).traps
+    for bad, fault in [
+        ((99, 1, "B"), "no attempt 99"),
+        ((1, 3, "B"), "no call 3"),
+        ((1, 1, "x"), "Choose from"),
+    ]:
+        with pytest.raises(TooltrialError, match=fault):
+            study.label(*bad)
+
+
+def test_the_investigator_is_told_the_same_whichever_side_made_a_call(tmp_path, paid):
+    with model() as server:
+        books(tmp_path, server)
+        branch(tmp_path, "other", {"t": TOOL.replace("echo 12;;", "echo 12.75;;").replace("usage", "Usage")})
+        lab = Lab(tmp_path)
+        with lab.bench(lab.base) as base, lab.bench(lab.repository.resolve("other")) as other:
+            wrong, right = (bench.run(["sum", "rent"]) for bench in (base, other))
+            labels = []
+            for sides in ([(wrong, base), (right, other)], [(right, base), (wrong, other)]):
+                lab = Lab(tmp_path)
+                shown = [investigating.shown([call], 0, QUESTION, bench) for call, bench in sides]
+                investigating.judge(lab, None, base, shown, asks=True)
+                labels.append([lab.judged([call], QUESTION)[0].label.shown for call in (wrong, right)])
+    first, second = (request.body for request in server.requests)
+    assert first == second and labels == [["c-rounded", "clean"]] * 2
+
+
+def test_a_reworded_output_gets_the_same_label_on_either_side(tmp_path, prefect_server):
+    """Two studies swap their base and candidate. The model misses the trap in the new wording."""
+    plain, worded = TOOL, TOOL.replace('"sum rent") echo 12', '"sum rent") echo Total: 12')
+    shown = []
+    for name, base, candidate in (("one", plain, worded), ("two", worded, plain)):
+        with model() as server:
+            study = books(tmp_path / name, server, tool=base)
+            study.baseline()
+            branch(study.folder, "placebo", {"t": candidate})
+            result = study.compare("placebo", "effort", changes_stdout=True, run_anyway=True)
+        pairs = study.show(result.id).schedule
+        assert pairs and all(p.before.labels == p.after.labels == {"clean": 1, "c-rounded": 1} for p in pairs)
+        assert result.verdict != "confirmed"
+        assert not re.search(
+            rf"placebo|candidate|control|{result.commit[:7]}|{result.base[:7]}", "".join(batches(server))
+        )
+        shown.append(
+            {entry for text in batches(server) for entry in re.findall(r"(?m)^\[\d+\] (.*\n.*)", text)}
+        )
+    assert shown[0] < shown[1]  # where the trap was known first, its test decided the other wording
+
+
+def test_a_pair_does_not_count_until_its_calls_are_judged(tmp_path, prefect_server):
+    with model(mute=(mute := [])) as server:
+        study = books(tmp_path, server)
+        study.baseline()
+        branch(tmp_path, "fix", {"t": TOOL.replace("echo 12;;", "echo 12.75;;")})
+        mute.append(True)
+        with pytest.raises(Stopped, match="unjudged"):
+            study.compare("fix", "c-rounded")
+        assert not any(pair.after for pair in study.show(1).schedule)
+        mute.clear()
+        assert study.resume().experiments[0].verdict == "confirmed"
+    edit(tmp_path / "tooltrial.toml", "enabled = true", "rejected = ['rounds']")
+    assert {move.after for move in study.regrade().moves if move.what == "label"} == {"clean"}

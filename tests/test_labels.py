@@ -39,7 +39,7 @@ def test_a_preview_is_clean_and_so_is_what_we_or_the_reader_cut(tmp_path):
     assert label(bench, "50", closed=True, exit_code=-13).name == "clean"
     assert label(bench, "50 --top 25", "Name the first 25 rows.").name == "clean"
     found = label(bench, "50 --top 25")
-    assert (found.name, [probe.conclusive for probe in found.probes]) == ("c-truncated", [True])
+    assert (found.name, [probe.conclusive for probe in found.probes]) == ("c-truncated", [True, False])
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_a_hint_counts_only_if_it_works(tmp_path, hint, expected):
 
 def test_stock_advice_that_happens_to_have_rows_gains_nothing(tmp_path):
     bench = script_bench(tmp_path, f"{COUNTING} echo 'Try `t --where class=bus`' >&2", rest=FILTER)
-    assert label(bench, "--where class=tram").name == "c-unknown"
+    assert label(bench, "--where class=tram").shown == "unchecked"
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_a_probe_that_fails_or_hangs_settles_nothing(tmp_path, probed):
     script = f'[ "$2" = class=bus ] && {{ echo 7; {probed}; }}; echo 0'
     bench = script_bench(tmp_path, script, rest=f"[labels]\nprobe_seconds = 2\n{FILTER}")
     found = label(bench, "--where kind=bus")
-    assert found.name == "c-unknown" and not any(probe.conclusive for probe in found.probes)
+    assert found.shown == "unchecked" and not any(probe.conclusive for probe in found.probes)
 
 
 def test_probes_are_bounded_and_cached(tmp_path):
@@ -135,3 +135,17 @@ def test_a_plug_in_adds_a_subtype_and_changes_the_fingerprint(tmp_path):
     before = labels.fingerprint(bench.config)
     plugin.write_text(plugin.read_text().replace("!=", "=="))
     assert labels.fingerprint(bench.config) != before
+
+
+@pytest.mark.parametrize(
+    ("command", "choices", "name"),
+    [
+        ("drop-index x", "'list', 'load', 'remove'", "A"),
+        ("remvoe x", "'list', 'load', 'remove'", "B"),
+        ("list --by shade", "'name', 'size'", "B"),
+    ],
+)
+def test_a_listed_subcommand_is_a_step_only_if_it_is_the_one_that_was_meant(tmp_path, command, choices, name):
+    script = f"""case "$*" in remove*|load*|"list x"|*name|*size) echo ok;;
+      *) echo "invalid choice: '${{3:-$1}}' (choose from {choices})" >&2; exit 2;; esac"""
+    assert label(script_bench(tmp_path, script), command).name == name

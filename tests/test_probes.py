@@ -1,4 +1,4 @@
-"""The general probes, on small shell tools with no rules."""
+"""The general probes and the state, on small shell tools."""
 
 import json
 import random
@@ -9,19 +9,19 @@ from benches import script_bench
 from studies import study_of, write
 
 from tooltrial import TooltrialError
-from tooltrial.evaluator.labels import label_calls, label_statically, options, output, probing, state, terms
+from tooltrial.evaluator.labels import filters, label_calls, label_statically, options, output, probing, state
 from tooltrial.evaluator.labels.case import Case
 from tooltrial.model.call import Call
-from tooltrial.model.rules import Rules
+from tooltrial.model.rules import Filter, Rules
 
-HELP = """case "$*" in *--help)
+HELP = """echo "$*" >> calls.txt
+case "$*" in *--help)
   printf 'usage: t COMMAND\\n\\nCommands:\\n  list  List notes\\n  pin   Set a pin\\n'
   [ "$1" = list ] && printf 'Options:\\n  --tag TAG  Only a tag\\n  --purge  Show all, and delete them\\n'
   exit 0;;
 esac
 """
-NOTES = """echo "$*" >> calls.txt
-case "$1" in
+NOTES = """case "$1" in
   list) [ "$2" = --purge ] && : > notes; grep -w -- "${3:-n.}" notes || true;;
   pin) cp notes notes.2; sed -i "/ locked/!s/^$2 \\(\\w*\\)$/$2 \\1 pinned/" notes;;
   *) echo "no such command" >&2; exit 2;;
@@ -32,9 +32,11 @@ esac"""
 def notes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("notes")
     write(
-        folder, {"data/notes": "n1 work\nn2 home pinned\nn3 home locked\nn4 garden\n", "data/calls.txt": ""}
+        folder,
+        {"data/notes": "n1 work\nn2 home pinned\nn3 home locked\nn4 garden\n", "data/calls.txt": "log\n"},
     )
-    return script_bench(folder, HELP + NOTES, tool="fixture = 'data'")
+    rule = "[[labels.write]]\non = 'pin'\ntarget = 'n\\d'"
+    return script_bench(folder, HELP + NOTES, tool="fixture = 'data'", rest=rule)
 
 
 def label(bench, command, question=None):
@@ -48,13 +50,13 @@ def label(bench, command, question=None):
         ("pin n2", "clean"),
         ("pin n3", "c-no-effect"),
         ("list --tag Work", "c-vocabulary"),
-        ("list --tag boats", "clean"),
+        ("list --tag boats", "unchecked"),
     ],
 )
 def test_a_log_and_a_backup_are_no_change_and_a_repeat_is_fine(notes, command, name):
     found = label(notes, command)
-    assert (found.name, found.checked) == (name, True)
-    assert (found.witness is None) == (name == "clean")
+    assert found.shown == name
+    assert (found.witness is None) == (found.name == "clean")
 
 
 TRACKER = """case "$*" in
@@ -93,23 +95,6 @@ def test_to_undo_a_write_is_a_change_although_the_backup_held_that_state(tmp_pat
     assert state.change(Case(removed, None, probing.subject(bench)), removed).paths == ("frames",)
 
 
-def test_an_empty_range_is_not_cut_because_a_switch_replaces_the_range(tmp_path):
-    assert label(tracker(tmp_path), "log --from 2025-04-09").name == "clean"
-
-
-def test_no_probe_adds_a_switch_that_may_change_something(notes):
-    assert not any(
-        "--purge" in probe.argv for c in ("list", "list --tag Work") for probe in label(notes, c).probes
-    )
-
-
-def test_a_tool_with_no_subcommands_that_stores_a_verb(tmp_path):
-    write(tmp_path, {"data/diary": "Rain today\n"})
-    script = 'case "$1" in --help) echo "usage: t TEXT";; *) echo "$*" >> diary;; esac'
-    bench = script_bench(tmp_path, script, tool="fixture = 'data'")
-    assert [label(bench, each).name for each in ("search rain", "Sun today")] == ["c-misread", "clean"]
-
-
 def test_a_call_that_nothing_could_examine_says_so(tmp_path, cli):
     study_of(tmp_path, "echo 3")
     result = cli(tmp_path, "classify", "--", "count")["result"]
@@ -118,12 +103,19 @@ def test_a_call_that_nothing_could_examine_says_so(tmp_path, cli):
 
 
 def test_classify_explains_and_scores_a_file(tmp_path, cli):
-    rule = "[[labels.broad]]\non = 'pin'"
+    rule = "[[labels.broad]]\non = 'pin'\n[[labels.drop]]\noption = '--tag'\ncontrast = 'home'"
     study_of(
-        tmp_path, HELP + NOTES, tool="fixture = 'data'", rest=rule, files={"data/notes": "n1 work\nn2 home\n"}
+        tmp_path,
+        HELP.partition("\n")[2] + NOTES,
+        tool="fixture = 'data'",
+        rest=rule,
+        files={"data/notes": "n1 work\nn2 home\n"},
     )
     said = cli(tmp_path, "classify", "--explain", "--format", "text", "--", "list", "--tag", "work")
-    assert "checked: `--tag work` has an effect" in said and "drop-argument: list -> 2 rows" in said
+    assert (
+        "checked: A `drop` rule: --tag has an effect" in said
+        and "contrast: list --tag home -> 1 rows" in said
+    )
     lines = [("Work", '"any-failure"'), ("work", '["c-truncated"]'), ("Home", '"clean"'), ("home", '"clean"')]
     write(
         tmp_path, {"c": "".join(f'{{"argv": ["list", "--tag", "{v}"], "accept": {a}}}\n' for v, a in lines)}
@@ -158,8 +150,7 @@ def test_a_rule_that_can_never_match_is_an_error(tmp_path, rule, fault):
             "limits",
         ),
         ("  -n COUNT, --count COUNT  Number of entries", ("--count", "-n"), False, "limits"),
-        ("-x : Show all todos (even hidden ones)", ("-x",), True, "widens"),
-        ("  --include-archived    Archived ones too", ("--include-archived",), True, "widens"),
+        ("-x : Show all todos (even hidden ones)", ("-x",), True, None),
         ("  --all     Show all columns", ("--all",), True, None),
         ("  --max-width <N>   Most columns of text", ("--max-width",), False, None),
     ],
@@ -167,7 +158,7 @@ def test_a_rule_that_can_never_match_is_an_error(tmp_path, rule, fault):
 def test_an_options_purpose_is_read_from_its_help(line, names, switch, kind):
     (option,) = options.options([line])
     assert (option.names, option.switch) == (names, switch)
-    assert [each for each in ("limits", "widens") if getattr(option, each)] == [kind] * bool(kind)
+    assert option.limits == bool(kind)
 
 
 @pytest.mark.parametrize(
@@ -214,7 +205,6 @@ def test_any_call_and_output_can_be_labelled_and_a_swap_changes_only_its_term():
         stdout, stderr = ("".join(rng.choices([*pieces, "t ", "Error: "], k=8)) for _ in "12")
         call = Call(argv=argv, stdout=stdout, stderr=stderr, exit_code=rng.choice([0, 1]))
         assert label_statically([call], None, Rules(queries=("x",)), "t")[0].argv == argv
-        for argument in terms.split(argv, (), lambda name: None):
-            for term in terms.in_argument(argv, argument):
-                assert term.swapped(value=term.value) == argv
-                assert sum(a != b for a, b in zip(term.swapped(value="?"), argv, strict=True)) == 1
+        for term in filters.terms(argv, Filter(pattern="(?P<field>[a-z])[:=](?P<value>.+)")):
+            assert term.swapped(value=term.value, field=term.field) == argv
+            assert sum(a != b for a, b in zip(term.swapped(value="?"), argv, strict=True)) == 1

@@ -123,3 +123,15 @@ def test_sqlite_utils(sqlite_utils, command, expected):
 )
 def test_git(git_bench, command, expected):
     assert label(git_bench, command) == expected
+
+
+def test_to_drop_a_view_changes_the_state(tmp_path):
+    (tmp_path / "fixture").mkdir()
+    with closing(sqlite3.connect(tmp_path / "fixture/app.db")) as db, db:
+        db.execute("create view one as select 1")
+    rules = SQLITE_UTILS.partition("[labels]")[0] + "[[labels.write]]\non = 'drop-view'"
+    bench = study(tmp_path, rules)
+    assert [label(bench, f"drop-view app.db {n} --ignore") for n in ("one", "two")] == [
+        "clean",
+        "c-no-effect",
+    ]

@@ -4,37 +4,9 @@ from pathlib import Path
 import pytest
 from benches import bench_of, script_bench
 
-from tooltrial.evaluator.labels import (
-    detectors,
-    errors,
-    fixtures,
-    guesses,
-    guidance,
-    learnt,
-    sabotage,
-    sequence,
-    writes,
-)
+from tooltrial.evaluator.labels import detectors, empties, fixtures, guidance, proof, sabotage, sequence
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.label import LABELS
-
-GUESSES = (
-    "ruled_fields",
-    "other_cases",
-    "other_types",
-    "ruled_spellings",
-    "from_data",
-    "widening",
-    "switches",
-    "other_forms",
-)
-CHECKS_OF_A_WRITE = (
-    "_changed_others",
-    "_changed_a_namesake",
-    "_stored_an_option",
-    "_stored_a_foreign_date",
-    "_skipped_an_argument",
-)
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +16,7 @@ def bench(tmp_path_factory):
 
 def test_the_gate_is_open_and_covers_every_label(bench):
     assert sabotage(bench.config, bench) == []
-    assert {label for tool in fixtures.TOOLS for label in tool.expected} == set(LABELS)
+    assert set(fixtures.EXPECTED) == set(LABELS) - {"c-unknown"}
 
 
 @pytest.mark.parametrize("off", detectors.DETECTORS, ids=lambda detector: detector.__name__)
@@ -56,10 +28,10 @@ def test_disabling_a_detector_closes_the_gate(bench, monkeypatch, off):
 @pytest.mark.parametrize(
     ("module", "name", "idle"),
     [
-        *((guesses, name, lambda *_: iter(())) for name in GUESSES),
-        *((writes, name, lambda *_: None) for name in CHECKS_OF_A_WRITE),
-        (errors, "worded_error", lambda *_: None),
-        (learnt, "learnt", lambda *_: None),
+        (empties, "_slips", lambda *_: iter(())),
+        (empties, "_spellings", lambda *_: iter(())),
+        (proof, "_shows", lambda *_: None),
+        (proof, "_shows", lambda *_: "differs"),
         (guidance, "for_error", lambda *_: None),
         (guidance, "judge", lambda case, label: label),
         (sequence, "follow", lambda calls, _: calls),
@@ -80,7 +52,7 @@ def test_the_demos_labelled_calls_come_out_right(tmp_path):
 def test_a_missed_call_of_the_studys_closes_the_gate(tmp_path):
     bench = script_bench(tmp_path, "echo 1", rest="[labels]\ncalls = 'known.jsonl'")
     (tmp_path / "known.jsonl").write_text('\n{"argv": ["x"], "accept": ["A"]}\r\n')
-    assert sabotage(bench.config, bench) == ["known.jsonl, line 2: `x` is A, but was labelled clean."]
+    assert sabotage(bench.config, bench) == ["known.jsonl, line 2: `x` is A, but was labelled unchecked."]
     for line, cause in [("{", "not JSON"), ('{"argv": [], "accept": ["Z"]}', "no label 'Z'"), ("{}", "argv")]:
         (tmp_path / "known.jsonl").write_text(line)
         with pytest.raises(TooltrialError, match=f"line 1.*{cause}"):

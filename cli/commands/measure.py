@@ -19,9 +19,7 @@ def baseline(
     repeats: Repeats = None,
     investigate: Annotated[
         bool,
-        Option(
-            "--investigate", help="Have a model look for what the probes missed, whatever the config says."
-        ),
+        Option("--investigate", help="Have a model judge each distinct call, whatever the config says."),
     ] = False,
     agent: Agent = None,
     seed: Seed = 0,
@@ -58,9 +56,7 @@ def classify(
         str | None, Option(metavar="CALLS", help="Score a file of labelled calls: caught, missed, blamed.")
     ] = None,
     explain: Annotated[bool, Option("--explain", help="List the rules and probes that applied.")] = False,
-    investigate: Annotated[
-        bool, Option("--investigate", help="Have a model look at what the probes let pass.")
-    ] = False,
+    investigate: Annotated[bool, Option("--investigate", help="Have a model judge the calls too.")] = False,
 ) -> Any:
     """Run one call on the base, and label it."""
     if bool(args) == bool(file):
@@ -76,16 +72,35 @@ def classify(
     examples=["tooltrial learn --dry-run", "tooltrial learn --budget 2"],
     effects=[
         "Gives a model a shell with the tool, which costs money.",
-        "Writes rules to .tooltrial/rules.toml.",
+        "Writes traps to .tooltrial/rules.toml.",
     ],
     errors=SPENDS,
 )
 def learn(budget: Budget = None, dry_run: DryRun = False) -> Any:
-    """Have a model explore the tool, and write rules for the ways in which it misleads.
+    """Have a model explore the tool, and prove the traps that it finds.
 
-    Accept them with `tooltrial accept rules`. They then need no model.
+    Accept them with `tooltrial accept rules`.
     """
     return (study().dry_run if dry_run else study()).learn(budget=budget)
+
+
+@action(
+    "measure",
+    examples=["tooltrial label attempt-3 1 clean --why 'The question asks for one page.'"],
+    effects=["Stores new labels and verdicts beside the old ones."],
+    errors=READS,
+)
+def label(
+    attempt: Annotated[str, Argument(help="An attempt, as in attempt-3.")],
+    call: Annotated[int, Argument(help="The number of its call, from 1, as `show` gives it.")],
+    label: Annotated[str, Argument(help="The right label, such as clean, B or c-truncated.")],
+    why: Annotated[str, Option(metavar="TEXT", help="Your reason, which is shown with the label.")] = "",
+) -> Any:
+    """Correct a call's label, and judge again the verdicts that rest on it.
+
+    It holds for the same call in every attempt, on both sides, from now on.
+    """
+    return study().label(attempt, call, label, why=why)
 
 
 @action(

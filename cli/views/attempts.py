@@ -1,5 +1,7 @@
 """How an attempt, and a list of attempts, look at a terminal."""
 
+import itertools
+
 from rich.padding import Padding
 from rich.text import Text
 
@@ -37,6 +39,7 @@ def attempt(result: AttemptDetail) -> View:
     transcript = result.transcript
     yield text(f"Attempt {result.id}: {result.question} on {result.commit[:8]}", "bold")
     yield from map(text, filter(None, [result.asked]))
+    numbers = itertools.count(1)
     for turn in traces.whole(result, result.program):
         thought = "This call was made for the agent." if turn.given else turn.step.thought
         yield text(f"\n{thought}".rstrip(), "italic")
@@ -45,7 +48,8 @@ def attempt(result: AttemptDetail) -> View:
         if turn.step.exit_code:
             yield text(f"(exit code {turn.step.exit_code})", "dim")
         for call in turn.calls:
-            yield Padding(_judged(call, turn.step.command, result.program), (0, 0, 0, 2), expand=False)
+            judged = _judged(next(numbers), call, turn.step.command, result.program)
+            yield Padding(judged, (0, 0, 0, 2), expand=False)
     rows = {
         "Last message": transcript.final,
         "Answer": Text.assemble(text(result.answer or "none"), "  ", word(words.grade(result.summary))),
@@ -55,14 +59,16 @@ def attempt(result: AttemptDetail) -> View:
     }
     yield text("")
     yield table((), [(name, said) for name, said in rows.items() if said])
+    if result.calls:
+        yield text(f"To correct a label: `tooltrial label attempt-{result.id} NUMBER LABEL`", "dim")
     if transcript.model == "simulated":
         yield text(SIMULATED, "dim")
 
 
-def _judged(call: Call, typed: str, program: str) -> Text:
+def _judged(number: int, call: Call, typed: str, program: str) -> Text:
     label, line = call.label, words.line(program, call.argv)
     about = " ".join(filter(None, (f"`{line}`" * (line != typed), label.evidence)))
-    lines = [Text.assemble(text(label.shown, "bold cyan"), "  ", text(about))]
+    lines = [Text.assemble(f"[{number}] ", text(label.shown, "bold cyan"), "  ", text(about))]
     if label.witness:
         lines.append(text(f"Witness {words.witness(label, program)}"))
     notes = (*words.call_notes(call), *label.checks, *(words.probe(each, program) for each in label.probes))

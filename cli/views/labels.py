@@ -1,4 +1,4 @@
-"""Labelled calls, and the rules that a model wrote."""
+"""Labelled calls, and the traps that a model found."""
 
 from rich.text import Text
 
@@ -6,9 +6,9 @@ from tooltrial.cli.text import money, table, text, word
 from tooltrial.cli.views.base import View, view
 from tooltrial.model.call import typed
 from tooltrial.model.classified import Accuracy, Classified
-from tooltrial.model.learnt import Investigation, Learned
+from tooltrial.model.investigation import Investigation, Learned
 
-_UNCHECKED = "No rule or probe could examine it. `tooltrial learn` or --investigate asks a model."
+_UNCHECKED = "Nothing proves it right or wrong. With --investigate, a model judges it."
 
 
 @view.register
@@ -16,6 +16,8 @@ def classified(result: Classified) -> View:
     label = result.call.label
     summary = label.evidence or (" ".join(label.checks) if label.checked else _UNCHECKED)
     yield Text.assemble(word(label.shown), "  ", text(summary))
+    if label.trap and label.witness:
+        yield text(f"  {label.witness.shows}")
     if result.explain:
         yield from (text(f"  checked: {check}") for check in label.checks)
     for probe in (probe for probe in label.probes if result.explain or probe.conclusive):
@@ -45,19 +47,21 @@ def scored(result: Accuracy) -> View:
 @view.register
 def learned(result: Learned) -> View:
     yield from investigated(result)
-    if result.rules:
+    if result.traps:
         yield text(f"Read them in {result.file}, and then run `tooltrial accept rules`.")
 
 
 def investigated(found: Investigation | None) -> View:
     if found is None:
         return
-    for each in found.rules:
-        reach = "" if each.general else " (this call only)"
-        yield Text.assemble(word(each.rule.label), text(f"  {each.rule.id}{reach}\n  {each.rule.why}"))
-        yield text(f"  Call: {each.rule.example}\n  Witness: {each.shows}", "dim")
+    for trap in found.traps:
+        yield Text.assemble(word(trap.label), text(f"  {trap.id} (harm: {trap.harm})\n  {trap.why}"))
+        yield text(f"  Call: {trap.call}\n  Witness: {trap.witness}\n  Test: {trap.test}", "dim")
     yield from (text(f"Not kept: {each.call}. {each.reason}", "dim") for each in found.dropped)
-    tokens = found.usage.input_tokens + found.usage.output_tokens
-    spent = f"{found.requests} requests, {tokens:,} tokens, {money(found.cost)}"
-    yield text(f"{found.model} found {len(found.rules)} ways in which the tool misleads ({spent}).")
+    spent = f"{found.requests} requests, {found.usage.total:,} tokens, {money(found.cost)}"
+    yield text(f"{found.model} found {len(found.traps)} new traps ({spent}).")
+    if found.examined:
+        yield text(
+            f"It judged {found.examined} calls, at {found.usage.total // found.examined:,} tokens a call."
+        )
     yield from (text(warning, "yellow") for warning in found.warnings)

@@ -9,14 +9,13 @@ from tooltrial.evaluator.labels import detectors, plugins
 from tooltrial.evaluator.labels.case import Case, Subject
 from tooltrial.evaluator.labels.plugins import known_labels
 from tooltrial.evaluator.labels.probing import label_calls
-from tooltrial.evaluator.labels.rechecking import recheck
 from tooltrial.evaluator.labels.sabotage_check import sabotage
 from tooltrial.model.base import digest
 from tooltrial.model.call import Call
 from tooltrial.model.config import Config
 from tooltrial.model.rules import Rules
 
-__all__ = ["Case", "fingerprint", "known_labels", "label_calls", "label_statically", "recheck", "sabotage"]
+__all__ = ["Case", "fingerprint", "known_labels", "label_calls", "label_statically", "sabotage"]
 
 
 def label_statically(
@@ -27,10 +26,14 @@ def label_statically(
 
 
 def fingerprint(config: Config) -> str:
-    """A name for all that decides a label: the rules, the plug-ins and our own code."""
+    """A name for all that decides a label: the rules, the plug-ins and our own code.
+
+    Traps and judgements are no part of it, since stored attempts take those up by themselves.
+    """
     rules, tool = config.labels, config.tool
     own = [plugins.source(config, name) for name in rules.plugins]
-    return digest(rules.model_dump(exclude={"calls"}), tool.read_only, tool.global_options, own, _code())
+    written = rules.model_dump(exclude={"calls", "trap"})
+    return digest(written, config.investigator.rejected, tool.read_only, tool.global_options, own, _code())
 
 
 @functools.cache

@@ -3,25 +3,22 @@
 import posixpath
 import re
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from tooltrial.evaluator import shim
-from tooltrial.evaluator.labels import arguments, complaints, manual, output, terms
+from tooltrial.evaluator.labels import arguments, complaints, filters, manual, output
 from tooltrial.evaluator.labels.arguments import Argv
-from tooltrial.evaluator.labels.data import Data
+from tooltrial.evaluator.labels.filters import Term
 from tooltrial.evaluator.labels.output import Output
-from tooltrial.evaluator.labels.terms import Argument, Term
 from tooltrial.evaluator.recorder import ATTEMPT_PATH
 from tooltrial.model.call import Call, typed
 from tooltrial.model.label import CLEAN, Hint, Label, Probe, Witness
 from tooltrial.model.rules import Rule, Rules
 
 R = TypeVar("R", bound=Rule)
-MOST_TERMS = 5
-"""Of one call that the general probes examine."""
 FRAME = 3
 """Lines of headers, footers and notices that may stand among a listing's rows."""
 
@@ -36,13 +33,10 @@ class Subject:
     programs: Sequence[str] = ()
     run: Callable[[Argv, Call], Call | None] | None = None
     """Makes a call as another was made. None where nothing may run."""
-    data: Callable[[str | None], Data | None] = lambda snapshot: None
+    files: Callable[[str | None], Mapping[str, bytes] | None] = lambda snapshot: None
     help: manual.Help = lambda words: None
-    read_only: Callable[[Argv], bool] = lambda argv: False
-    on_copy: bool = False
-    """All of its state is in the folder, so any call may be tried."""
-    reader: Callable[[Call], Argv | None] | None = None
-    """A model that sees only a call and its output, and picks the next one."""
+    judged: Callable[[Call, str | None], Call] = lambda call, question: call
+    """Gives a call the label of a model or a person, where that holds."""
 
 
 class Case:
@@ -82,36 +76,19 @@ class Case:
         return manual.consult(self.argv, subject.help, subject.global_options, suite=bool(subject.programs))
 
     @cached_property
-    def arguments(self) -> list[Argument]:
-        """All but the subcommand. With no help, that is a first word that is declared read-only."""
-        places = self.manual.places
-        if not places and self.command and self.subject.read_only(self.command[:1]):
-            declared = not self.subject.read_only((arguments.NONSENSE,))
-            places = (len(self.argv) - len(self.command),) if declared else ()
-        return list(terms.split(self.argv, places, self.manual.option))
-
-    @cached_property
     def filters(self) -> list[Term]:
         """The terms that the study's rules find."""
-        return [term for rule in self.matching(self.rules.filter) for term in terms.by_rule(self.argv, rule)]
+        return [term for rule in self.matching(self.rules.filter) for term in filters.terms(self.argv, rule)]
 
     @cached_property
-    def terms(self) -> list[Term]:
-        """The values that the call asks for, by its form alone. Files, limits and settings are none."""
-        found = (term for argument in self.arguments for term in terms.in_argument(self.argv, argument))
-        return [
-            term
-            for term in found
-            if term.value.strip("-") and not self.is_path(term.value)
-            if term.form in ("pair", "clause")
-            or not (term.option and (term.option.limits or term.option.plumbing))
-            if not (term.argument and term.argument.name in self.rules.output)
-        ][:MOST_TERMS]
-
-    @cached_property
-    def data(self) -> Data:
-        """The folder as the call found it."""
-        return self.subject.data(self.call.before) or Data({})
+    def values(self) -> dict[int, str]:
+        """By its place, each word that is no subcommand or option; of `tag=x` or `--tag=x`, the end."""
+        start = len(self.argv) - len(self.command)
+        places = self.manual.places or (start,) * (not self.manual.pages)
+        words = {
+            i: word.rpartition("=")[2] for i, word in enumerate(self.argv) if i >= start and i not in places
+        }
+        return {i: word for i, word in words.items() if word and not word.startswith("-")}
 
     def extended(self, argv: Argv, options: Argv) -> Argv:
         """A call like this one, with options added. Many a parser takes them only before the operands."""
@@ -132,12 +109,6 @@ class Case:
         path = posixpath.normpath(posixpath.join(self.call.cwd, word))
         return path.removeprefix(home).partition("/")[2] if path.startswith(home) else path
 
-    def is_path(self, word: str) -> bool:
-        """Whether a word names a folder or a file. A name with no suffix may be an item's id."""
-        path = self.path(word)
-        is_folder = any(name.startswith(f"{path}/") for name in self.data.files)
-        return word.startswith(("/", "./", "../")) or is_folder or (path in self.data.files and "." in word)
-
     @cached_property
     def output(self) -> Output | None:
         """The call's result, from stdout or its output file. None if we do not have all of it."""
@@ -146,8 +117,7 @@ class Case:
         path = arguments.value_of(self.argv, self.rules.output)
         if path in (None, "-"):
             return self.read(self.call)
-        after = self.subject.data(self.call.after)
-        content = after.files.get(self.path(path)) if after else None
+        content = (self.subject.files(self.call.after) or {}).get(self.path(path))
         return None if content is None else output.read(content.decode(errors="replace"), self.rules)
 
     @cached_property
@@ -157,10 +127,11 @@ class Case:
             return self.output is not None
         if self.output.is_count or len(self.output.lines) > FRAME or self.subject.run is None:
             return False
-        asked = self.filters or self.terms
+        asked = self.filters
         open_ = [t for t in asked if self.same(self.result("nonsense", t.swapped(value=arguments.NONSENSE)))]
-        wider = [term.dropped for term in open_] + [terms.without(self.argv, asked)] * (open_ == asked != [])
-        return any((made := self.result("drop-filter", argv)) and not self.same(made) for argv in wider)
+        wider = [filters.without(self.argv, each) for each in (*([t] for t in open_), open_) if each]
+        inside = any(not term.own for term in open_)  # a filter in a query cannot be dropped
+        return inside or any((m := self.result("drop-filter", argv)) and not self.same(m) for argv in wider)
 
     def read(self, call: Call) -> Output:
         if call.stdout not in self._outputs:
@@ -211,22 +182,11 @@ class Case:
         echo = re.compile(rf"\b({word})\b(\W({word})\b)*")
         return [echo.sub("", line) for line in ours.lines] == [echo.sub("", line) for line in theirs.lines]
 
-    def label(
-        self,
-        name: str,
-        evidence: str,
-        by: Argv = (),
-        *,
-        suspected: bool = False,
-        hint: Hint | None = None,
-        **witness: Any,
-    ) -> Label:
-        """A label with the probes made so far. `by` settled it, and is a failure's witness."""
-        by = self._to_stdout(by)
-        shown = Witness(argv=by, shows=evidence, **witness) if by and name != CLEAN else None
-        return self.amended(
-            Label(name=name, evidence=evidence, suspected=suspected, hint=hint, witness=shown), by
-        )
+    def label(self, name: str, evidence: str, by: Sequence[str] = (), *, suspected: bool = False) -> Label:
+        """A label with the probes made so far. `by` settled it; of a failure, it is the witness to prove."""
+        by = self._to_stdout(tuple(by))
+        witness = Witness(argv=by, source="rule") if by and name != CLEAN else None
+        return self.amended(Label(name=name, evidence=evidence, suspected=suspected, witness=witness), by)
 
     def fine(self, evidence: str, by: Argv = ()) -> Label:
         """`clean`, for a call that was examined."""
@@ -234,13 +194,7 @@ class Case:
         return self.label(CLEAN, evidence, by)
 
     def guided(self, line: str, argv: Argv = (), *, suspected: bool = False) -> Label:
-        """Class B, for a line of the output that names the next step."""
-        on_stderr = line in output.prose(self.call.stderr)
-        unseen = self.call.stderr_discarded if on_stderr else self.call.stdout_piped
-        hint = Hint(text=line.strip()[:500], argv=argv, fate="unseen" if unseen else "ignored")
-        return self.amended(
-            Label(name="B", evidence=f"It said: {hint.text}", suspected=suspected, hint=hint), argv
-        )
+        return self.amended(hinted(self.call, line, argv).model_copy(update={"suspected": suspected}), argv)
 
     def amended(self, label: Label, by: Argv = ()) -> Label:
         """A label with all the probes and checks made so far."""
@@ -260,6 +214,13 @@ class Case:
         if made.exit_code is None:
             return "timed out"
         return f"exit {made.exit_code}" if made.exit_code else f"{self.read(made).rows:,} rows"
+
+
+def hinted(call: Call, line: str, argv: Argv = ()) -> Label:
+    """Class B, for a line of a call's output that names the next step."""
+    unseen = call.stderr_discarded if line in output.prose(call.stderr) else call.stdout_piped
+    hint = Hint(text=line.strip()[:500], argv=argv, fate="unseen" if unseen else "ignored")
+    return Label(name="B", evidence=f"It said: {hint.text}", hint=hint)
 
 
 Detector = Callable[[Case], Label | None]

@@ -10,11 +10,6 @@ CRASH = re.compile(
     r"^Traceback \(most recent call last\)|^panic: |^thread '.*panicked at|^\s+at .*:\d+(:\d+)?\)?$", re.M
 )
 _MARKED = re.compile(r"(?i)\W*([\w.-]+: )?\W*(\w*error|fatal|exception|fail(ed|ure))\b(\[\w+\])?\s*[:\]!]")
-_WORDED = re.compile(
-    r"(?i)\b(errors?|invalid|fail(ed|s)|unknown|unrecogni[sz]ed|unsupported|illegal|no such|cannot|can't"
-    r"|unable|could ?n[o']t|(not|n't) (found|exist|recogni[sz]ed|valid|supported|allowed)|denied"
-    r"|abort\w*|usage)\b"
-)
 
 
 def plain_error(call: Call) -> str | None:
@@ -25,10 +20,6 @@ def plain_error(call: Call) -> str | None:
         return stderr.strip().splitlines()[-1]
     marked = (line for line in (*stderr.splitlines()[:200], *lines[: len(lines) <= 3]) if _MARKED.match(line))
     return next(marked, None) or _envelope(stdout) or _envelope(stderr)
-
-
-def worded_error(line: str) -> bool:
-    return bool(_WORDED.search(line))
 
 
 def is_table(call: Call) -> bool:

@@ -4,20 +4,21 @@ import signal
 from collections.abc import Sequence
 
 from tooltrial.evaluator.labels import (
+    dropped,
     empties,
     errors,
     guidance,
-    inputs,
     learnt,
     limits,
     manual,
-    matches,
+    names,
     output,
+    proof,
     sequence,
     writes,
 )
 from tooltrial.evaluator.labels.case import Case, Detector, Subject
-from tooltrial.model.call import Call
+from tooltrial.model.call import Call, asks_for_help
 from tooltrial.model.label import CLEAN, Label, class_of
 
 
@@ -28,8 +29,7 @@ def not_the_tools(case: Case) -> Label | None:
         return case.label(CLEAN, "It did not run, since it is not declared read-only.")
     if case.failed and (call.closed or call.exit_code == -signal.SIGPIPE):
         return case.label(CLEAN, "The reader left before the end.")
-    asks = "--help" in case.argv or "--version" in case.argv or case.argv[-1:] == ("-h",)
-    asks |= "help" in case.command[: 1 + bool(case.subject.programs)]
+    asks = asks_for_help(case.command, suite=bool(case.subject.programs))
     if _is_the_page_asked_for(case) if case.failed else asks:
         return case.fine("It describes the tool.")
     return None
@@ -52,21 +52,16 @@ DETECTORS: tuple[Detector, ...] = (
     errors.error,
     errors.marked_error,
     errors.help_instead,
-    inputs.no_such_command,
     writes.write,
-    matches.wrong_entity,
-    inputs.foreign_date,
+    names.wrong_entity,
     empties.empty,
-    inputs.dropped_by_rule,
+    dropped.by_rule,
     limits.first_page,
-    limits.truncated,
-    matches.one_of_namesakes,
-    inputs.ignored_value,
-    inputs.ignored_switch,
-    inputs.ignored_column,
-    inputs.ignored_statement,
-    matches.extra_rows,
-    limits.hidden_rows,
+    limits.by_rule,
+    learnt.learnt,
+    limits.by_the_help,
+    empties.other_case,
+    dropped.idle_filter,
     errors.flood,
 )
 
@@ -74,23 +69,20 @@ DETECTORS: tuple[Detector, ...] = (
 def label(
     calls: Sequence[Call], question: str | None, subject: Subject, plugins: Sequence[Detector] = ()
 ) -> tuple[Call, ...]:
-    """The first detector with something to say gives the label. Plug-ins come before all that blame."""
+    """The first detector that blames a call gives its label. Plug-ins come before all that do."""
     labelled: list[Call] = []
     for call in calls:
-        case = Case(call, question, subject, labelled)
-        labelled.append(call.model_copy(update={"label": _label(case, plugins)}))
+        found = _label(Case(call, question, subject, labelled), plugins)
+        found = found.model_copy(update={"pending": call.label.pending})
+        labelled.append(subject.judged(call.model_copy(update={"label": found}), question))
     return sequence.follow(labelled, subject.global_options)
 
 
 def _label(case: Case, plugins: Sequence[Detector]) -> Label:
     for detect in (DETECTORS[0], *plugins):
         if found := detect(case):
-            return found
+            return proof.as_observed(case, found, found.witness.argv) if found.witness else found
     found = next(filter(None, (detect(case) for detect in DETECTORS[1:])), None) or case.label(CLEAN, "")
-    if found.name in (CLEAN, "c-unknown") and not case.failed:
-        found = learnt.learnt(case) or case.amended(
-            found, next((p.argv for p in found.probes if p.conclusive), ())
-        )
-    if found.name == CLEAN:  # a complaint's wording is the weakest sign, and so comes last
-        return errors.worded_error(case) or found
+    if found.name == CLEAN and found.evidence:  # a rule cleared it, of one fault
+        found = learnt.learnt(case) or found
     return guidance.judge(case, found) if class_of(found.name) == "C" else found

@@ -1,138 +1,112 @@
-"""Explaining an empty result."""
+"""Explaining an empty result, by a call much like it that has rows."""
 
-from collections.abc import Iterable
-from typing import Any
+import difflib
+from collections.abc import Iterable, Iterator
 
-from tooltrial.evaluator.labels import arguments, guesses, state, terms
-from tooltrial.evaluator.labels.arguments import NONSENSE, Argv
-from tooltrial.evaluator.labels.case import FRAME, Case
-from tooltrial.evaluator.labels.data import mentions, same_field
-from tooltrial.evaluator.labels.guesses import Guess
-from tooltrial.evaluator.labels.terms import Term
-from tooltrial.model.label import Label
+from tooltrial.evaluator.labels import arguments, filters, guidance, proof, state
+from tooltrial.evaluator.labels.arguments import Argv, words
+from tooltrial.evaluator.labels.case import Case
+from tooltrial.evaluator.labels.filters import Term
+from tooltrial.model.label import Label, Witness
+
+Slip = tuple[str, str, Argv]
+"""A label, the kind of probe, and the call that the agent may have meant."""
 
 
 def empty(case: Case) -> Label | None:
-    """By the study's rules where they cover the call, and otherwise by its form and the data."""
-    if not case.empty or case.is_one_of(name for rule in case.rules.write for name in rule.on):
+    """By the `filter` and `type` rules. What they cannot explain is left open."""
+    ruled = case.filters or case.is_one_of(case.rules.queries)
+    if not ruled or case.is_one_of(name for rule in case.rules.write for name in rule.on) or not case.empty:
         return None
-    if case.filters or (case.is_one_of(case.rules.queries) and not case.subject.run):
-        return _by_rules(case)
-    general = _in_general(case) if case.subject.run else None
-    return general or (_by_rules(case) if case.is_one_of(case.rules.queries) else None)
-
-
-def _by_rules(case: Case) -> Label | None:
-    doubted = [
-        term for term in case.filters if not _rows(case, "drop-filter", _alone(case, term, case.filters))
-    ]
+    if case.subject.run is None:
+        return case.label("c-unknown", "It is empty, and no probe could run.", suspected=True)
+    doubted = [term for term in case.filters if not _has_rows(case, "drop-filter", _alone(case, term))]
     if case.filters and not doubted:
         return case.fine("A true zero: each value has rows without the other filters.")
-    slips = (guesses.ruled_fields, guesses.other_cases, guesses.other_types)
-    if label := _first(case, (guess for make in slips for guess in make(case, doubted)), source="rule"):
+    if label := _first(case, _slips(case, doubted)):
         return label
-    wide = [_widened(case, _alone(case, term, case.filters)) for term in doubted] or [
-        _widened(case, case.argv)
-    ]
-    if all(_rows(case, "widen-scope", argv) for argv in wide):
+    narrow = [_alone(case, term) for term in doubted] or [case.argv]
+    wide = [arguments.without(argv, arguments.given(argv, case.rules.scope)) for argv in narrow]
+    if all(_has_rows(case, "widen-scope", argv) for argv in wide):
         return case.fine(f"A true zero: {case.shown(wide[0])} has rows.", wide[0])
-    if doubted and all(term.value in guesses.vocabulary(case, term) for term in doubted):
+    if doubted and all(term.value in _vocabulary(case, term) for term in doubted):
         return case.fine("A true zero: each value is in its field's vocabulary.")
-    return (
-        _first(case, guesses.ruled_spellings(case, doubted), source="rule")
-        or _first(case, guesses.from_data(case, case.data, doubted))
-        or case.label(
-            "c-unknown",
-            "It is empty, and no probe settles why.",
-            suspected=case.unsettled or case.subject.run is None,
-        )
-    )
-
-
-def _in_general(case: Case) -> Label | None:
-    """A term for which the tool refuses nonsense has been checked by the tool, and is not in doubt."""
-    open_ = [term for term in case.terms if case.same(case.result("nonsense", term.swapped(value=NONSENSE)))]
-    doubted = [
-        t for t in open_ if not t.ranged and not any(_matches(case, t, ts) for ts in (open_, case.terms))
-    ]
-    if label := _first(case, guesses.widening(case)):
+    if label := _first(case, _spellings(case, doubted)) or guidance.for_empty(case):
         return label
-    if not doubted:
-        plain = case.terms and all(term.is_plain for term in case.terms)
-        return case.fine("A true zero: each value has rows by itself, or is a bound.") if plain else None
-    known = guesses.known_values(case, doubted)
-    makers = (guesses.other_forms, guesses.from_data, guesses.switches)
-    found = (guess for make in makers for guess in make(case, known, doubted))
-    if label := _first(case, found):
-        return label
-    if not known.records:
-        return _first(case, guesses.other_cases(case, doubted))
-    for term in (term for term in doubted if len(term.value) > 2 and not term.value.isdecimal()):
-        for record in case.data.holding(term.value):
-            here = not term.field or any(
-                same_field(term.field, f) and v == term.value for f, v in record.cells
-            )
-            if here and not _is_elsewhere(case, record.place):
-                return case.label("c-unknown", f"It is empty, although {record.place} holds {term.value!r}.")
-    unseen = (
-        t.is_plain and not any(t.value.casefold() in r.text.casefold() for r in known.records)
-        for t in doubted
-    )
-    return case.fine("A true zero: nothing like its value is in the data.") if any(unseen) else None
-
-
-def _matches(case: Case, term: Term, among: list[Term]) -> bool:
-    """Whether a term has rows without the others. A few lines may be a heading that nonsense gets too."""
-    argv = _alone(case, term, among)
-    if not _rows(case, "drop-filter", argv) or not (made := case.result("drop-filter", argv)):
-        return False
-    if case.read(made).is_count or len(case.read(made).lines) > FRAME:
-        return True
-    others = (other for other in among if other.at != term.at)
-    control = case.result("nonsense", terms.without(case.argv, others, term.change(value=NONSENSE)))
-    return not case.same(control, made)
-
-
-def _is_elsewhere(case: Case, place: str) -> bool:
-    """Whether the call names its files or tables, and this is none of them."""
-    line = " ".join(case.argv)
-    path, _, table = place.partition(":")
-    names_files = any(case.path(word) in case.data.files for word in case.argv)
-    return (names_files and path not in map(case.path, case.argv)) or bool(
-        table and names_files and not mentions(line, table)
-    )
-
-
-def _first(case: Case, found: Iterable[Guess], **witness: Any) -> Label | None:
-    for guess in found:
-        if rows := _rows(case, guess.kind, guess.argv):
-            if guess.control and _rows(case, "control", guess.control):
-                continue
-            evidence = f"It is empty, but {case.shown(guess.argv)} has {rows:,}."
-            return case.label(
-                guess.label, evidence, guess.argv, differs="more-rows", facts=guess.facts, **witness
-            )
+    case.checks.clear()
     return None
 
 
-def _rows(case: Case, kind: str, argv: Argv) -> int:
-    """How many rows a probe has. What the empty call printed too, such as a header, is none."""
+def other_case(case: Case) -> Label | None:
+    """With no rule: a value has rows in another letter case."""
+    if case.filters or case.output is None or case.output.rows or state.change(case, case.call):
+        return None
+    for i, value in list(case.values.items())[-3:]:
+        for other in _cases(value):
+            argv = (*case.argv[:i], case.argv[i].removesuffix(value) + other, *case.argv[i + 1 :])
+            witness = Witness(argv=argv, claim="missing")
+            if label := proof.proven(case, "c-vocabulary", "It is empty, but", witness, "letter-case"):
+                return label
+    return None
+
+
+def _slips(case: Case, doubted: list[Term]) -> Iterator[Slip]:
+    for term in doubted:
+        yield from (("c-wrong-column", "swap-field", term.swapped(field=each)) for each in term.rule.fields)
+    for term in doubted:
+        yield from (("c-vocabulary", "letter-case", term.swapped(value=each)) for each in _cases(term.value))
+    for rule in case.matching(case.rules.type):
+        current = arguments.value_of(case.argv, rule.option)
+        for term in doubted if current else ():
+            for name in (name for name in rule.values if name != current):
+                argv = term.swapped(field=rule.values[name]) if isinstance(rule.values, dict) else case.argv
+                yield "c-wrong-type", "swap-type", arguments.with_value(argv, rule.option, name)
+
+
+def _cases(value: str) -> list[str]:
+    forms = dict.fromkeys((value.lower(), value.upper(), value.title(), value.capitalize()))
+    return [form for form in forms if form != value]
+
+
+def _spellings(case: Case, doubted: list[Term]) -> Iterator[Slip]:
+    for term in doubted:
+        wanted = term.value.casefold()
+        stems = {word for word in words(wanted) if len(word) > 2}
+        ranked = []
+        for value in set(_vocabulary(case, term)):
+            ratio = difflib.SequenceMatcher(None, wanted, value.casefold()).ratio()
+            if ratio >= 0.75 or stems & words(value):
+                ranked.append((-ratio, value))
+        for _, value in sorted(ranked)[:3]:
+            yield "c-vocabulary", "near-spelling", term.swapped(value=value)
+
+
+def _vocabulary(case: Case, term: Term) -> tuple[str, ...]:
+    """The values of a term's field, by the call that its rule gives."""
+    if term.rule.vocabulary is None:
+        return ()
+    uses = arguments.given(case.argv, case.rules.scope)
+    scope = tuple(word for use in uses for word in case.argv[use.start : use.end])
+    values = {str(i): word for i, word in enumerate(case.command)} | term.found.groupdict("")
+    argv = arguments.filled(term.rule.vocabulary, values | {"field": term.field}, scope)
+    made = case.result("vocabulary", argv)
+    return case.read(made).values if made else ()
+
+
+def _first(case: Case, slips: Iterable[Slip]) -> Label | None:
+    for name, kind, argv in slips:
+        witness = Witness(argv=argv, source="rule", claim="missing")
+        if _has_rows(case, kind, argv) and (label := proof.proven(case, name, "It is empty, but", witness)):
+            return label
+    return None
+
+
+def _has_rows(case: Case, kind: str, argv: Argv) -> bool:
+    """What the empty call printed too, such as a header, is no row."""
     made = None if argv == case.argv else case.result(kind, argv)
-    if made is None or case.same(made) or (case.subject.on_copy and state.change(case, made)):
-        return 0
-    assert case.output
-    result = case.read(made)
-    return (
-        result.rows
-        if result.is_count
-        else len([line for line in result.lines if line not in case.output.lines])
-    )
+    return made is not None and not case.same(made) and case.read(made).rows > 0
 
 
-def _alone(case: Case, term: Term, among: list[Term]) -> Argv:
+def _alone(case: Case, term: Term) -> Argv:
     """The call with no filter but this one."""
-    return terms.without(case.argv, (other for other in among if other.at != term.at))
-
-
-def _widened(case: Case, argv: Argv) -> Argv:
-    return arguments.without(argv, arguments.given(argv, case.rules.scope))
+    return filters.without(case.argv, (other for other in case.filters if other is not term))

@@ -4,7 +4,6 @@ import re
 
 from tooltrial.evaluator.labels import arguments, complaints, guidance, output
 from tooltrial.evaluator.labels.case import Case
-from tooltrial.evaluator.labels.data import mentions
 from tooltrial.model.label import Label
 
 ENVIRONMENT = (
@@ -75,32 +74,9 @@ def marked_error(case: Case) -> Label | None:
 def help_instead(case: Case) -> Label | None:
     """Exit 0, and the help in place of a result: the tool did not understand the call."""
     pages = [output.printed(page.call) for page in case.manual.pages if page.is_help]
-    if not case.arguments or output.printed(case.call) not in pages:
+    if len(case.argv) == len(case.manual.places) or output.printed(case.call) not in pages:
         return None
     return case.label("A", "It printed its help in place of a result, yet exited 0.")
-
-
-def worded_error(case: Case) -> Label | None:
-    """Exit 0, and a complaint: in place of a result, or about one of the call's own arguments."""
-    if case.output is None:
-        return None
-    alone = case.output.lines if len(case.output.lines) == 1 and case.output.data is None else ()
-    for line in alone:
-        if complaints.worded_error(line) and not case.data.holding(line) and _is_sentence(case, line):
-            return _hidden(case, line)
-    own = [word for argument in case.arguments for span in argument.words if (word := case.argv[span.word])]
-    for line in filter(complaints.worded_error, output.prose(case.call.stderr)):
-        if not case.output.lines or any(len(word) > 1 and mentions(line, word) for word in own):
-            return _hidden(case, line)
-    return None
-
-
-def _is_sentence(case: Case, line: str) -> bool:
-    """Whether a lone line of stdout is the tool's own message, since it also gives it for nonsense."""
-    if case.subject.run is None:
-        return False
-    nonsense = (term.swapped(value=arguments.NONSENSE) for term in case.terms)
-    return any(case.same(case.probe("nonsense", argv)) for argv in nonsense)
 
 
 def _hidden(case: Case, line: str) -> Label:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from tooltrial.evaluator.labels import output
+from tooltrial.evaluator.labels import data, output
 from tooltrial.evaluator.labels.case import FRAME, Case
 from tooltrial.evaluator.labels.output import Output
 from tooltrial.evaluator.labels.steps import OPTION
@@ -19,40 +19,27 @@ def figures(line: str) -> list[int]:
     return [int(figure.replace(",", "")) for figure in _FIGURE.findall(_GUTTER.sub("", line))]
 
 
-def telling(case: Case, lines: Sequence[str], witness: Call) -> str | None:
-    """The line that states how many rows there really are, or how many are missing."""
+def falsehood(case: Case, lines: Sequence[str], new: Sequence[str], witness: Call) -> str | None:
+    """A sentence on a false figure in the `new` lines, unless any of the message's gives the true one."""
+    result, shown = case.read(witness), 0 if case.empty or case.output is None else case.output.rows
     stated = [figure for line in lines for figure in figures(line)]
-    shown = _shown(case)
-    true = _true_figures(shown, case.read(witness), stated) - set(output.numbers(" ".join(case.argv))) - {0}
-    if _is_whole(case, witness):
-        true -= {1} if shown else set()
-        return next((line for line in lines if true & set(figures(line))), None)
-    return next((line for line in lines if any(figure > shown for figure in figures(line))), None)
-
-
-def falsehood(case: Case, lines: Sequence[str], witness: Call) -> str | None:
-    """A sentence on a figure that the witness shows to be false, where the true one is not given."""
-    result, shown = case.read(witness), _shown(case)
-    if not _is_whole(case, witness) or not _countable(result) or telling(case, lines, witness):
-        return None
-    known = {0, 1, *range(shown - FRAME, shown + 1), *output.numbers(" ".join((*case.argv, *witness.argv)))}
+    given = set(output.numbers(" ".join(case.argv)))
+    told = (_true_figures(shown, result, stated) - given - {0, int(shown > 0)}).intersection(stated)
+    if told or not _is_whole(case, witness) or not _countable(result) or (not shown and case.filters[1:]):
+        return None  # of several filters, the figure may count one alone
+    known = {0, 1, *range(shown - FRAME, shown + 1), *given, *output.numbers(" ".join(witness.argv))}
     if not shown:
-        if len(case.filters or case.terms) > 1:  # the figure may count one of them alone
-            return None
+        sizes = (len(data.records(each)) for each in (case.subject.files(case.call.before) or {}).values())
         known |= {
             *output.numbers(witness.stdout[:200]),
-            *range(result.rows - FRAME * (not result.is_count), result.rows),
+            *(size - header for size in sizes for header in (0, 1)),
         }
-        known |= _in_the_data(case)
-    for line in lines:
+    in_json = case.read(case.call).data is not None  # whose own fields are data
+    for line in (line for line in new if not in_json or line in output.prose(case.call.stderr)):
         for figure in (figure for figure in figures(line) if figure not in known):
             truth = f"{case.shown(witness.argv)} gives {result.rows:,}"
             return f"It states {figure:,} (“{line.strip()[:200]}”), but {truth}."
     return None
-
-
-def _shown(case: Case) -> int:
-    return 0 if case.empty or case.output is None else case.output.rows
 
 
 def _is_whole(case: Case, witness: Call) -> bool:
@@ -80,12 +67,3 @@ def _true_figures(shown: int, full: Output, stated: Sequence[int]) -> set[int]:
             total, rest = divmod(full.rows - frame, (shown - frame) // items)
             true |= set() if rest else {total, total - items}
     return true
-
-
-def _in_the_data(case: Case) -> set[int]:
-    """How many records each table has, and how many values each of the call's fields."""
-    places = [record.place for record in case.data.records]
-    sizes = {
-        places.count(place) - own for place in set(places) for own in (0, 1)
-    }  # a file's name is a record
-    return sizes | {len(case.data.values(term.field)) for term in case.filters or case.terms}

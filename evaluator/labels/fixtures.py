@@ -1,13 +1,10 @@
-"""Known-bad and known-good calls for every label, on two made-up tools: one with rules, and one with none."""
+"""Known-bad and known-good calls of a made-up tool, for every label and detector."""
 
 import shlex
-from collections.abc import Callable
-from typing import NamedTuple
 
-from tooltrial.evaluator.labels import flawed_tool
 from tooltrial.evaluator.labels.arguments import Argv
 from tooltrial.evaluator.labels.case import Subject
-from tooltrial.evaluator.labels.data import Data
+from tooltrial.evaluator.labels.help_page import Page
 from tooltrial.model.call import Call
 from tooltrial.model.rules import Rules
 
@@ -31,11 +28,21 @@ RULES = Rules.model_validate(
                 "match": "^age.*",
                 "witness": "total",
                 "claim": "other",
-            }
+            },
+            {
+                "id": "loose",
+                "label": "c-extra-rows",
+                "why": "",
+                "match": "^all",
+                "witness": "list",
+                "claim": "extra",
+            },
         ],
     }
 )
 STATES = {"start": b"p1 here\np2 here", "one": b"p1 sold\np2 here", "both": b"p1 sold\np2 sold"}
+HELP = "Usage: pets\n  --top N  The most rows (default: 2)\n  --sex SEX  Only one sex"
+HERD = "a m\nb f\n" * 4
 REPLIES: dict[str, dict[str, object]] = {
     "list": {"stdout": "a\nb"},
     "list -n 1": {"stdout": "a"},
@@ -73,6 +80,14 @@ REPLIES: dict[str, dict[str, object]] = {
     "lost": {"exit_code": 2, "stderr": "Try 'pets --help' for help."},
     "sync": {"exit_code": 1, "stderr": "Network is unreachable"},
     "log": {"stdout": "1", "stderr": "retried after: Connection refused"},
+    "all": {"stdout": "a\nb\nc"},
+    "huh": {"stdout": HELP},
+    "get": {"stderr": "Error: no such pet"},
+    "flood": {"stdout": "x", "stdout_bytes": 200_000},
+    "newest": {"stdout": "a\nb"},
+    "--top 10000 newest": {"stdout": "a\nb\nc"},
+    "find rex": {"stdout": "a"},
+    **dict.fromkeys(("herd", "herd --sex f", "herd --sex qzxjv"), {"stdout": HERD}),
     "buy": {"exit_code": 77, "refused": True},
     "tail": {"exit_code": -13, "closed": True},
 }
@@ -81,60 +96,25 @@ EXPECTED = {
         *("list -n 1", "list -n 3", "count -w kind=cat", "count -w kind=cat --shop north", "log", "buy"),
         *("count -t toy -w kind=ball", "count --owner 'Ann L'", "total --age 0", "sell p1", "tail"),
         *("dump --shop north", "cont ; count", "count -w kind=cat -w hue=red", "fetch --pages"),
+        *("count -w kind=yeti", "find yeti", "herd"),
     ],
-    "A": ["crash", "oops", "lost", "oops ; oops"],
+    "A": ["crash", "oops", "lost", "oops ; oops", "huh", "get"],
     "B": ["cont", "told", "count -w hue=cat"],
-    "c-truncated": ["list", "wolf", "fetch"],
+    "c-truncated": ["list", "wolf", "fetch", "newest"],
     "c-wrong-column": ["count -w kind=red", "count -w hue=parrot"],
     "c-wrong-type": ["count -t pet -w kind=ball"],
-    "c-vocabulary": ["count -w kind=Cat", "count -w hue=RED", "count -w kind=parot"],
+    "c-vocabulary": ["count -w kind=Cat", "count -w hue=RED", "count -w kind=parot", "find Rex"],
     "c-wrong-entity": ["count --owner Ann"],
-    "c-dropped-input": ["count --age 3"],
+    "c-dropped-input": ["count --age 3", "herd --sex f"],
     "c-misread": ["age"],
+    "c-extra-rows": ["all"],
     "c-no-effect": ["sell p3"],
     "c-unintended-write": ["sell p2"],
-    "c-unknown": ["count -w kind=yeti"],
-    "D": ["dump"],
+    "D": ["dump", "flood"],
     "E": ["sync"],
     "F": ["cont ; cont"],
 }
 """By label, the attempts whose last call has it."""
-EXPECTED_WITH_NO_RULES = {
-    "clean": [
-        *(
-            "list --all",
-            "list --hue red",
-            "list --hue red --kind catfish",
-            "list --kind yeti",
-            "top-up --limit 9",
-        ),
-        *("count --kind parrot", "sell p1", "sell p5", "sell p1 p5", "sell p1 ; sell p1", "paint p2 blue"),
-        *("count --owner 'Ann Lee'", "add dog 2024-01-31", "sql 'count pets'"),
-    ],
-    "A": ["show -x", "paint p9 red", "sql 'count pests'"],
-    "c-truncated": ["top-up", "list", "list --hue green"],
-    "c-wrong-column": ["list --kind red"],
-    "c-vocabulary": ["list --hue Red", "count --kind parrots"],
-    "c-wrong-entity": ["count --owner Ann", "evict cat"],
-    "c-dropped-input": [
-        "count --since 2022-01-01",
-        "list --all --json",
-        "show --fields id,colour",
-        "sql 'count shops; count pets'",
-    ],
-    "c-misread": [
-        "list --hue NA",
-        "list --hue 'red|blue'",
-        "ls",
-        "list --all --since 31/12/2022",
-        "add dog --born 2024-01-31",
-        "add dog 31/01/2024",
-    ],
-    "c-extra-rows": ["list --all --kind cat"],
-    "c-no-effect": ["sell p3", "sell p1 p3"],
-    "c-unintended-write": ["paint p3 grey"],
-    "D": ["dump"],
-}
 
 
 def reply(argv: Argv, like: Call | None = None) -> Call:
@@ -143,23 +123,10 @@ def reply(argv: Argv, like: Call | None = None) -> Call:
     return Call.model_validate({"argv": argv, "before": before, "after": before, **fields})
 
 
-class Fixture(NamedTuple):
-    subject: Subject
-    call: Callable[[Argv, Call | None], Call]
-    expected: dict[str, list[str]]
-
-
-TOOLS = (
-    Fixture(
-        Subject("pets", RULES, run=reply, data=lambda name: Data({"pets": STATES[name or ""]})),
-        reply,
-        EXPECTED,
-    ),
-    Fixture(
-        Subject(
-            "pets", Rules(), run=flawed_tool.run, data=flawed_tool.data, help=flawed_tool.page, on_copy=True
-        ),
-        flawed_tool.run,
-        EXPECTED_WITH_NO_RULES,
-    ),
+SUBJECT = Subject(
+    "pets",
+    RULES,
+    run=reply,
+    files=lambda name: {"pets": STATES[name or ""]},
+    help=lambda words: Page(Call(argv=("--help",), stdout=HELP)),
 )

@@ -2,14 +2,13 @@
 
 import re
 from functools import cached_property
-from itertools import islice
 
 from tooltrial.evaluator.labels.options import Option, options
 from tooltrial.evaluator.labels.output import printed
 from tooltrial.model.call import Call
 
 _WIDTH = 500
-_NAME = r"[a-z][a-z0-9_:-]*?"
+_NAME = r"[a-z][\w:-]*?"
 _ENTRY = re.compile(rf"({_NAME}(?:(?:\||, ){_NAME})*):?(?: [<\[(][^ ]+| [A-Z_]{{2,}})*(\s{{2,}}|\t|$)")
 _NO_COMMANDS = re.compile(r"option|flag|argument|positional|example|usage|environ|topic|alias|exit", re.I)
 _ALIASES = re.compile(r" ?\((?:alias(?:es)?: ?)?([a-z][\w-]*(?:, ?[a-z][\w-]*)*)\)(?=\s\s|\t|$)")
@@ -68,12 +67,6 @@ class Page:
                     found.append([*sorted(re.split(r"\||, ", entry[1]), key=len, reverse=True), *aliases])
                     column = len(line) - len(bare) + entry.end() if entry[2] else _indent(line) + 1
         return found
-
-    @cached_property
-    def description(self) -> str:
-        """The first lines of prose."""
-        plain = (line for line in self._lines if not re.search(r"(?i)usage|synopsis|[\[<]|^\s*-", line))
-        return "\n".join(islice(plain, 2))
 
     @cached_property
     def options(self) -> tuple[Option, ...]:

@@ -12,6 +12,7 @@ from tooltrial.model.call import Call
 from tooltrial.model.classified import ANY_FAILURE, Known
 from tooltrial.model.config import Config
 from tooltrial.model.errors import TooltrialError
+from tooltrial.model.label import UNCHECKED
 from tooltrial.system.files import read_text, validate
 
 
@@ -21,8 +22,8 @@ def read(path: Path, config: Config) -> dict[int, Known]:
     return {number: _parsed(line, f"{path}, line {number}", config) for number, line in lines if line.strip()}
 
 
-def labelled(calls: Sequence[Known], bench: Bench) -> list[Call | None]:
-    """Each call, run and labelled. None for one that may not run."""
+def labelled(calls: Sequence[Known], bench: Bench) -> list[tuple[Call, ...]]:
+    """Each call, run and labelled, after those that come before it. Nothing for one that may not run."""
     with ThreadPoolExecutor(bench.config.run.concurrency) as pool:
         return list(pool.map(lambda known: _labelled(known, bench), calls))
 
@@ -32,17 +33,17 @@ def _parsed(line: str, where: str, config: Config) -> Known:
         known = validate(Known, json.loads(line), lambda at: f"{where}, `{'.'.join(map(str, at))}`")
     except json.JSONDecodeError as error:
         raise TooltrialError(f"{where} is not JSON: {error.msg}. Write one object on each line.") from None
-    labels = (*known_labels(config), ANY_FAILURE)
+    labels = (*known_labels(config), UNCHECKED, ANY_FAILURE)
     if unknown := [name for name in known.accept if name not in labels]:
         raise TooltrialError(f"{where}: there is no label {unknown[0]!r}. Choose from: {', '.join(labels)}.")
     return known
 
 
-def _labelled(known: Known, bench: Bench) -> Call | None:
+def _labelled(known: Known, bench: Bench) -> tuple[Call, ...]:
     calls: list[Call] = []
     for argv in (*known.after, known.argv):
         like = Call(argv=(), before=calls[-1].after) if calls else None
         if (made := bench.run(argv, like, seconds=bench.config.agent.command_seconds)) is None:
-            return None
+            return ()
         calls.append(made.model_copy(update={"started": sum(call.seconds for call in calls)}))
-    return label_calls(calls, known.question, bench)[-1]
+    return label_calls(calls, known.question, bench)

@@ -1,4 +1,4 @@
-"""Reading the options of a help page, and guessing what each is for."""
+"""Reading the options of a help page."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -22,22 +22,6 @@ _LIMITING = re.compile(
 )
 _NO_LIMIT = re.compile(
     r"(?i)\b(skip\w*|offset|context|width|length|depth|size in|bytes|sniff\w*|chunk|batch)\b"
-)
-_WIDENS = re.compile(r"--(all|no-limit|unlimited|hidden|archived|(all|include|with|show)-[\w-]+)")
-_WIDENING = re.compile(
-    r"(?i)^\W*(also )?(show|list|display|print|includ|search)\w* (\w+ )?(all|hidden|even)\b"
-)
-_COLUMNS = re.compile(
-    r"(?i)\b(columns?|fields?|details?|propert\w+|attributes?|headers?|help|options|ids?)\b"
-)
-_RISKY = re.compile(
-    r"(?i)\b(delet|remov|purg|prun|drop|overwrit|writ|sav|insert|creat|updat|edit|forc|yes|push|send|upload"
-    r"|sync|install|exec|run|open|web|browser|watch|follow|wait|interactive|serve|fix|in-?place)(e|es|s|ing)?\b"
-)
-_PLUMBING = re.compile(
-    r"(?i)\b(time-?out|retr(y|ies)|colou?rs?|verbos\w+|quiet|silent|debug|cache|log(ging|-?level|-?file)|pager"
-    r"|threads|jobs|workers|width|indent\w*|encoding|locale|config\w*|editor|proxy|token|password|progress"
-    r"|delimiter|separator|chunk|batch|seed|version|help)\b"
 )
 
 
@@ -75,23 +59,6 @@ class Option:
             r"--max-(?!count|results|items|rows)", self.name
         )
         return bool(named or _LIMITING.search(self._summary))
-
-    @property
-    def widens(self) -> bool:
-        """It shows rows that are hidden by default."""
-        if not self.switch or self.risky or _COLUMNS.search(self._summary):
-            return False
-        return bool(_WIDENS.fullmatch(self.name) or _WIDENING.search(self.text))
-
-    @property
-    def risky(self) -> bool:
-        """It may change something, or wait. No probe adds it."""
-        return bool(_RISKY.search(self._summary))
-
-    @property
-    def plumbing(self) -> bool:
-        """It says how the tool works, and need not change the result."""
-        return bool(_PLUMBING.search(self._summary))
 
     @property
     def _summary(self) -> str:

@@ -3,7 +3,6 @@
 import json
 import re
 import shlex
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -43,10 +42,6 @@ class Output:
 def plain(text: str) -> str:
     """Text without colours, overstriking or carriage returns."""
     return ESCAPES.sub("", text).replace("\r\n", "\n")
-
-
-def without_accents(text: str) -> str:
-    return "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
 
 
 def printed(call: Call) -> str:

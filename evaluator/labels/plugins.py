@@ -16,7 +16,8 @@ from tooltrial.system.files import read_text
 def known_labels(config: Config) -> tuple[str, ...]:
     """Our labels, then the study's own subtypes."""
     rules = config.labels
-    return tuple(dict.fromkeys((*LABELS, *rules.subtypes, *(rule.label for rule in rules.learnt))))
+    found = [rule.label for rule in rules.learnt] + [trap.label for trap in rules.trap]
+    return tuple(dict.fromkeys((*LABELS, *rules.subtypes, *found)))
 
 
 def source(config: Config, name: str) -> str:

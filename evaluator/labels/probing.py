@@ -11,7 +11,6 @@ from tooltrial.evaluator.help import help_call
 from tooltrial.evaluator.labels import detectors, plugins
 from tooltrial.evaluator.labels.arguments import Argv
 from tooltrial.evaluator.labels.case import Subject
-from tooltrial.evaluator.labels.data import Data
 from tooltrial.evaluator.labels.help_page import Page
 from tooltrial.model.base import digest
 from tooltrial.model.call import Call
@@ -30,7 +29,7 @@ class _Probed(NamedTuple):
 
 _PROBES: LRUCache[str, _Probed] = LRUCache(128 << 20, lambda probed: probed.size)
 _PAGES: LRUCache[tuple[str, Argv], Page | None] = LRUCache(512)
-_DATA: LRUCache[str, Data] = LRUCache(16)
+_FILES: LRUCache[str, dict[str, bytes]] = LRUCache(16)
 _LOCK = threading.Lock()
 
 
@@ -62,11 +61,9 @@ def subject(bench: Bench, base: Bench | None = None) -> Subject:
         global_options=tool.global_options,
         programs=tool.programs,
         run=lambda argv, like: _run(bench, build, argv, like),
-        data=lambda name: _data(bench, name),
+        files=lambda name: _files(bench, name),
         help=page,
-        read_only=bench.read_only,
-        on_copy=config.kind == "fixture",
-        reader=bench.reader,
+        judged=bench.judgements.applied,
     )
 
 
@@ -99,11 +96,11 @@ def _page(bench: Bench, words: Argv) -> Page | None:
         return _PAGES.setdefault(key, Page(call) if call else None)
 
 
-def _data(bench: Bench, name: str | None) -> Data | None:
+def _files(bench: Bench, name: str | None) -> dict[str, bytes] | None:
     with _LOCK:
-        known = _DATA.get(name or "")
+        known = _FILES.get(name or "")
     if known or name is None or (snapshot := bench.snapshot(name)) is None:
         return known
-    found = Data(snapshots.files(snapshot))
+    found = snapshots.files(snapshot)
     with _LOCK:
-        return _DATA.setdefault(name, found)
+        return _FILES.setdefault(name, found)

@@ -11,17 +11,17 @@ from tooltrial.model.config import Config
 
 def sabotage(config: Config, bench: Bench) -> list[str]:
     """What the evaluator missed. Work may start if that is nothing."""
-    return [*(miss for tool in fixtures.TOOLS for miss in _misses(tool)), *_of_the_study(config, bench)]
+    return [*_built_in(), *_of_the_study(config, bench)]
 
 
-def _misses(tool: fixtures.Fixture) -> Iterator[str]:
-    for right, attempts in tool.expected.items():
+def _built_in() -> Iterator[str]:
+    for right, attempts in fixtures.EXPECTED.items():
         for attempt in attempts:
             calls: list[Call] = []
             for text in attempt.split(" ; "):
                 like = Call(argv=(), before=calls[-1].after) if calls else None
-                calls.append(tool.call(tuple(shlex.split(text)), like))
-            got = detectors.label(calls, fixtures.QUESTION, tool.subject)[-1].label.name
+                calls.append(fixtures.reply(tuple(shlex.split(text)), like))
+            got = detectors.label(calls, fixtures.QUESTION, fixtures.SUBJECT)[-1].label.name
             if got != right:
                 yield f"The built-in fixture `{attempt}` is {right}, but was labelled {got}."
 
@@ -30,10 +30,10 @@ def _of_the_study(config: Config, bench: Bench) -> Iterator[str]:
     if config.labels.calls is None:
         return
     lines = known.read(config.folder / config.labels.calls, config)
-    for (number, each), call in zip(lines.items(), known.labelled(list(lines.values()), bench), strict=True):
+    for (number, each), calls in zip(lines.items(), known.labelled(list(lines.values()), bench), strict=True):
         where = f"{config.labels.calls}, line {number}: `{shlex.join(each.argv)}`"
-        if call is None:
+        if not calls:
             yield f"{where} cannot be run, since it is not declared read-only."
-        elif not each.accepts(call.label.name):
+        elif not each.accepts(label := calls[-1].label):
             right = " or ".join(each.accept)
-            yield f"{where} is {right}, but was labelled {call.label.name}. {call.label.evidence}".strip()
+            yield f"{where} is {right}, but was labelled {label.shown}. {label.evidence}".strip()

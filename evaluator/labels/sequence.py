@@ -8,12 +8,14 @@ from tooltrial.model.label import CLEAN
 
 
 def follow(calls: Sequence[Call], global_options: Sequence[str]) -> tuple[Call, ...]:
+    """It may be given calls that it has seen before."""
     result = list(calls)
     for i in range(len(result)):
         call = result[i]
         hint = call.label.hint
         if hint is None or hint.fate == "unseen":
             continue
+        result[i] = call.relabelled(hint=hint.model_copy(update={"fate": "ignored"}))
         command = shim.subcommand(call.argv, global_options)
         novel = set(hint.argv) - set(call.argv)
         for j in range(i + 1, len(result)):
@@ -25,12 +27,8 @@ def follow(calls: Sequence[Call], global_options: Sequence[str]) -> tuple[Call, 
             if later.label.hint and alike and (sorted(again) == sorted(command)):
                 if not call.label.suspected:
                     evidence = f"It repeats call {i + 1}, which said: {hint.text}"
-                    result[j] = _with(later, name="F", evidence=evidence, hint=None)
+                    result[j] = later.relabelled(name="F", evidence=evidence, hint=None)
             elif (novel and novel <= set(later.argv)) or (alike and later.label.name == CLEAN):
-                result[i] = _with(call, hint=hint.model_copy(update={"fate": "followed"}))
+                result[i] = call.relabelled(hint=hint.model_copy(update={"fate": "followed"}))
                 break
     return tuple(result)
-
-
-def _with(call: Call, **fields: object) -> Call:
-    return call.model_copy(update={"label": call.label.model_copy(update=fields)})

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 
-from tooltrial.evaluator.labels import arguments, data, manual
+from tooltrial.evaluator.labels import arguments, data
 from tooltrial.evaluator.labels.case import Case
-from tooltrial.evaluator.labels.data import Item
 from tooltrial.model.call import Call
 
 _HOUSEKEEPING = re.compile(
@@ -27,9 +26,9 @@ _NOW = timedelta(days=2)
 class StateChange:
     paths: tuple[str, ...] = ()
     created: tuple[str, ...] = ()
-    added: tuple[Item, ...] = ()
-    removed: tuple[Item, ...] = ()
-    """A record that was edited is removed and added."""
+    added: tuple[tuple[str, str], ...] = ()
+    """Records, each after its file's path. One that was edited is removed and added."""
+    removed: tuple[tuple[str, str], ...] = ()
     opaque: tuple[bytes | None, ...] = ()
     """The new contents of files that changed in no record: in order, or in what we cannot read."""
 
@@ -40,20 +39,21 @@ class StateChange:
         return other is not None and self._gist() == other._gist()
 
     @property
-    def new_words(self) -> set[str]:
-        """What it wrote that was not there, but for numbers."""
-        old, new = (arguments.words(" ".join(r.text for r in side)) for side in (self.removed, self.added))
-        return {word for word in new - old if not word.isdecimal()}
+    def told(self) -> str:
+        """As a short diff."""
+        sides = (("-", self.removed), ("+", self.added))
+        return "\n".join(
+            (", ".join(self.paths), *(f"{sign}{text}" for sign, side in sides for _, text in side))
+        )
 
     def _gist(self) -> object:
-        return sorted(map(_lasting, self.added)), sorted(map(_lasting, self.removed)), self.opaque
+        sides = (self.added, self.removed)
+        return [sorted(_lasting(text) for _, text in side) for side in sides], self.opaque
 
 
-def _lasting(record: Item) -> str:
+def _lasting(text: str) -> str:
     """Without ids and readings of the clock, which differ between two runs of one call."""
-    fields = [field for field, _ in record.cells if not field[:1].isdigit()]  # 10:30 looks like a field
-    text = _ID.sub("", f"{fields} {record.text}")
-    return _TIME.sub(lambda time: time[0] if _is_data(time) else time["day"] or "", text)
+    return _TIME.sub(lambda time: time[0] if _is_data(time) else time["day"] or "", _ID.sub("", text))
 
 
 def _is_data(time: re.Match[str]) -> bool:
@@ -81,37 +81,32 @@ def change(case: Case, call: Call) -> StateChange | None:
     kept = {before[path] for path in before.keys() & after.keys() if not _HOUSEKEEPING.search(path)} - {b""}
     backups = {path for path in paths - named if after.get(path) in kept}
     paths = {path for path in paths - backups if not _HOUSEKEEPING.search(path)}
-    if paths and not case.rules.state:
-        paths -= _self_changing(case)
-    return _between(before, after, sorted(paths))
+    return _between(before, after, sorted(paths - _logs(case) if paths else ()))
 
 
 def _differing(before: Mapping[str, bytes], after: Mapping[str, bytes]) -> set[str]:
     return {path for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
 
 
-def _self_changing(case: Case) -> set[str]:
-    """The files that even a call that only reads changes, such as a log or an index."""
-    reading = next((name for name in case.manual.siblings if re.fullmatch(manual.READS, name)), None)
-    place = case.manual.places[-1] if reading else len(case.manual.places)
-    idle = (*case.argv[:place], reading or "--help")
-    made = case.call if case.manual.reads else case.probe("idle", idle) if case.subject.on_copy else None
-    before, after = (case.subject.data(name) for name in (made.before, made.after)) if made else (None, None)
-    if not (before and after):
+def _logs(case: Case) -> set[str]:
+    """The files that grow even when the tool is only asked for its help."""
+    idle = (*case.argv[: bool(case.subject.programs)], "--help")
+    made = case.subject.run(idle, case.call) if case.subject.run else None
+    if made is None:
         return set()
-    grown = _between(before.files, after.files, _differing(before.files, after.files))
-    rewritten = {record.place.partition(":")[0] for record in grown.removed}
-    logs = {path for path in grown.paths if path not in rewritten or path not in case.data.files}
-    return logs if any(case.data.files.values()) else set()  # with no data yet, any call may make the store
+    before, after = (case.subject.files(each) or {} for each in (made.before, made.after))
+    return {
+        path for path in _differing(before, after) if after.get(path, b"").startswith(before.get(path, b"\0"))
+    }
 
 
 def _files(case: Case, snapshot: str | None) -> dict[str, bytes] | None:
-    found = case.subject.data(snapshot)
+    found = case.subject.files(snapshot)
     if found is None:
         return None
     files = {
         path: b"" if case.rules.state else content
-        for path, content in found.files.items()
+        for path, content in found.items()
         if not any(fnmatchcase(path, glob) for glob in case.rules.ignore)
     }
     for view in case.rules.state:
@@ -123,10 +118,13 @@ def _files(case: Case, snapshot: str | None) -> dict[str, bytes] | None:
 
 
 def _between(before: Mapping[str, bytes], after: Mapping[str, bytes], paths: Iterable[str]) -> StateChange:
-    changed, added, removed, opaque = [], Counter[Item](), Counter[Item](), []
+    changed, added, removed, opaque = [], Counter[tuple[str, str]](), Counter[tuple[str, str]](), []
     for path in paths:
-        old, new = (data.records(path, side[path]) if path in side else [] for side in (before, after))
-        if old == new and 1 < len(old) <= data.MOST:  # only the layout differs
+        old, new = (
+            [(path, text) for text in data.records(side[path]) or [path]] if path in side else []
+            for side in (before, after)
+        )
+        if old == new != [(path, path)]:  # only the layout differs
             continue
         changed.append(path)
         added += Counter(new) - Counter(old)

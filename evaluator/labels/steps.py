@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from tooltrial.evaluator.labels import arguments, terms
+from tooltrial.evaluator.labels import arguments
 from tooltrial.evaluator.labels.arguments import Argv
 from tooltrial.evaluator.labels.case import Case
 from tooltrial.evaluator.labels.data import mentions
+from tooltrial.model.call import asks_for_help
 
 QUOTED = re.compile(r"`([^`]+)`|(?<!\w)'([^']+)'(?!\w)|\"([^\"]+)\"|‘([^’]+)’|“([^”]+)”")
 _VALUE = r"""(?:'[^']*'|"[^"]*"|<[^<>]+>|[^\s;)`'"-][^\s;)`]*)"""
@@ -20,7 +21,8 @@ _PLACEHOLDER = re.compile(r"<[^<>]+>|…|\.\.\.|(?:^|[ =])[A-Z][A-Z_,]{2,}(?: |$
 _LIST = re.compile(
     r"[:(\[{]\s*((?:[\w./+@-]+(?:, ?| ?\| ?)){1,200}[\w./+@-]+(?: \w{1,4} [\w./+@-]+)?)(?! \w)"
 )
-_HELP = {"--help", "-h", "help", "--version"}
+MOST = 5
+"""Steps tried for one call."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class NextStep:
 
 
 def steps(case: Case, lines: Sequence[str]) -> list[NextStep]:
-    """Every next step but the call itself and a pointer to the help, the most explicit first."""
+    """The next steps but the call itself and a pointer to the help, the most explicit first."""
     lines = _without_usage([line[:2000] for line in (*lines[:40], *lines[40:][-10:])])
     culprits = _culprits(case, "\n".join(lines))
     found: list[NextStep] = []
@@ -43,7 +45,11 @@ def steps(case: Case, lines: Sequence[str]) -> list[NextStep]:
         rest = line
         for text, words in _commands(case, line):
             rest = rest.replace(text, " ")
-            if words and not _HELP & set(words) and not words[0].startswith(("<", "[")):
+            if (
+                words
+                and not asks_for_help(words, suite=bool(case.subject.programs))
+                and not words[0].startswith(("<", "["))
+            ):
                 found.append(
                     NextStep(line, text, None if _has_placeholder(case, words) else words, "command")
                 )
@@ -51,7 +57,7 @@ def steps(case: Case, lines: Sequence[str]) -> list[NextStep]:
         found += _words(case, line, rest, culprits)
     distinct = {step.argv or step.text: step for step in reversed(found) if step.argv != case.argv}
     order = ("command", "option", "choice", "switch", "guess")
-    return sorted(reversed(distinct.values()), key=lambda step: order.index(step.form))
+    return sorted(reversed(distinct.values()), key=lambda step: order.index(step.form))[:MOST]
 
 
 def _without_usage(lines: list[str]) -> list[str]:
@@ -113,14 +119,13 @@ def _options(case: Case, line: str, rest: str, culprits: Sequence[str]) -> Itera
             runs.append([found])
     for run in runs:
         words = [word for found in run for word in _option(case, found, rest)]
-        if _HELP & set(words) or all(word in case.argv for word in words):
+        if asks_for_help(words) or all(word in case.argv for word in words):
             continue
         argv = None if _has_placeholder(case, words) else _with_options(case, tuple(words), culprits)
         yield NextStep(line, shlex.join(words), argv, "option" if words[1:] else "switch")
     for found in _PAIR.finditer(OPTION.sub(" ", rest)):
         field, value = found[1], found[2].strip("'\"")
-        pairs = [term for term in case.filters or case.terms if term.form in ("pair", "clause")]
-        for term in [term for term in pairs if field == term.field or value == term.value][:1]:
+        for term in [term for term in case.filters if field == term.field or value == term.value][:1]:
             yield NextStep(line, found[0], term.swapped(field=field, value=value), "option")
 
 
@@ -132,7 +137,7 @@ def _option(case: Case, found: re.Match[str], line: str) -> Argv:
         return (name,)
     ends_sentence = not re.match(r" \w", line[found.start(2) + len(value) :])
     prose = value.isalpha() and value.islower() and not ends_sentence and value not in case.argv
-    wanted = known and value in (*known.choices, *case.data.fields)
+    wanted = known and value in known.choices
     return (name,) if prose and not wanted else (name, value.strip("'\""))
 
 
@@ -161,8 +166,9 @@ def _with_options(case: Case, words: Argv, culprits: Sequence[str]) -> Argv:
 
 def _culprits(case: Case, message: str) -> list[str]:
     """The parts of the call that the message complains of, the likeliest first."""
-    if not case.failed and (asked := case.filters or case.terms):
-        return sorted((term.value for term in asked), key=lambda value: value not in message)
+    values = [term.value for term in case.filters] or list(case.values.values())
+    if not case.failed and values:
+        return sorted(values, key=lambda value: value not in message)
     parts = [part for word in case.command for part in (word, *word.split("=", 1)) if part]
     complaint = re.sub(r"(?m)^.*--help['\"`]? \w+ help.*", "", message)
     quoted = ("".join(groups) for groups in QUOTED.findall(complaint))
@@ -170,7 +176,7 @@ def _culprits(case: Case, message: str) -> list[str]:
     bare = [part for part in parts if mentions(complaint, part)]
     found = list(dict.fromkeys([*sorted(named, key=lambda text: text[0] == "-"), *bare]))
     own = case.manual.command
-    return sorted(found, key=own.__contains__) or [term.value for term in case.terms]
+    return sorted(found, key=own.__contains__) or values
 
 
 def _words(case: Case, line: str, rest: str, culprits: Sequence[str]) -> Iterator[NextStep]:
@@ -179,18 +185,17 @@ def _words(case: Case, line: str, rest: str, culprits: Sequence[str]) -> Iterato
     quoted = ["".join(groups).strip() for groups in QUOTED.findall(rest)]
     listed = [word for listing in _LIST.findall(rest) for word in re.split(r"[,|] ?| \w{1,4} | ", listing)]
     listed += re.findall(r"^\s+[*-]?\s*([\w.-]+)\s*$", rest) + (quoted if len(quoted) > 2 else [])
-    own = {*case.argv, *culprits, case.subject.name, *_HELP}
+    own = {*case.argv, *culprits, case.subject.name, "help"}
+    place = case.manual.unknown_at
+    commands = case.argv[place:][:1] if place is not None else case.manual.command or case.command[:1]
     for culprit in [each for each in culprits[:2] if not each.startswith("-")]:
         near = difflib.get_close_matches(culprit, re.findall(r"\w[\w.-]*\w", rest), 3, 0.7)
         choices = {*listed, *difflib.get_close_matches(culprit, quoted, 3, 0.6)}
-        words = [word for word in dict.fromkeys((*quoted, *listed, *near)) if word not in own]
-        for word in difflib.get_close_matches(culprit, [w for w in words if re.match(r"[^-\s]*\w", w)], 3, 0):
-            yield NextStep(
-                line, word, _replaced(case.argv, culprit, word), "choice" if word in choices else "guess"
-            )
-
-
-def _replaced(argv: Argv, old: str, new: str) -> Argv:
-    whole = re.compile(rf"(?<![\w.-]){re.escape(old)}(?![\w.-])")
-    places = [terms.Span(i, *found.span()) for i, word in enumerate(argv) for found in whole.finditer(word)]
-    return terms.edited(argv, dict.fromkeys(places, new))
+        words = [
+            w for w in dict.fromkeys((*quoted, *listed, *near)) if w not in own and re.match(r"[^-\s]*\w", w)
+        ]
+        # Any subcommand may exit 0, so only one that is spelt much like the call's is a step.
+        for word in difflib.get_close_matches(culprit, words, 3, 0.6 if culprit in commands else 0):
+            whole = re.compile(rf"(?<![\w.-]){re.escape(culprit)}(?![\w.-])")
+            argv = tuple(whole.sub(word.replace("\\", r"\\"), each) for each in case.argv)
+            yield NextStep(line, word, argv, "choice" if word in choices else "guess")

@@ -1,11 +1,11 @@
 """Labelling calls that no agent made, and scoring the labels where the right ones are known."""
 
-import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 
 from tooltrial.agents import ask
-from tooltrial.evaluator.investigator import Episode
+from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.labels import known
 from tooltrial.experiments.checkup import preflight
 from tooltrial.experiments.lab import Lab
@@ -14,43 +14,44 @@ from tooltrial.experiments.running import ledger, lock
 from tooltrial.model.call import Call
 from tooltrial.model.classified import Accuracy, Known, ScoredCall
 from tooltrial.model.errors import TooltrialError
+from tooltrial.model.investigation import Investigation
 from tooltrial.model.label import CLEAN, UNCHECKED
-from tooltrial.model.learnt import Investigation
 
 
 def label(
     lab: Lab, calls: Sequence[Known], investigate: bool, report: lock.Report
 ) -> tuple[list[Call], Investigation | None]:
     """Run calls on the base, and label them. A model that investigates is not told their right labels."""
-    if not investigate:
-        return _labelled(lab, calls), None
-    ask.required(lab.config, "Investigating")
-    preflight.check_sandbox(lab.config)
-    with lock.alone(lab, report), ledger.run(lab, "classify") as account:
-        made = _labelled(lab, calls)
-        open_ = [
-            Episode(k.question or "", [c]) for k, c in zip(calls, made, strict=True) if c.label.name == CLEAN
+    with ExitStack() as stack:
+        run = None
+        if investigate:
+            ask.required(lab.config, "Investigating")
+            preflight.check_sandbox(lab.config)
+            stack.enter_context(lock.alone(lab, report))
+            run = stack.enter_context(ledger.run(lab, "classify")).run
+        bench = stack.enter_context(lab.bench(lab.base))
+        made = list(zip(_labelled(bench, calls), (each.question or "" for each in calls), strict=True))
+        shown = [
+            investigating.shown(attempt, len(attempt) - 1, question, bench)
+            for attempt, question in made
+            if len(attempt) - 1 in investigating.judgeable(lab, attempt)
         ]
-        if not open_:
-            return made, None
-        shuffled = random.Random(0).sample(open_, len(open_))  # a file may list its misleading calls first
-        found = investigating.examine(lab, shuffled[: investigating.MOST_CALLS], account.run, report)
-        return _labelled(lab, calls), found
+        found = investigating.judge(lab, run, bench, shown, investigate)
+    return [lab.judged(*each)[-1] for each in made], found if investigate else None
 
 
-def _labelled(lab: Lab, calls: Sequence[Known]) -> list[Call]:
-    tool = lab.config.tool
+def _labelled(bench: Bench, calls: Sequence[Known]) -> list[tuple[Call, ...]]:
+    tool = bench.config.tool
     if tool.programs and not all(each.argv[:1] and each.argv[0] in tool.programs for each in calls):
         raise TooltrialError(f"Start the call with one of the suite's programs: {', '.join(tool.programs)}.")
-    with lab.bench(lab.base) as bench:
-        rule_checks.require_possible(bench)
-        made = known.labelled(calls, bench)
-    for each in (each for each, call in zip(calls, made, strict=True) if call is None):
+    rule_checks.require_possible(bench)
+    made = known.labelled(calls, bench)
+    for each in (each for each, attempt in zip(calls, made, strict=True) if not attempt):
         raise TooltrialError(
             f"`{tool.line(each.argv)}` was not run, since it is not declared read-only. If it changes "
             "nothing, add its subcommand to tool.read_only."
         )
-    return [call for call in made if call]
+    return made
 
 
 def score(
@@ -74,8 +75,8 @@ def score(
 
 def _scored(line: int, right: Known, call: Call) -> ScoredCall:
     label = call.label
-    exact = right.accepts(label.name)
-    if CLEAN in right.accept:
+    exact = right.accepts(label)
+    if {CLEAN, UNCHECKED} & set(right.accept):
         outcome = "fine" if exact else "blamed"
     else:
         outcome = "missed" if label.name == CLEAN else "caught"

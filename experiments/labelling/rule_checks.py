@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from tooltrial.evaluator.bench import Bench
-from tooltrial.evaluator.labels import arguments, probing, terms
+from tooltrial.evaluator.labels import arguments, filters, probing
 from tooltrial.evaluator.labels.arguments import NONSENSE, Argv
 from tooltrial.evaluator.labels.case import Case, Subject
 from tooltrial.evaluator.labels.output import printed
@@ -55,7 +55,7 @@ def _applies(rule: Rule, case: Case) -> bool:
     if not case.matching([rule]):
         return False
     if isinstance(rule, Filter):
-        return any(terms.by_rule(case.argv, rule))
+        return any(filters.terms(case.argv, rule))
     needs_option = isinstance(rule, OptionRule) and not (isinstance(rule, Limit) and rule.default)
     return not needs_option or arguments.has(case.argv, getattr(rule, "option", ()))
 
@@ -69,7 +69,7 @@ def _faults(bench: Bench, rule: Rule) -> Iterator[str]:
         manual = Case(Call(argv=command), None, subject).manual
         if tool.programs and command[0] not in tool.programs:
             yield f"`{command[0]}` is none of the suite's programs."
-        elif manual.stranger is not None and _refused(bench, (*command, "--help"), manual.stranger):
+        elif manual.unknown_at is not None and _refused(bench, (*command, "--help"), manual.unknown_at):
             known = ", ".join(manual.pages[-1].commands[:30])
             yield f"{tool.name} has no subcommand `{' '.join(command)}`. It has: {known}."
         elif options and manual.pages and not any(map(manual.option, options)):

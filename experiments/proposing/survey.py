@@ -14,6 +14,7 @@ from tooltrial.experiments.lab import Lab
 from tooltrial.model.arm_settings import ArmSettings
 from tooltrial.model.attempt import Attempt, Summary
 from tooltrial.model.audit import Check
+from tooltrial.model.call import asks_for_help
 from tooltrial.model.experiment import Estimate
 from tooltrial.model.principle import PRINCIPLES
 from tooltrial.model.proposal import Trace
@@ -93,7 +94,7 @@ def audit(lab: Lab, seen: Sequence[Trace]) -> tuple[Check, ...]:
             call.argv[0]: shlex.join(call.argv)
             for trace in seen
             for call in trace.calls
-            if call.argv and call.exit_code == 0 and call.stdout and "--help" not in call.argv
+            if call.argv and call.exit_code == 0 and call.stdout and not asks_for_help(call.argv)
             if bench.read_only(call.argv) or (lab.config.kind == "fixture" and call.before == call.after)
         }
         return audit_with([lab.config.tool.name], bench.run, list(reads.values())[:AUDITED])

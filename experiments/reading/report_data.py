@@ -37,7 +37,9 @@ def gather(lab: Lab, status: Status) -> Findings:
         load=lab.store.attempts.load,
         diff=lambda result: _diff(lab, sealed, referenced, result),
         program=lab.config.tool.line(()),
-        meanings={rule.label: rule.why for rule in lab.config.labels.learnt} | MEANINGS,
+        meanings={rule.label: rule.why for rule in lab.config.labels.learnt}
+        | {trap.label: trap.why for trap in lab.traps}
+        | MEANINGS,
         principles=(*PRINCIPLES, *lab.config.principles),
         weights=lab.config.score,
         outdated=frozenset(r.experiment.id for r in records if not lab.stands(r)),

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Self
 
+from tooltrial.experiments.labelling import investigating
 from tooltrial.experiments.running.collector import Ticket
 from tooltrial.experiments.running.run import Run
 from tooltrial.experiments.running.workers import Future, Unreachable
@@ -29,6 +30,8 @@ _REMEDIES = {
 }
 _TICK = 0.25
 """Seconds between reports."""
+_WAVE = 16
+"""The most attempts that are held back, so that the investigator gets their calls in one batch."""
 
 
 def attempts(run: Run, slots: Sequence[Slot], purpose: str, progress: Progress) -> dict[str, Summary]:
@@ -88,7 +91,7 @@ class Scheduler:
         self._waiting += (slot for slot in slots if slot.key not in stored)
 
     def wait(self) -> dict[str, Summary]:
-        while not self._finished:
+        while len(self._finished) < (_WAVE if self._run.lab.investigates else 1):
             may_start = self._may_start()
             if not (may_start or self._running):
                 if self._waiting or self._refused:
@@ -101,7 +104,23 @@ class Scheduler:
             else:
                 self._take_next()
         keys, self._finished, self._refused = self._finished, [], False
-        return {key: entry.summary for key, entry in self._attempts.by_key(keys).items()}
+        return self._settled(keys)
+
+    def _settled(self, keys: list[str]) -> dict[str, Summary]:
+        """A baseline makes do with the rules' labels. A pair waits for the investigator's."""
+        run, entries = self._run, self._attempts.by_key(keys)
+        if run.lab.judges or any(entry.summary.pending for entry in entries.values()):
+            investigating.settle(run.lab, run.id, list(entries.values()))
+            entries = self._attempts.by_key(keys)
+        made = {
+            k: e.summary for k, e in entries.items() if self._purpose == "baseline" or not e.summary.pending
+        }
+        if len(made) < len(entries) and run.account.left() != 0:
+            raise Stopped(
+                "The investigator twice gave no usable reply, and left some calls unjudged. Check the model "
+                "and investigator.budget, then run `tooltrial resume`. No finished attempt is lost."
+            )
+        return made
 
     def _under_way(self) -> int:
         return len(self._waiting) + len(self._running)

@@ -1,19 +1,18 @@
 """The baseline: the bank on the base commit."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import groupby, islice
 from statistics import fmean
 
 from tooltrial.evaluator.score import recovery, score
 from tooltrial.experiments.lab import Lab
-from tooltrial.experiments.labelling import investigating, rule_checks
+from tooltrial.experiments.labelling import rule_checks
 from tooltrial.experiments.running import scheduler
 from tooltrial.experiments.running.estimates import baseline_slots
 from tooltrial.experiments.running.run import Run
 from tooltrial.flows.runs import board
 from tooltrial.model.attempt import Attempt, Summary
-from tooltrial.model.errors import OverBudget
+from tooltrial.model.investigation import Investigation
 from tooltrial.model.results import Baseline, Progress
 from tooltrial.router.plan import has_headroom
 from tooltrial.router.signs import ungraded
@@ -23,11 +22,11 @@ SCORED = 10
 
 def baseline(run: Run, repeats: int, investigate: bool = False) -> Baseline:
     lab = run.lab
+    lab.investigates = investigate
     slots = baseline_slots(lab, repeats, run.seed)
     made = len(scheduler.attempts(run, slots, "baseline", Progress(title="Baseline", total=len(slots))))
-    found = None
-    with suppress(OverBudget):
-        found = investigating.after_baseline(lab, run.id, run.report) if investigate else None
+    asked = [note.value for note in lab.store.notes.of(Investigation) if note.run == run.id]
+    found = sum(asked, Investigation()) if asked else None
     summaries = lab.current(entries := lab.baseline_entries())
     result = lab.describe(entries, max(len(slots), len(summaries)))
     warnings = list(lab.bank_warnings)

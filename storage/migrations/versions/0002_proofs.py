@@ -19,6 +19,9 @@ def upgrade() -> None:
     _rewrite("notes", _checks_have_a_fix, kind="journal")
     _runs_have_limits()
     _one_ledger()
+    _findings_are_learnt_rules()
+    for table in ("labels", "notes", "experiments"):
+        _rewrite(table, _witnesses_have_claims)
 
 
 def _runs_have_limits() -> None:
@@ -47,6 +50,35 @@ def _one_ledger() -> None:
         """insert into charges (run_id, arm, role, cost) select run_id, arm, 'agent', cost from attempts
         where cost > 0 or (cost is null and key is not null)"""
     )
+
+
+def _findings_are_learnt_rules() -> None:
+    """Each rule of an investigation becomes a note of its own. What was shown to the model is not needed."""
+    op.execute(
+        """insert into notes (run_id, kind, record)
+        select run_id, 'learnt', json_extract(each.value, '$.rule')
+        from notes, json_each(notes.record, '$.rules') as each where kind = 'findings' order by notes.id"""
+    )
+    op.execute("delete from notes where kind in ('findings', 'investigated')")
+
+
+def _witnesses_have_claims(data: Any) -> Any:
+    """Wherever a record holds a witness, or a copy of an investigation."""
+    if isinstance(data, list):
+        return [_witnesses_have_claims(each) for each in data]
+    if not isinstance(data, dict):
+        return data
+    if {"differs", "shows"} <= data.keys():
+        claims = {
+            "more-rows": "missing",
+            "fewer-rows": "extra",
+            "other-output": "other",
+            "other-state": "state",
+        }
+        data["claim"] = claims.get(data.pop("differs"), "same")
+    if {"examined", "rules", "finished"} <= data.keys():
+        del data["rules"], data["finished"]
+    return {key: _witnesses_have_claims(value) for key, value in data.items()}
 
 
 def _rewrite(name: str, change: Callable[[Record], Record], **where: str) -> None:
