@@ -144,7 +144,7 @@ def test_each_distinct_call_is_judged_once_and_a_person_has_the_last_word(tmp_pa
             "moves"
         ]
         assert {(move["before"], move["after"]) for move in moves[:-1]} == {("c-rounded", "clean")}
-        assert moves[-1]["what"] == "verdict" and study.show(1).verdict != "confirmed"
+        assert moves[-1]["what"] == "verdict" and study.experiment(1).verdict != "confirmed"
         assert study.baseline(repeats=5).labels == {"clean": 10} and not Lab(tmp_path).traps
     for bad, fault in [
         ((99, 1, "B"), "no attempt 99"),
@@ -182,7 +182,7 @@ def test_a_reworded_output_gets_the_same_label_on_either_side(tmp_path, prefect_
             study.baseline()
             branch(study.folder, "placebo", {"t": candidate})
             result = study.compare("placebo", "effort", changes_stdout=True, run_anyway=True)
-        pairs = study.show(result.id).schedule
+        pairs = study.experiment(result.id).schedule
         assert pairs and all(p.before.labels == p.after.labels == {"clean": 1, "c-rounded": 1} for p in pairs)
         assert result.verdict != "confirmed"
         assert not re.search(
@@ -202,7 +202,7 @@ def test_a_pair_does_not_count_until_its_calls_are_judged(tmp_path, prefect_serv
         mute.append(True)
         with pytest.raises(Stopped, match="unjudged"):
             study.compare("fix", "c-rounded")
-        assert not any(pair.after for pair in study.show(1).schedule)
+        assert not any(pair.after for pair in study.experiment(1).schedule)
         mute.clear()
         assert study.resume().experiments[0].verdict == "confirmed"
     edit(tmp_path / "tooltrial.toml", "enabled = true", "rejected = ['rounds']")

@@ -61,11 +61,11 @@ class ExperimentMethods(StudyBase):
     ) -> Baseline:
         """Run the bank on the base commit. Attempts that are stored, and still apply, are not made again.
 
-        `investigate` says whether a model then looks for what the probes missed, if not as the config does.
+        `investigate` says whether a model judges the calls, if not as the config does.
         """
         lab = self._lab_for_attempts()
         arguments = {"repeats": repeats or lab.config.run.repeats}
-        if investigate or (investigate is None and lab.config.investigates and lab.agent.kind != "simulated"):
+        if investigate or (investigate is None and lab.investigates):
             ask.required(lab.config, "Investigating")
             arguments["investigate"] = True
         result: Baseline = self._launch(lab, "baseline", lab.config.tool.base, arguments, limits(spending))
