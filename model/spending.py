@@ -32,6 +32,9 @@ class CostRange(Frozen):
             low=self.low * least, high=self.high * (least if most is None else most), basis=self.basis
         )
 
+    def within(self, budget: float) -> "CostRange":
+        return CostRange(low=min(self.low, budget), high=min(self.high, budget), basis=self.basis)
+
     def __add__(self, other: "CostRange") -> "CostRange":
         bases = dict.fromkeys(basis for each in (self, other) for basis in each.basis.split("; ") if basis)
         return CostRange(low=self.low + other.low, high=self.high + other.high, basis="; ".join(bases))

@@ -295,7 +295,7 @@ def test_each_arm_has_a_budget_that_counts_the_proposer(small):
     ) as server:
         result = small.run_arms(["E", "B", "D"], candidates=1)
     spent, tiny, last = result.arms
-    assert (spent.cost, spent.attempts) == (pytest.approx(2.2), 0) and "budget ended" in spent.findings[0]
+    assert (spent.cost, spent.attempts) == (pytest.approx(2.2), 0) and "E's budget of $2" in spent.findings[0]
     assert "too few to learn from" in tiny.error and tiny.cost == 0
     assert (last.attempts, len(prompts(server))) == (6, 3)
     assert Lab(small.folder).store.experiments.get(result.candidates[0].id).experiment.design.family == 3

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-from tooltrial.experiments.running import lock
+from tooltrial.experiments.running import estimates, lock
 from tooltrial.flows.improve import plan
 from tooltrial.flows.improve.run import Improving
 from tooltrial.model.improved import Consent, Improved, Order
@@ -65,8 +65,10 @@ class ImproveDryRuns(StudyBase):
     ) -> DryRun:
         lab = self._lab()
         order, most = plan.continued(lab, _order(arms, report, questions=questions), limits(spending))
-        parts = tuple(plan.described(lab, order, most.budget or plan.BUDGET))
-        return DryRun(parts=parts, attempts=0, most_attempts=most.max_attempts or 0, cost=None, seconds=None)
+        found = estimates.dry_run(list(plan.described(lab, order, budget := most.budget or plan.BUDGET)))
+        whole = found.cost_range and found.cost_range.within(budget)
+        known = {"cost_range": whole, "cost": found.cost and min(found.cost, budget)}
+        return found.model_copy(update=known | {"most_attempts": most.max_attempts or 0})
 
 
 def _order(arms: str | Sequence[str], report: str | Path | None, **rest: object) -> Order:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+from tooltrial.agents import ask
 from tooltrial.arms import base
 from tooltrial.experiments.candidate import results
 from tooltrial.experiments.lab import Lab
@@ -14,6 +15,7 @@ from tooltrial.model.base import Frozen
 from tooltrial.model.experiment import Estimate
 from tooltrial.model.fix import Fix
 from tooltrial.model.results import Choices, DryRun, Outlay
+from tooltrial.model.spending import FREE, CostRange
 from tooltrial.router import plan
 from tooltrial.storage.notes import Note
 
@@ -40,7 +42,7 @@ def of_run(lab: Lab, run: int) -> ArmRuns:
 
 
 def dry_run(lab: Lab, names: Sequence[str], seen: base.Survey) -> DryRun:
-    """Each candidate is priced as an experiment on one of the commonest targets. The proposer is not."""
+    """Each candidate is priced as an experiment on one of the commonest targets."""
     arms = {name: base.load(name) for name in names}
     scopes = {name: arm.scope(seen) for name, arm in arms.items()}
     family, targets, parts = sum(s.candidates for s in scopes.values()), list(seen.targets), []
@@ -59,10 +61,27 @@ def dry_run(lab: Lab, names: Sequence[str], seen: base.Survey) -> DryRun:
             for pairs in (expected, largest)
         ]
         trials = f", after at most {scope.trials} trials" * bool(scope.trials)
-        text = (
-            f"{arms[name].strategy}. Candidates: at most {scope.candidates}{trials}. The proposer is extra."
-        )
-        parts.append(
-            Outlay(what=f"arm {name}", plan=text, estimate=Estimate(expected=prices[0], largest=prices[1]))
-        )
+        traps = len(fixing.waiting(lab)) * (name == "E")
+        known = f"Traps: {traps}. " * bool(traps)
+        text = f"{arms[name].strategy}. {known}Candidates: at most {scope.candidates}{trials}."
+        attempts = estimates.attempts_cost(lab, *(price.attempts for price in prices))
+        cost = estimates.total([attempts, proposing_cost(lab, traps, scope.candidates)])
+        estimate = Estimate(expected=prices[0], largest=prices[1])
+        parts.append(Outlay(what=f"arm {name}", plan=text, estimate=estimate, cost=cost))
     return estimates.dry_run(parts)
+
+
+def proposing_cost(lab: Lab, traps: int, candidates: int = 0) -> CostRange | None:
+    """Of the conversations that write and review commits. Prepared edits are free."""
+    config = lab.config
+    writer = config.every_agent.get(config.arms.proposer or "") or ask.assistant(config)
+    if writer is None:
+        return FREE
+    least = -(-traps // fixing.BATCH) + candidates
+    proposer, reviewer = (estimates.conversation_cost(lab, role, writer) for role in ("proposer", "reviewer"))
+    return estimates.total(
+        [
+            proposer and proposer.times(least, least * (1 + config.arms.repairs)),
+            reviewer and reviewer.times(traps + candidates),
+        ]
+    )

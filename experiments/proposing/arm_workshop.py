@@ -68,7 +68,7 @@ class RunWorkshop:
             asked = brief.model_dump(exclude={"traces", "method"})
             answer = self._journal.recall(asked, functools.partial(self._ask, brief, source, repair))
             if answer is None:
-                self.note("The budget ended before all of its candidates were proposed.")
+                self.note(self._run.explained("Not all of its candidates were proposed."))
                 return None
             draft = Draft(**answer)
             if not (draft.edits or draft.fault):
@@ -108,7 +108,7 @@ class RunWorkshop:
         ]
         progress = Progress(title=f"Arm {self._arm}: trying {proposal.name}", total=len(slots))
         if len(made := scheduler.attempts(self._run, slots, "trial", progress)) < len(slots):
-            raise ArmError("The budget ended within a trial. Raise it, and run the arm again.")
+            raise ArmError(self._run.explained("A trial is unfinished. Run the arm again."))
         return survey.traces_of(self._lab, [made[slot.key] for slot in slots])
 
     def affordable(self) -> int:
@@ -150,6 +150,7 @@ class RunWorkshop:
         """A draft as JSON. None if the budgets could not pay for one pair to test it."""
         run = self._run
         if run.affordable() < 2:
+            run.account.stop(spent=run.account.left() == 0)
             return None
         run.report(Progress(title=f"Arm {self._arm}: {'repairing' if repair else 'proposing'}"))
         tool = self._lab.config.tool

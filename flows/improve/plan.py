@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tooltrial.agents import ask
 from tooltrial.drafting import bug_report, drafter, questions, rules
 from tooltrial.experiments.lab import Lab
-from tooltrial.experiments.proposing import fixing, survey
+from tooltrial.experiments.proposing import arm_results, fixing, survey
 from tooltrial.experiments.running import estimates
 from tooltrial.model.arm import Handled
 from tooltrial.model.improved import Order
@@ -86,12 +86,19 @@ def candidates(lab: Lab, left: Limits, arms: int) -> int | None:
 
 
 def described(lab: Lab, order: Order, budget: float) -> Iterator[Outlay]:
-    proposer, attempt = estimates.conversation_cost(lab, "proposer"), estimates.attempt_cost(lab)
-    known = f"{len(fixing.waiting(lab))} traps wait. " * bool(lab.traps)
-    words = {
-        "arms": f"what is left. {known}" + (f"A conversation costs {proposer}." if proposer else ""),
-        "validate": f"${KEPT * budget:,.2f} and what the arms leave. "
-        + (f"A question takes two attempts, at {attempt} each." if attempt else ""),
+    """Until traps are known, their number is taken to be that of the questions."""
+    left = steps(lab, order)
+    traps = QUESTIONS if "learn" in left else len(fixing.waiting(lab)) or int("reproduce" in left)
+    asked = 2 * (len(lab.questions) or QUESTIONS)
+    talk = estimates.conversation_cost(lab, "drafter")
+    costs = {
+        "doctor": estimates.attempt_cost(lab),
+        "baseline": estimates.attempts_cost(lab, asked // 2, asked // 2),
+        "arms": arm_results.proposing_cost(lab, traps, len(set(order.arms) - {"E"})),
+        "validate": estimates.attempts_cost(lab, asked, 2 * asked),
     }
-    for step in steps(lab, order):
-        yield Outlay(what=step, plan=(words.get(step) or f"at most ${SHARES[step] * budget:,.2f}").strip())
+    words = {"arms": f"what is left, less ${KEPT * budget:,.2f}", "validate": "the rest"}
+    for step in left:
+        most, cost = SHARES.get(step, 1) * budget, costs.get(step, talk)
+        plan = words.get(step) or f"at most ${most:,.2f}"
+        yield Outlay(what=step, plan=plan, cost=cost and cost.within(most))
