@@ -212,16 +212,16 @@ def _reviewing(lab: Lab, wanted: bool, given: Limits) -> AbstractContextManager[
         ask.required(lab.config, "A review")
     return ledger.run(lab, "review", given) if wanted else nullcontext()
 
+    def versus(self, way: str, *, repeats: int | None = None, **spending: Unpack[Spending]) -> DryRun:
+        versus.check(lab := self._lab(), way)
+        slots = versus.slots(lab, way, repeats or lab.config.run.repeats, limits(spending).seed)
+        return estimates.dry_run([estimates.slots_outlay(lab, f"versus {way}", slots)])
+
 
 def _with_replay(outlay: Outlay, experiment: Experiment) -> Outlay:
     replay = experiment.replay
     harms = experiment.refusal not in (None, gate.UNCHANGED) or bool(replay and replay.harms)
     return outlay.model_copy(update={"replay": replay, "harms": harms})
-
-    def versus(self, way: str, *, repeats: int | None = None, **spending: Unpack[Spending]) -> DryRun:
-        versus.check(lab := self._lab(), way)
-        slots = versus.slots(lab, way, repeats or lab.config.run.repeats, limits(spending).seed)
-        return estimates.dry_run([estimates.slots_outlay(lab, f"versus {way}", slots)])
 
 
 def _limits(options: Comparing) -> Limits:
