@@ -33,7 +33,7 @@ class Study(ImproveMethods, AuditMethods, CleanMethods):
 
     `demo`, `ui` and `dry_run` are here. The other methods are in these files of `operations/`:
 
-    setup.py        init, describe, accept_commands, accept_questions, draft, doctor
+    setup.py        init, describe, accept_commands, accept_service, accept_questions, refresh, draft, doctor
     labels.py       classify, classify_file, learn, accept_rules
     experiments.py  baseline, check, accept_changes, compare, compare_all, replicate, validate, regrade
     arms.py         run_arms, arms

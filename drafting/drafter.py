@@ -170,7 +170,7 @@ class Drafter:
             transcripts="\n\n".join(_told(each, config.tool) for each in transcripts),
             traps=prompts.TRAPS.format(traps=clip(known, 20_000)) if traps else "",
             aim=prompts.AIM_HARDER if traps else prompts.AIM,
-            tasks="" if config.kind == "read-only" else prompts.TASKS,
+            tasks="" if config.kind == "read-only" or config.refuses_writes else prompts.TASKS,
         )
 
     def _propose(self, prompt: str, count: int, harder: bool) -> list[str]:

@@ -3,7 +3,8 @@
 import os
 import shlex
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -97,22 +98,27 @@ def write_study(folder: Path, given: Described, report: Report) -> None:
     (folder / CONFIG).write_text(document.as_string(), encoding="utf-8")
 
 
-def amend(folder: Path, tool: Mapping[str, str | Sequence[str]]) -> None:
-    """Set keys under `[tool]`. Comments and layout stay."""
-    document: Any = tomlkit.parse(read_text(folder / CONFIG))
-    for key, values in tool.items():
-        if isinstance(values, str):
-            document["tool"][key] = values
-        else:
-            document["tool"][key] = listed = tomlkit.array().multiline(len(values) > 3)
-            listed.extend(values)
+@contextmanager
+def editing(folder: Path) -> Iterator[Any]:
+    """The config as a document, which is then saved. Comments and layout stay."""
+    yield (document := tomlkit.parse(read_text(folder / CONFIG)))
     replace(folder / CONFIG, document.as_string())
+
+
+def amend(folder: Path, tool: Mapping[str, str | Sequence[str]]) -> None:
+    """Set keys under `[tool]`."""
+    with editing(folder) as document:
+        for key, values in tool.items():
+            if isinstance(values, str):
+                document["tool"][key] = values
+            else:
+                document["tool"][key] = listed = tomlkit.array().multiline(len(values) > 3)
+                listed.extend(values)
 
 
 def allow_unsandboxed(folder: Path) -> None:
-    document: Any = tomlkit.parse(read_text(folder / CONFIG))
-    document.setdefault("run", {})["allow_unsandboxed"] = True
-    replace(folder / CONFIG, document.as_string())
+    with editing(folder) as document:
+        document.setdefault("run", {})["allow_unsandboxed"] = True
 
 
 def replace(path: Path, text: str) -> None:

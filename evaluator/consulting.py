@@ -13,11 +13,18 @@ _ACCESS = {
     "backend": "The service behind the tool is your own copy, so you may change it.",
     "read-only": "The data is real, and only these subcommands run: {read_only}.",
 }
+_SERVICE = (
+    " The tool is a client of {hosts}. Reads are answered from a recording, and every write to it is refused,"
+    " which is no fault of the tool's. You may ask it with curl. Its tokens are in: {secrets}."
+)
 
 
 def access(bench: Bench) -> str:
     """What the model may do in its shell."""
-    return _ACCESS[bench.config.kind].format(read_only=", ".join(bench.config.tool.read_only))
+    said = _ACCESS[bench.config.kind].format(read_only=", ".join(bench.config.tool.read_only))
+    if (service := bench.config.service) and bench.config.refuses_writes:
+        said += _SERVICE.format(hosts=", ".join(service.hosts), secrets=", ".join(service.secrets) or "none")
+    return said
 
 
 def help_text(bench: Bench) -> str:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+from tooltrial.evaluator.service import recording
 from tooltrial.model.base import digest
 from tooltrial.model.config import Config
 from tooltrial.model.errors import Stopped
@@ -32,12 +33,13 @@ def backend(config: Config) -> Iterator[dict[str, str]]:
 
 
 def data_version(config: Config) -> str:
-    """A digest of what the `data_version` command prints now."""
+    """A digest of what the `data_version` command prints now, and the version of the recording."""
+    recorded = recording.version(config) if config.service else ""
     if config.tool.data_version is None:
-        return ""
+        return recorded
     ran = _hook(config, config.tool.data_version, 300, {})
     _require(ran, "tool.data_version", {})
-    return digest(ran.stdout.strip())
+    return digest(ran.stdout.strip() + recorded)
 
 
 def _hook(config: Config, command: str, seconds: float, variables: Mapping[str, str]) -> processes.Finished:

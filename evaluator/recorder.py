@@ -12,14 +12,18 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tooltrial.candidates.build import Build
 from tooltrial.evaluator import shim
 from tooltrial.model.call import Call
 from tooltrial.model.config import Config
+from tooltrial.model.errors import TooltrialError
 from tooltrial.system import installs, network, processes, snapshots
 from tooltrial.system.workspace import Workspace
+
+if TYPE_CHECKING:
+    from tooltrial.evaluator.service.gateway import Gateway
 
 # Records name these in place of the real folders, so that a call can run again anywhere.
 ATTEMPT_PATH = "/tooltrial/attempt"
@@ -46,6 +50,7 @@ class Recorder:
         self._records = space.root / "records"
         self._names: dict[str | None, str | None] = {None: None}
         passed = {name: os.environ[name] for name in tool.pass_env if name in os.environ}
+        self.gateway = _gateway(config, space, backend)
         space.env |= passed | dict(backend)
         space.keep_secret([*passed.values(), *backend.values()])
         space.reach(*network.mentioned(backend))
@@ -57,7 +62,9 @@ class Recorder:
         space.reveal(build.folder, *(path for program in outside for path in installs.files(program)))
         self._records.mkdir()
         (self._records / "tally").touch()
-        (unrecorded := space.root / "tool").mkdir()
+        self.unrecorded = unrecorded = space.root / "tool"
+        """Holds the tool's programs, with no shim."""
+        unrecorded.mkdir()
         exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in build.env.items())
         for name, command in commands.items():
             _script(unrecorded / name, f'{exports}exec {shlex.join(command)} "$@"')
@@ -97,6 +104,8 @@ class Recorder:
 
     def restore(self, snapshot: bytes) -> None:
         """Fill the empty folder. Until a call changes it, the shim need not copy it, nor we pack it again."""
+        if self.gateway:
+            self.gateway.refuse_secrets_in(snapshot)
         snapshots.unpack(snapshot, self.space.folder, self.space.tool_home)
         copy, marks = shim.survey(str(self.space.folder), self._beside, snapshots.LIMIT)
         if copy and len({inode for *_, inode, _, _ in marks}) == len(marks):  # a copy has no hard links
@@ -145,7 +154,7 @@ class Recorder:
             self.gap = f"It made more calls than a record holds: {len(calls)} were kept."
         elif made > len(calls) or "tally" not in sizes or not installed:
             self.gap = "The shim or its records were damaged, so calls may be missing."
-        return tuple(calls)
+        return self.gateway.behind(calls) if self.gateway else tuple(calls)
 
     def snapshot(self, folder: Path) -> str | None:
         """Add a folder to `snapshots` and return its name, or None if it is too large. Gone is empty.
@@ -231,6 +240,16 @@ class Recorder:
             there = str(copy).isalnum() and (self._records / str(copy)).is_dir()
             self._names[copy] = self.snapshot(self._records / str(copy)) if fits and there else None
         return self._names[copy]
+
+
+def _gateway(config: Config, space: Workspace, backend: Mapping[str, str]) -> "Gateway | None":
+    if not config.service:
+        return None
+    try:
+        from tooltrial.evaluator.service.gateway import Gateway
+    except ModuleNotFoundError as error:
+        raise TooltrialError(f"[service] needs {error.name}. Install tooltrial[service].") from None
+    return Gateway(config, config.service, space, network.mentioned(backend))
 
 
 def _files(folder: Path) -> dict[str, int]:

@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from tooltrial.model.base import Frozen
 from tooltrial.model.label import Label
+from tooltrial.model.service import Request
 
 
 def typed(words: Iterable[str]) -> str:
@@ -52,7 +53,24 @@ class Call(Frozen):
     before: str | None = None
     """The snapshot of the attempt's folder as the call began. None if there is none."""
     after: str | None = None
+    requests: tuple[Request, ...] = ()
+    """Those that the service's gateway got while it ran."""
     label: Label = Label()
+
+    @property
+    def writes(self) -> tuple[str, ...]:
+        """What it tried to send, and the gateway refused."""
+        return tuple(request.line for request in self.requests if request.outcome == "refused")
+
+    @property
+    def cut_off(self) -> Request | None:
+        """A request that neither the recording nor the service could answer."""
+        return next((request for request in self.requests if request.outcome == "unreachable"), None)
+
+    def traffic(self, most: int = 600) -> str:
+        """Its last requests, for a model to read, with about so many characters of the answers."""
+        last = self.requests[-4:]
+        return "\n".join(request.shown(most if request is last[-1] else most // 6) for request in last)
 
     def relabelled(self, **fields: object) -> "Call":
         return self.model_copy(update={"label": self.label.model_copy(update=fields)})

@@ -13,6 +13,7 @@ from tooltrial.model.call import typed
 from tooltrial.model.investigation import InvestigatorSettings
 from tooltrial.model.principle import Principle
 from tooltrial.model.rules import Rules, Weights
+from tooltrial.model.service import Host, ProposedService, Service
 from tooltrial.model.transcript import Usage
 
 CONFIG = "tooltrial.toml"
@@ -22,7 +23,6 @@ NO_SKILL = "no-skill"
 
 
 ProgramName = Annotated[str, shaped(r"\w[\w.+-]*", "the one word that starts the tool, such as `gh`")]
-Host = Annotated[str, shaped(r"\w[\w.-]*(:([1-5]?\d{1,4}|6[0-5]\d{3}))?", "a HOST or a HOST:PORT")]
 
 
 class Tool(Frozen):
@@ -226,6 +226,8 @@ class Config(Frozen):
     questions: Path = Path("questions.yaml")
     tool: Tool
     backend: Backend | None = None
+    service: Service | None = None
+    proposed_service: ProposedService | None = None
     agent: Agent
     agents: dict[str, Agent] = {}
     """Further agents, by name."""
@@ -249,6 +251,26 @@ class Config(Frozen):
                 raise ValueError(f"in [versus.{way}], {error.errors()[0]['ctx']['error']}") from None
         return self
 
+    @model_validator(mode="after")
+    def _guards_its_service(self) -> Self:
+        passed = {*self.tool.pass_env, *self.tool.build_env}.union(
+            *(a.pass_env for a in self.every_agent.values())
+        )
+        if self.service and (leaked := sorted(passed.intersection(self.service.secrets))):
+            raise ValueError(
+                f"{leaked[0]} is in service.secrets, so take it out of `pass_env` and `build_env`"
+            )
+        if self.service and "*" in self.tool.hosts:
+            raise ValueError('"*" in tool.hosts would lead past the gateway of [service]; name the hosts')
+        if self.service and self.run.scheduler:
+            raise ValueError("workers cannot share the recording of [service]; remove run.scheduler")
+        return self
+
+    @property
+    def refuses_writes(self) -> bool:
+        """Whether the tool has a service, and no backend to write to."""
+        return bool(self.service and not self.backend)
+
     @property
     def ways(self) -> dict[str, Way]:
         return {NO_SKILL: Way(skill="")} | self.versus
@@ -264,7 +286,8 @@ class Config(Frozen):
     @property
     def kind(self) -> Literal["fixture", "backend", "read-only"]:
         """What the agent may change: its own copy, a disposable backend, or nothing."""
-        return "backend" if self.backend else "fixture" if self.tool.data else "read-only"
+        own = self.tool.data or (self.service and not self.tool.hosts)  # a recording is as good as a copy
+        return "backend" if self.backend else "fixture" if own else "read-only"
 
     @property
     def investigates(self) -> bool:

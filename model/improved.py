@@ -25,7 +25,7 @@ class Order(Frozen):
 class Consent(Frozen):
     """Something that only the user may agree to."""
 
-    what: Literal["fixture", "commands", "no-sandbox", "rules", "questions"]
+    what: Literal["fixture", "commands", "service", "no-sandbox", "rules", "questions"]
     question: str
     items: tuple[str, ...] = ()
     """What the user should read first, a line each."""

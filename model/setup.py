@@ -31,6 +31,8 @@ class Started(Frozen):
     """Its path in the repository, if the tool has one."""
     agent: str
     proposed_read_only: tuple[str, ...]
+    proposed_service: tuple[str, ...] = ()
+    """The hosts that the tool asked for, and the variables that go with them."""
     probes: dict[str, int]
     """How many rules of each kind the study has."""
     drafted: Drafted | None = None
@@ -55,3 +57,8 @@ class Checkup(Frozen):
     checks: tuple[CheckResult, ...]
     attempts_spent: int = 0
     cost: float | None = 0
+
+
+class Refreshed(Frozen):
+    old: str
+    """The folder that now holds the earlier recording."""

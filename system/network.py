@@ -12,6 +12,7 @@ Address = tuple[str, int]
 Handler = Callable[[socket.socket], object]
 """Serves one connection, on a thread of its own."""
 
+LOOPBACK = ("localhost", "127.0.0.1", "0.0.0.0")
 _PORTS = {"http": 80, "https": 443}
 _HOST = r"(\d+\.\d+\.\d+\.\d+|[\w.-]*[A-Za-z][\w.-]*)"
 
@@ -37,7 +38,7 @@ def mentioned(variables: Mapping[str, str]) -> list[Address]:
 
 
 def serve(listener: socket.socket, handler: Handler) -> None:
-    """Hand each connection to the handler, until the listener is shut down."""
+    """Hand each connection to the handler, until `stop`."""
 
     def handle(client: socket.socket) -> None:
         with client, suppress(OSError, ValueError):
@@ -51,6 +52,12 @@ def serve(listener: socket.socket, handler: Handler) -> None:
 
     listener.listen()
     threading.Thread(target=accept, daemon=True).start()
+
+
+def stop(listener: socket.socket) -> None:
+    with suppress(OSError):
+        listener.shutdown(socket.SHUT_RDWR)  # this ends the wait on Linux, and closing does on macOS
+    listener.close()
 
 
 def tunnel(address: Address, client: socket.socket, first: bytes = b"") -> None:
@@ -71,22 +78,26 @@ def tunnel(address: Address, client: socket.socket, first: bytes = b"") -> None:
         sending.join()
 
 
-def proxy(client: socket.socket) -> None:
-    """An HTTP proxy to anywhere but this machine's own addresses."""
+def proxied(client: socket.socket) -> tuple[Address, bytes]:
+    """Where a client of an HTTP proxy wants to go, and what it has said to that address already."""
     with client.makefile("rb", buffering=0) as stream:
         method, target, version = stream.readline(1 << 16).decode().split()
         headers = b"".join(iter(lambda: stream.readline(1 << 16).lstrip(b"\r\n"), b""))
     url = urlsplit(f"//{target}" if method == "CONNECT" else target)
-    found = socket.getaddrinfo(url.hostname, port := url.port or 80, type=socket.SOCK_STREAM)
-    others = sorted((family, str(at[0])) for family, *_, at in found if not _ours(family, str(at[0])))
-    if not others:
-        client.sendall(b"HTTP/1.1 403 The sandbox closes this address. Name it in tool.hosts\r\n\r\n")
-    elif method == "CONNECT":
+    address = (url.hostname or "", url.port or 80)
+    if method == "CONNECT":
         client.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-        tunnel((others[0][1], port), client)
-    else:
-        line = f"{method} /{''.join(target.split('/', 3)[3:])} {version}\r\nConnection: close\r\n"
-        tunnel((others[0][1], port), client, line.encode() + headers + b"\r\n")
+        return address, b""
+    line = f"{method} /{''.join(target.split('/', 3)[3:])} {version}\r\nConnection: close\r\n"
+    return address, line.encode() + headers + b"\r\n"
+
+
+def to_other_machines(client: socket.socket) -> None:
+    """An HTTP proxy to anywhere but this machine's own addresses."""
+    (host, port), first = proxied(client)
+    found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    if others := sorted((family, str(at[0])) for family, *_, at in found if not _ours(family, str(at[0]))):
+        tunnel((others[0][1], port), client, first)
 
 
 def _ours(family: socket.AddressFamily, host: str) -> bool:

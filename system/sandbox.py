@@ -108,7 +108,7 @@ class Running:
             self._process = subprocess.Popen(
                 argv,
                 env={},
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 pass_fds=[hosts.fileno()] * bool(names),
@@ -121,7 +121,7 @@ class Running:
         return same and self._process.poll() is None
 
     def open_routes(self, sandbox: Sandbox) -> None:
-        inside = sandbox.names | dict.fromkeys(("localhost", "0.0.0.0"), "127.0.0.1")
+        inside = sandbox.names | dict.fromkeys(network.LOOPBACK, "127.0.0.1")
         for (host, port), handler in sandbox.routes.items():
             if not sandbox.online and (address := (inside.get(host, host), port)) not in self._listeners:
                 self._listen(address, handler)
@@ -139,8 +139,7 @@ class Running:
     def stop(self) -> str:
         """End every process in it. Gives what bubblewrap said."""
         for listener in self._listeners.values():
-            with suppress(OSError):
-                listener.shutdown(socket.SHUT_RDWR)
+            network.stop(listener)
         self._control.close()
         if self._process.stdout and not self._process.stdout.closed:
             with suppress(subprocess.TimeoutExpired):
@@ -153,11 +152,16 @@ class Running:
         link, _, (fd,) = self._ask(b"", ())
         link.close()
         listener = self._listeners[address] = socket.socket(fileno=fd)
-        if not address[0].startswith("127."):
-            alias = f"lo:{len(self._listeners)}".encode()
-            request = struct.pack("16sHH4s16x", alias, socket.AF_INET, 0, socket.inet_aton(address[0]))
-            fcntl.ioctl(listener, _SET_ADDRESS, request)
-        listener.bind(address)
+        try:
+            if not address[0].startswith("127."):
+                alias = f"lo:{len(self._listeners)}".encode()
+                request = struct.pack("16sHH4s16x", alias, socket.AF_INET, 0, socket.inet_aton(address[0]))
+                fcntl.ioctl(listener, _SET_ADDRESS, request)
+            listener.bind(address)
+        except (OSError, OverflowError) as error:
+            raise Stopped(
+                f"The sandbox cannot open {address[0]}:{address[1]}: {error}. Check the study's hosts."
+            ) from None
         network.serve(listener, handler)
 
     def _ask(self, request: bytes, streams: Sequence[int]) -> tuple[socket.socket, bytes, list[int]]:

@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import signal
+import socket
 import subprocess
 import threading
 import time
@@ -18,9 +19,8 @@ from tooltrial.system import disk, installs, janitor, network, places, processes
 from tooltrial.system.sandbox import Running, Sandbox
 
 _MARK = "TOOLTRIAL_WORKSPACE"
-_SHORTEST_SECRET = 6
+SHORTEST_SECRET = 6
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy")
-_OUR_PROXY = ("127.0.0.254", 3128)
 _TRUST = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
 
 
@@ -86,9 +86,19 @@ class Workspace:
         """Let commands reach one loopback port of ours, at the same address."""
         self.reach(("127.0.0.1", port))
 
-    def reach(self, *addresses: network.Address) -> None:
-        """Let commands reach these addresses, as we would."""
-        self.sandbox = self.sandbox and self.sandbox.reaching(*addresses)
+    def reach(self, *addresses: network.Address, by: network.Handler | None = None) -> None:
+        """Let commands reach these addresses as we would, or a handler in their place."""
+        self.sandbox = self.sandbox and self.sandbox.reaching(*addresses, by=by)
+
+    def proxy(self, handler: network.Handler) -> dict[str, str]:
+        """The variables that make a handler the HTTP proxy."""
+        if self.sandbox:
+            self.reach(address := ("127.0.0.254", 3128), by=handler)
+        else:
+            network.serve(listener := socket.create_server(("127.0.0.1", 0)), handler)
+            self.at_end(lambda: network.stop(listener))
+            address = listener.getsockname()
+        return dict.fromkeys(_PROXIES, "http://{}:{}".format(*address)) | {"NODE_USE_ENV_PROXY": "1"}
 
     def for_building(self, names: Iterable[str]) -> dict[str, str]:
         """Open the way to package registries. Gives a build's variables, with the user's of these names."""
@@ -102,13 +112,13 @@ class Workspace:
         direct = ",".join(
             sorted({"localhost", "127.0.0.1", "::1", *(host for host, _ in self.sandbox.routes)})
         )
-        self.sandbox = self.sandbox.reaching(_OUR_PROXY, by=network.proxy)
-        proxies = dict.fromkeys(_PROXIES, "http://{}:{}".format(*_OUR_PROXY))
-        return passed | proxies | dict.fromkeys(("NO_PROXY", "no_proxy"), direct)
+        return (
+            passed | self.proxy(network.to_other_machines) | dict.fromkeys(("NO_PROXY", "no_proxy"), direct)
+        )
 
     def keep_secret(self, values: Iterable[str]) -> None:
         """Have `mask` blank these values."""
-        self.secrets.update(value for value in values if len(value) >= _SHORTEST_SECRET)
+        self.secrets.update(value for value in values if len(value) >= SHORTEST_SECRET)
 
     def mask(self, data: bytes) -> bytes:
         """Blank each secret with as many stars, so that an archive stays valid."""

@@ -7,8 +7,9 @@ from typing import Self, Unpack
 
 from tooltrial import examples
 from tooltrial.agents import ask
-from tooltrial.drafting import drafter, files, helps, questions
+from tooltrial.drafting import drafter, files, helps, questions, service
 from tooltrial.evaluator import help_pages
+from tooltrial.evaluator.service import recording
 from tooltrial.experiments.checkup import doctor, preflight
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.running import estimates, ledger, lock
@@ -16,7 +17,7 @@ from tooltrial.flows.runs import launch
 from tooltrial.model.config import CONFIG
 from tooltrial.model.errors import BuildError, TooltrialError, UsageError
 from tooltrial.model.results import DryRun, Outlay, Progress
-from tooltrial.model.setup import Accepted, Checkup, Drafted, Started
+from tooltrial.model.setup import Accepted, Checkup, Drafted, Refreshed, Started
 from tooltrial.operations.base import Spending, StudyBase, limits
 from tooltrial.system.config import load_config, preset, read_toml
 
@@ -61,13 +62,18 @@ class SetupMethods(StudyBase):
             with lab.bench(lab.base) as bench:
                 preflight.check_start(lab, bench)
                 self._report(Progress(title=f"Reading the help of {tool.name}"))
-                pages = {} if tool.preset or tool.data else help_pages.read(bench)
+                pages = {} if tool.preset or tool.fixture else help_pages.read(bench)
+                shipped = preset(tool.preset)["tool"].get("read_only", ()) if tool.preset else ()
+                rules = shipped or helps.read_only(pages)
+                if service.unknown(lab.config):
+                    service.propose(lab, bench, rules)
         except BuildError as error:
             raise BuildError(
                 f"{error}\nFix {self.folder / CONFIG}, then run `tooltrial init` again."
             ) from None
-        rules = preset(tool.preset)["tool"].get("read_only", ()) if tool.preset else helps.read_only(pages)
-        proposed = [] if tool.data else [rule for rule in rules if rule not in tool.read_only]
+        proposed = (
+            [] if lab.config.kind == "fixture" else [rule for rule in rules if rule not in tool.read_only]
+        )
         files.amend(self.folder, {"proposed_read_only": proposed})
 
     def _without_broken_programs(self, lab: Lab) -> Lab:
@@ -90,7 +96,9 @@ class SetupMethods(StudyBase):
         """What the study knows of its tool, and the next step."""
         lab = self._lab()
         config, tool = lab.config, lab.config.tool
-        if config.kind == "read-only" and not tool.read_only:
+        if config.proposed_service:
+            step = "tooltrial accept service"
+        elif config.kind == "read-only" and not tool.read_only:
             step = (
                 "tooltrial accept commands"
                 if tool.proposed_read_only
@@ -111,6 +119,7 @@ class SetupMethods(StudyBase):
             skill=None if lab.repository.read(lab.base, tool.skill) is None else tool.skill,
             agent=lab.agent.kind,
             proposed_read_only=tool.proposed_read_only,
+            proposed_service=config.proposed_service.lines if config.proposed_service else (),
             probes={kind: len(rules) for kind in kinds if (rules := getattr(config.labels, kind))},
             next=step,
         )
@@ -125,6 +134,19 @@ class SetupMethods(StudyBase):
         accepted = list(dict.fromkeys([*tool.read_only, *chosen]))
         files.amend(self.folder, {"read_only": accepted, "proposed_read_only": left})
         return Accepted(file=str(self.folder / CONFIG), accepted=tuple(chosen), waiting=tuple(left))
+
+    def accept_service(self) -> Accepted:
+        """Let the tool reach the hosts that `init` saw it ask for, through the gateway."""
+        found = service.accept(load_config(self.folder))
+        return Accepted(file=str(self.folder / CONFIG), accepted=found.lines, waiting=())
+
+    def refresh(self) -> Refreshed:
+        """Begin a new recording of the service. That is a new version of the data, and needs a baseline."""
+        lab = self._lab()
+        if not lab.config.service:
+            raise TooltrialError(f"There is no recording to refresh, since {CONFIG} has no [service].")
+        with lock.alone(lab, self._report):
+            return Refreshed(old=str(recording.set_aside(lab.config)))
 
     def accept_questions(self, ids: Sequence[str] = ()) -> Accepted:
         """Move drafted questions to the bank: those named, or else all that are not in doubt."""

@@ -115,10 +115,12 @@ def draft(
 @action(
     "study",
     examples=["tooltrial accept commands list show"],
-    effects=["Adds to tool.read_only in the config, to the question bank, or to approved-changes.toml."],
+    effects=["Adds to the config, to the question bank, or to approved-changes.toml."],
 )
 def accept(
-    what: Annotated[Literal["commands", "questions", "rules", "changes"], Argument(help="What to accept.")],
+    what: Annotated[
+        Literal["commands", "service", "questions", "rules", "changes"], Argument(help="What to accept.")
+    ],
     names: Annotated[
         list[str] | None,
         Argument(
@@ -127,8 +129,18 @@ def accept(
         ),
     ] = None,
 ) -> Any:
-    """Accept commands as read-only, drafted questions, learnt rules, or changes that `check` listed."""
-    return getattr(study(), f"accept_{what}")(names or ())
+    """Accept commands as read-only, a service, drafted questions, learnt rules, or changes from `check`."""
+    if what == "service" and names:
+        from tooltrial.model.errors import UsageError
+
+        raise UsageError("A service is accepted whole. Edit [proposed_service] in the config first.")
+    return study().accept_service() if what == "service" else getattr(study(), f"accept_{what}")(names or ())
+
+
+@action("study", examples=["tooltrial refresh"], effects=["Sets the recording aside, in .tooltrial/."])
+def refresh() -> Any:
+    """Record the service's answers anew from now on. The data gets a new version."""
+    return study().refresh()
 
 
 @action(

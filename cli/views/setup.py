@@ -2,7 +2,7 @@
 
 from tooltrial.cli.text import money, table, text, word
 from tooltrial.cli.views.base import View, view
-from tooltrial.model.setup import Accepted, Checkup, Drafted, Started
+from tooltrial.model.setup import Accepted, Checkup, Drafted, Refreshed, Started
 
 
 @view.register
@@ -15,7 +15,10 @@ def started(result: Started) -> View:
         "Label rules": ", ".join(f"{count} {kind}" for kind, count in result.probes.items()) or "none",
     }
     yield table((), rows.items(), f"A study of {result.tool} in {result.folder}")
-    if result.proposed_read_only:
+    if result.proposed_service:
+        yield text("\nIt asks for a service. Once you accept, its reads are recorded and its writes refused:")
+        yield text("\n".join(f"  {line}" for line in result.proposed_service), "yellow")
+    elif result.proposed_read_only:
         yield text("\nBy their help, these commands only read. None runs until you have accepted it:")
         yield text(f"  {', '.join(result.proposed_read_only)}", "yellow")
     if result.drafted:
@@ -51,6 +54,11 @@ def accepted(result: Accepted) -> View:
     yield text(f"Added to {result.file}: {', '.join(result.accepted) or 'nothing'}.")
     if result.waiting:
         yield text(f"Still waiting, to be accepted by name: {', '.join(result.waiting)}.", "yellow")
+
+
+@view.register
+def refreshed(result: Refreshed) -> View:
+    yield text(f"The old recording is in {result.old}. Run `tooltrial baseline` on the new data.")
 
 
 @view.register

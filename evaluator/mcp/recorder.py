@@ -71,7 +71,7 @@ class McpRecorder(Recorder):
         super().restore(snapshot if snapshot.strip(b"\0") else b"")
 
     def calls(self, typed: str = "") -> tuple[Call, ...]:
-        return tuple(self._made)
+        return self.gateway.behind(self._made) if self.gateway else tuple(self._made)
 
     def snapshot(self, folder: Path) -> str | None:
         return self._with_session(super().snapshot(folder))

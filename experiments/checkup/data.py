@@ -15,6 +15,8 @@ FILES = 3
 
 def check(lab: Lab, bench: Bench) -> str:
     """Some command must work, and where there is a fixture, give another result than it does without."""
+    if lab.config.refuses_writes:
+        return _check_service(lab, bench)
     failures = []
     for command in _commands(lab, bench):
         worked, printed = _run(command, bench, bench.start)
@@ -23,9 +25,39 @@ def check(lab: Lab, bench: Bench) -> str:
         failures += [f"\n  $ {command}\n  {printed.strip()[-300:]}"] * (not worked)
     raise TooltrialError(
         f"No command showed that {lab.config.tool.name} can read its data.{''.join(failures[:4])}\n"
-        f"Point it there with tool.env or tool.home in {CONFIG}. If each command needs arguments, add a "
-        f"question to {lab.config.questions} whose `reference` reads the data."
+        f"Point it there with tool.env, tool.home or [service] in {CONFIG}. If each command needs "
+        f"arguments, add a question to {lab.config.questions} whose `reference` reads the data."
     )
+
+
+def _check_service(lab: Lab, bench: Bench) -> str:
+    """Some command must work with an answer from the gateway."""
+    name, failures = lab.config.tool.name, []
+    with bench.open(bench.start) as recorder:
+        gateway = recorder.gateway
+        assert gateway
+        for command in _commands(lab, bench):
+            earlier = len(recorder.calls())
+            recorder.space.shell(command, seconds=30)
+            for call in recorder.calls()[earlier:]:
+                if call.exit_code == 0 and any(0 < request.status < 400 for request in call.requests):
+                    return f"`{command}` reads the service through the gateway."
+                said = call.cut_off.answer if call.cut_off else (call.stdout + call.stderr).strip()[-300:]
+                failures += [f"\n  $ {command}\n  {said}"] * (call.exit_code != 0)
+    if gateway.answered:
+        fix = f"No command worked with the service. See to [service] in {CONFIG}, and export its secrets."
+    elif gateway.connected:
+        fix = (
+            f"{name} distrusts the gateway's certificate. Have it trust the file in $SSL_CERT_FILE, by its "
+            "own option for a certificate authority."
+        )
+    else:
+        fix = (
+            f"{name} never came to the gateway. Name the host and port that it asks for in service.hosts. "
+            "With no sandbox it must obey HTTPS_PROXY: that takes Node 22.21, and in Go a host other "
+            "than localhost."
+        )
+    raise TooltrialError(fix + "".join(failures[:4]))
 
 
 def _commands(lab: Lab, bench: Bench) -> Iterator[str]:

@@ -136,6 +136,8 @@ class _Doctor:
             raise _Warning(
                 "No probe can run on the backend. List the commands that only read in tool.read_only."
             )
+        if config.kind == "fixture" and config.service:
+            return "The agent may do anything. The gateway records reads, and refuses writes."
         return {
             "fixture": "The agent may do anything, in its own copy of the fixture.",
             "backend": "The agent may do anything, on a backend of its own.",

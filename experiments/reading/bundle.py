@@ -19,6 +19,7 @@ import git
 import tomlkit
 from pydantic import Field
 
+from tooltrial.evaluator.service import recording
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.base import Frozen
 from tooltrial.model.config import CONFIG, STATE
@@ -100,7 +101,7 @@ def unpack(path: Path, folder: Path) -> Path:
 
 
 def _study_files(lab: Lab) -> tuple[list[Path], dict[str, tuple[str, ...]]]:
-    """The exam, and what the tool reads from the study's folder. Never a `.env` file."""
+    """The exam, the recording, and what the tool reads from the study's folder. Never a `.env` file."""
     config, tool = lab.config, lab.config.tool
     commands = [tool.run, tool.build, tool.test, tool.data_version, *tool.env.values()]
     commands += [agent.command for agent in config.every_agent.values()]
@@ -109,7 +110,7 @@ def _study_files(lab: Lab) -> tuple[list[Path], dict[str, tuple[str, ...]]]:
         raise TooltrialError(
             f"{outside[0]} is outside the study's folder, so no bundle can hold it. Move it in."
         )
-    roots = [Path(os.path.normpath(path)) for path in (*lab.exam.files, *named)]
+    roots = [Path(os.path.normpath(path)) for path in (*lab.exam.files, *named, recording.folder(config))]
     found = {each for root in roots if config.folder in root.parents for each in (root, *root.rglob("*"))}
     venvs = {path.parent for path in found if path.name == "pyvenv.cfg"}
     files = [

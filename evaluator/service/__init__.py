@@ -1,0 +1,1 @@
+"""The gateway to the web service of a tool that is its client."""
