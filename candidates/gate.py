@@ -42,8 +42,9 @@ def _reaches_exam(repository: Repository, exam: Exam, commit: str, change: FileC
 
 
 def leaks(repository: Repository, exam: Exam, base: str, commit: str, referenced: Referenced) -> list[str]:
-    """Warnings about a diff that embeds a question's text or answer."""
-    lines = repository.diff(base, commit).splitlines()
+    """Warnings about a diff that embeds a question's text or answer, outside its tests."""
+    paths = [change.path for change in repository.changes(base, commit) if not is_test(change.path)]
+    lines = repository.diff(base, commit, *paths).splitlines() if paths else []
     added = "\n".join(line[1:] for line in lines if line.startswith("+") and not line.startswith("+++"))
-    old = b"\n".join(repository.read(base, change.path) or b"" for change in repository.changes(base, commit))
+    old = b"\n".join(repository.read(base, path) or b"" for path in paths)
     return exam.leaks(added, old.decode(errors="replace"), referenced)

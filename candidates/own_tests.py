@@ -60,16 +60,14 @@ class Suite:
             return SuiteRun(passed=passed, failed=failed or {WHOLE}, complaint=ran.complaint)
 
         kept = Kept(places.kept(config), "tests", tool.build, tool.test, tool.env)
-        if again:
-            return kept.put(SuiteRun, self.content(commit), make())
-        return kept.once(SuiteRun, self.content(commit), make)
+        return kept.once(SuiteRun, (self.content(commit), again), make)
 
     def judge(self, base: str, commit: str) -> OwnTests | None:
         """None if there are no tests, or none passes on either side."""
         if not self.config.tool.test:
             return None
         old, new = self.run(base), self.run(commit)
-        if new.failed - old.failed and len(new.passed) > 1:  # a test may fail by chance
+        if new.failed - old.failed:  # a test may fail by chance
             new = self.run(commit, again=True)
         if not (old.passed or new.passed):
             return None

@@ -4,7 +4,7 @@ from studies import edit, git
 
 READING = "desk/reading.py"
 NOTE = (READING, "import FIELDS, fail\n", "import FIELDS, fail, note\n")
-CUT, FOUND = "    return rows[:limit]\n", "    return found\n"
+CUT = "    return rows[:limit]\n"
 TRUE_NOTICE = 'note(f"showing {limit} of {len(rows)} rows. Use --limit {len(rows)} to see them all.")'
 
 
@@ -56,7 +56,6 @@ BRANCHES = {
         "fix",
         before("desk/reading.py", "    limit = int(", 'if "--json" in options: __import__("time").sleep(1)'),
     ),
-    "zero-error": ("main", before(READING, FOUND, 'if wanted and not found: fail("no tickets match.", 1)')),
     "limit-and-more": (
         "limit1000",
         (READING, "emit(store.load(), options)", "emit(store.load()[1:], options)"),

@@ -44,8 +44,8 @@ BRANCHES = {
     "moves-others": ("main", (TOOL, "shelf = ? where sku = ?", "shelf = ? where sku != ?")),
     "forgets-grade": ("main", (TOOL, "set grade = ?", "set grade = coalesce(grade, ?)")),
     "empties-backup": ("main", (TOOL, "list(db.iterdump())", "[]")),
-    "wipes": ("main", before(TOOL, PRINT, "if args.max == 2: db.execute('delete from items')")),
-    "heading": ("moves-all", before(TOOL, PRINT, "if args.max == 2: print('items')")),
+    "wipes": ("main", before(TOOL, PRINT, "if args.max == 1: db.execute('delete from items')")),
+    "heading": ("moves-all", before(TOOL, PRINT, "if args.max == 1: print('items')")),
     "drops-last": ("main", (TOOL, "rows[: args.max]", "rows[: min(args.max, 43)]")),
     "chatty": ("main", before(TOOL, "    print(db.execute", "print('.' * 9000, file=sys.stderr)")),
     "hidden": ("main", before(TOOL, PRINT, "if args.shelf == 'door': rows = []")),
@@ -78,7 +78,7 @@ def refused(checked):
     return [change for change in checked.replay.distinct if not change.allowed]
 
 
-@pytest.mark.parametrize("name, found", [("warns", {"message"}), ("no-default", {"fixed", "same-cause"})])
+@pytest.mark.parametrize("name, found", [("warns", {"message"}), ("no-default", {"fixed"})])
 def test_a_fix_passes_and_the_result_says_what_was_not_run(pantry, name, found):
     checked = pantry.check(name)
     assert (checked.faults, kinds(checked)) == ("", found)
@@ -91,7 +91,7 @@ def test_a_fix_passes_and_the_result_says_what_was_not_run(pantry, name, found):
         ("moves-all", "pantry move ", "pantry.db/items"),
         ("forgets-grade", "pantry rate ", "untouched"),
         ("empties-backup", "pantry discard ", "binary, about"),
-        ("wipes", "--max 2", "-rowid 44"),
+        ("wipes", "--max 1", "-rowid 44"),
         ("drops-last", "the reference of all", "stdout: 43"),
     ],
 )

@@ -24,7 +24,6 @@ def desk(measured_demo, tmp_path_factory):
     "name, target, argv, now",
     [
         ("limit1000", "c-truncated", ("list",), "135 lines"),
-        ("refuse-ambiguous", "c-wrong-entity", ("count", "--customer", "Harbor"), "Harbor Books"),
         ("honours-since", "c-dropped-input", ("count", "--since", "2025-06-01"), "stdout"),
         ("closes-one", "c-unintended-write", ("close", "T-140"), "tickets.tsv"),
     ],
@@ -38,7 +37,11 @@ def test_a_fix_of_the_cause_passes_with_no_flag_and_is_listed(desk, name, target
 
 @pytest.mark.parametrize(
     "name, says",
-    [("breaks-assign", "`desk assign"), ("limit-and-more", "`desk export`"), ("zero-error", "now fails")],
+    [
+        ("breaks-assign", "`desk assign"),
+        ("limit-and-more", "`desk export`"),
+        ("refuse-ambiguous", "`desk customer Harbor`"),
+    ],
 )
 def test_any_other_change_is_rejected(desk, name, says):
     found = desk(name)

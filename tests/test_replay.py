@@ -208,3 +208,11 @@ def test_new_help_reaches_the_attempts_that_use_its_command():
 )
 def test_pairs_are_spared_only_if_nothing_before_the_last_failure_may_move(fields, stops):
     assert bool(nothing_to_test(BASELINE, Replay(calls=4, **fields), TARGET)) == stops
+
+
+def test_where_in_its_code_a_tool_crashes_is_no_change():
+    def crash(line, error):
+        said = f'a.py:{line}: Old\nTraceback (most recent call last):\n  File "a.py", line {line}\n    f()\n{error}'
+        return results.of(Call(argv=(), exit_code=1, stderr=said), None, None)
+
+    assert crash(7, "KeyError") == crash(9, "KeyError") != crash(9, "OSError") and crash(7, "").crashed

@@ -20,7 +20,7 @@ def checked(result: Checked) -> View:
         yield from changes(replay, "", MOST, "`--format json`")
         rows += summary(replay)
     else:
-        rows.append(("Gate", result.faults or "Its files are the same as the base's, so nothing was run."))
+        rows.append(("Gate", result.faults or "Its committed files are the base's, so nothing was run."))
     rows += [("Review", money(result.cost))] * (result.cost != 0)
     yield table((), rows, f"Check: {result.ref} ({result.commit[:8]}) against {result.base[:8]}")
 

@@ -9,7 +9,7 @@ from tooltrial.agents import ask
 from tooltrial.candidates import gate
 from tooltrial.candidates.build import built_folder
 from tooltrial.candidates.exam import is_test, steers_building
-from tooltrial.candidates.own_tests import Suite
+from tooltrial.candidates.own_tests import WHOLE, Suite
 from tooltrial.candidates.repository import Conflict
 from tooltrial.experiments.candidate import approvals, cases, changes, exam_changes, outcomes, replays
 from tooltrial.experiments.candidate.replays import Builds
@@ -136,7 +136,7 @@ def _replay(builds: Builds, tests: OwnTests | None, terms: _Terms, report: Repor
     of_calls = [
         (change, ruling) for changed, ruling in rulings for change in changes.listed(lab, changed, ruling)
     ]
-    fixes = any(ruling.kind in ("fixed", "guided", "repaired") for _, ruling in rulings)
+    fixes = any(ruling.kind in ("fixed", "guided") for _, ruling in rulings)
     of_tests = list(exam_changes.of_tests(tests, fixes or bool(tests and tests.proving and tests.gained > 0)))
     approved = approvals.approved(lab, None if terms.by_model else commit)
     open_ = {c.id: c for c in (*(change for change, ruling in of_calls if not ruling.final), *of_tests)}
@@ -203,7 +203,8 @@ def _settled(change: Change, judgement: Judgement | None, approved: set[str], te
 
 def _rejections(found: Replay, terms: _Terms) -> Iterator[str]:
     if found.tests and (broken := found.tests.broken):
-        yield f"It fails the repository's own tests: {', '.join(broken[:NAMED])}{_more(broken)}."
+        named = f": {', '.join(broken[:NAMED])}{_more(broken)}."
+        yield f"It fails the repository's own tests{f', {found.tests.output}' if WHOLE in broken else named}"
     if terms.by_model and found.build_files:
         yield f"A model may not change CI, dependencies or build scripts: {', '.join(found.build_files)}."
     if refused_ := [change for change in found.distinct if not change.allowed]:

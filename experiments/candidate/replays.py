@@ -19,11 +19,13 @@ from tooltrial.experiments.running.lock import Report
 from tooltrial.model.base import Frozen
 from tooltrial.model.call import Call
 from tooltrial.model.results import Progress
+from tooltrial.model.version import VERSION
 from tooltrial.router.replay import results
 from tooltrial.router.replay.results import Result
 from tooltrial.router.replay.sides import Argv, BothSides, Sides, identity
 from tooltrial.system import places, snapshots
 from tooltrial.system.kept import Kept
+from tooltrial.system.workspace import remove
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -42,11 +44,9 @@ class Script(Frozen):
 class Builds:
     def __init__(self, lab: Lab, base: Bench, tried: Bench, kept: Path, report: Report) -> None:
         self.lab, self.base, self.tried, self._report = lab, base, tried, report
-        config = lab.config
         self.start = Call(argv=(), before=snapshots.name(base.start))
         """The place of a call in the fixture."""
-        # What a tool prints may depend on the day.
-        conditions = (config.tool, lab.evaluator, self.start.before, lab.data_version, datetime.date.today())
+        conditions = (VERSION, lab.config.tool, lab.evaluator, self.start.before, lab.data_version)
         old, new = (lab.content(bench.build.commit) for bench in (base, tried))
         self.of_base, self.of_tried = Kept(kept, conditions, old), Kept(kept, conditions, new)
         self.of_both = Kept(kept, conditions, old, new)
@@ -131,5 +131,14 @@ def opened(lab: Lab, base_commit: str, commit: str, report: Report = lambda _: N
         # One backend for both sides, so that its ids and address are no difference between them.
         tried.backend = base.backend
         # Data outside a fixture may have moved by the next command.
-        kept = places.kept(lab.config) if lab.config.kind == "fixture" else Path(passing)
+        kept = _todays(places.kept(lab.config)) if lab.config.kind == "fixture" else Path(passing)
         yield Builds(lab, base, tried, kept, report)
+
+
+def _todays(kept: Path) -> Path:
+    """What a tool prints may depend on the day. Yesterday's results may still be in use."""
+    today = datetime.date.today()
+    for folder in kept.glob("????-??-??"):
+        if folder.name < str(today - datetime.timedelta(1)):
+            remove(folder)
+    return kept / str(today)

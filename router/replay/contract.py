@@ -94,6 +94,9 @@ def rule(changed: Changed) -> Ruling:
     guided = changed.outcome("guided") if only_says else None
     if broken := changed.outcome("broken"):
         return Ruling("other", broken.why, True, True)
+    ours = all(case.source == "help" for case in changed.cases)
+    if old.exit_code and changed.novel and ours:  # it may crash on a value that we made up
+        return Ruling("new", final=new.crashed)
     if new.crashed and not old.crashed:
         return Ruling("other", "It now crashes." if new.exit_code else "It no longer ends.", True)
     if proof := changed.outcome("fixed") or guided:
@@ -118,10 +121,10 @@ def rule(changed: Changed) -> Ruling:
         return Ruling("message")
     if both.loses_data and not old.exit_code:
         return Ruling("other", "It now removes data that the base leaves.", True)
-    return _by_use(changed)
+    return _by_use(changed, ours)
 
 
-def _by_use(changed: Changed) -> Ruling:
+def _by_use(changed: Changed, ours: bool) -> Ruling:
     """A call worked, unless it failed, misled, or was made only by attempts that ended wrong."""
     old, new = changed.both.old, changed.both.new
     made = [case for case in changed.cases if case.attempt]
@@ -132,8 +135,7 @@ def _by_use(changed: Changed) -> Ruling:
     if old.exit_code:
         return Ruling("other", "The base refuses it, and the branch acts on it.")
     if new.exit_code:
-        ours = all(case.source == "help" for case in changed.cases) and not new.files
-        return Ruling("other", "It worked, and now fails.", harmful=not ours)
+        return Ruling("other", "It worked, and now fails.", harmful=bool(new.files) or not ours)
     names = ("files" if part == "state" else part for part in changed.both.parts if part != "stderr")
     return Ruling("other", f"It changes the {' and '.join(names)} of a call that worked.")
 

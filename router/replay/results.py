@@ -12,7 +12,10 @@ from tooltrial.system import snapshots, sqlite
 
 FILE, OTHER_FILES = "file ", "file with a new name"
 _BINARY = re.compile(rb"[\x00-\x06\x0e-\x1a]")
-_CRASH = re.compile(r"(?m)^Traceback \(most recent|^panic: |' .*panicked at |^\s+at .*:\d+:\d+\)?$")
+_CRASH = re.compile(r"(?m)^Traceback \(most recent|^panic: |' .*panicked at |^\s+at .*:\d+\)?$")
+# Where in its code a tool crashes or warns moves with every edit.
+_FRAME = re.compile(r'(?m)^  File ".*", line \d+.*\n(?:    .*\n)*')
+_CODE_LINE = re.compile(r"(\.(?:py|[cm]?js|go|rs))(?::\d+)+")
 _ALIGNED = 20_000
 """The most lines that are aligned one by one."""
 
@@ -59,7 +62,7 @@ def of(call: Call, before: bytes | None, after: bytes | None, ignored: Sequence[
                 files |= {part: _edit(was.get(part), now.get(part)) for part in sorted({*was, *now})}
     return Result(
         exit_code=call.exit_code,
-        streams={"stdout": call.stdout, "stderr": call.stderr},
+        streams={"stdout": call.stdout, "stderr": _CODE_LINE.sub(r"\1:0", _FRAME.sub("", call.stderr))},
         files={part: edit for part, edit in files.items() if edit},
         whole=call.exit_code is not None and not call.cut and (after is not None or before is None),
         seconds=call.seconds,
