@@ -212,7 +212,7 @@ def test_pairs_are_spared_only_if_nothing_before_the_last_failure_may_move(field
 
 def test_where_in_its_code_a_tool_crashes_is_no_change():
     def crash(line, error):
-        said = f'a.py:{line}: Old\nTraceback (most recent call last):\n  File "a.py", line {line}\n    f()\n{error}'
+        said = f'a.py:{line}: Old\nTraceback (most recent):\n  File "a.py", line {line}\n    f()\n{error}'
         return results.of(Call(argv=(), exit_code=1, stderr=said), None, None)
 
     assert crash(7, "KeyError") == crash(9, "KeyError") != crash(9, "OSError") and crash(7, "").crashed

@@ -220,7 +220,7 @@ def _reviewing(lab: Lab, wanted: bool, given: Limits) -> AbstractContextManager[
 
 def _with_replay(outlay: Outlay, experiment: Experiment) -> Outlay:
     replay = experiment.replay
-    harms = experiment.refusal not in (None, gate.UNCHANGED) or bool(replay and replay.harms)
+    harms = bool(experiment.refusal or (replay and replay.harms))
     return outlay.model_copy(update={"replay": replay, "harms": harms})
 
 
