@@ -74,7 +74,8 @@ def _answer_marks(
     by_rule = []
     if question.pattern:
         found = answers.compare_pattern(answer, question.pattern, question)
-        by_rule.append(Mark(found, f"Expected /{question.pattern}/."))
+        wanted = f"the question's `pattern`, which is the regular expression `{question.pattern}`"
+        by_rule.append(Mark(found, f"A right answer matches {wanted}."))
     if true is not None and (doubt := answers.misread_date(answer, true, question)):
         yield Mark("ungraded", doubt)  # a model could only guess
     elif true is not None:

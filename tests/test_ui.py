@@ -49,11 +49,14 @@ def serving(runner, ending=signal.SIGINT):
 
 @contextmanager
 def priced(folder, tool):
-    """A study whose model answers only while `awake` is set."""
-    awake = threading.Event()
+    """A study whose model answers only while `awake` is set. Request number `pause.after` clears that."""
+    awake, pause = threading.Event(), SimpleNamespace(after=None)
     awake.set()
 
     def script(request):
+        if pause.after and len(model.requests) >= pause.after:
+            pause.after = None
+            awake.clear()
         awake.wait()
         commands = [f"t {re.search(r'Part (.)', request.text)[1]}", "t count"]
         return Reply(command=commands[request.step]) if request.step < 2 else "ANSWER: 3"
@@ -65,7 +68,7 @@ def priced(folder, tool):
         env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
         try:
             yield SimpleNamespace(
-                study=study, runner=Runner(study.folder, folder / "tmp", env), model=model, awake=awake
+                study=study, runner=Runner(study.folder, folder / "tmp", env), model=model, awake=awake, pause=pause
             )
         finally:
             awake.set()
@@ -109,6 +112,17 @@ def run_named(ui, name):
 def ended(ui, name):
     until(lambda: run_named(ui, name)["end_time"], every=0.5)
     return run_named(ui, name)
+
+
+def launched(ui, command, **parameters):
+    """The run, once it has ended."""
+    path = f"deployments/{deployment_of(ui, f'launch {command}')}/create_flow_run"
+    return ended(ui, post(ui, path, {"parameters": parameters})["name"])
+
+
+def summary(ui, run):
+    own = {"artifacts": {"flow_run_id": {"any_": [run["id"]]}, "key": {"any_": ["summary"]}}}
+    return "".join(each["data"] for each in post(ui, "artifacts/filter", own)).replace("\u2060", "")
 
 
 def tasks_of(ui, result):
@@ -164,11 +178,9 @@ def test_a_run_launched_from_the_form_shows_its_spend_and_its_result(ui, page):
     page.get_by_label("Budget (USD)").fill("-5")
     page.get_by_role("button", name="Submit").click()
     expect(page.get_by_text("-5 is less than").first).to_be_visible()
-    page.reload()  # while an error shows, Prefect's next Submit only clears it
-    page.get_by_label("Run Name").fill("once more")
     page.get_by_label("Budget (USD)").fill("2.5")
     ui.awake.clear()
-    page.get_by_role("button", name="Submit").click()
+    page.get_by_role("button", name="Submit").dblclick()
     until(lambda: post(ui, "flow_runs/count", {"flow_runs": {"name": {"any_": ["once more"]}}}), 60, 0.5)
     address = f"{ui.site}/v2/runs/flow-run/{run_named(ui, 'once more')['id']}"
     page.goto(address)
@@ -181,18 +193,73 @@ def test_a_run_launched_from_the_form_shows_its_spend_and_its_result(ui, page):
     expect(page.get_by_role("link", name=re.compile(f"verdict-{copy.id}"))).to_contain_text(FIX)
     assert run_named(ui, "once more")["parameters"]["budget"] == 2.5
     assert copy.replicates == 1 and copy.cost > 0
+    launches = {"deployments": {"id": {"any_": [deployment_of(ui, "launch replication")]}}}
+    assert post(ui, "flow_runs/count", launches) == 1
 
 
-@pytest.mark.parametrize("wrong", [{"arms": ["Z"]}, {"arms": "E, Z"}, {"max_attempts": -5}, {"budget": 0}])
+def test_a_branch_is_checked_compared_and_validated_and_its_report_is_a_click_away(ui, page):
+    branch(ui.study.folder, "copy", {"t": TOOL % "x"})
+    checked = launched(ui, "check", branch="copy")
+    assert checked["state_name"] == "Allowed" and "ran on both sides" in summary(ui, checked)
+    compared = launched(ui, "compare", branch="copy", target="A")
+    assert compared["state_name"] == "Confirmed" and "has the same files as" in summary(ui, compared)
+    validated = launched(ui, "validate")
+    page.goto(f"{ui.site}/v2/runs/flow-run/{validated['id']}?tab=Artifacts")
+    card = page.get_by_role("link", name=re.compile("summary"))
+    expect(card).to_contain_text("git merge tooltrial/validated")
+    card.click()
+    page.goto(page.get_by_role("link", name="Open the report").get_attribute("href"))
+    expect(page.locator("h1")).to_have_text("Merge tooltrial/validated")
+    page.click("header >> text=Attempts")
+    expect(page.locator(".listed > li").first).to_contain_text("$0.")
+
+
+def test_a_baseline_that_its_limit_cut_short_says_so(ui):
+    run = launched(ui, "baseline", repeats=2, max_attempts=1)
+    assert run["state_name"] == "Stopped by a limit" and "the limit of 1 attempt" in summary(ui, run)
+    logs = post(ui, "logs/filter", {"logs": {"flow_run_id": {"any_": [run["id"]]}}})
+    totals = {int(n) for log in logs for n in re.findall(r"at most (\d+) attempts", log["message"])}
+    assert totals and max(totals) <= 4  # three were stored before
+
+
+@pytest.mark.parametrize("where", ["terminal", pytest.param("form", marks=pytest.mark.slow)])
+def test_a_cancelled_run_says_what_it_spent_and_is_resumed(ui, page, where):
+    before, asked = ui.study.status().spend, len(ui.model.requests)
+    ui.pause.after, repeats = asked + 12, {"terminal": 8, "form": 15}[where]
+    if where == "terminal":
+        process = ui.runner.start("baseline", "--repeats", str(repeats))
+    else:
+        launch = {"name": "cancel me", "parameters": {"repeats": repeats}}
+        post(ui, f"deployments/{deployment_of(ui, 'launch baseline')}/create_flow_run", launch)
+    until(lambda: not ui.awake.is_set())
+    running = {"flow_runs": {"state": {"type": {"any_": ["RUNNING"]}}}, "sort": "START_TIME_ASC"}
+    run = post(ui, "flow_runs/filter", running)[0]
+    page.goto(f"{ui.site}/v2/runs/flow-run/{run['id']}")
+    page.get_by_role("button", name="Open menu").click()
+    page.get_by_role("menuitem", name="Cancel").click()
+    page.get_by_role("alertdialog").get_by_role("button", name="Cancel Flow Run").click()
+    until(lambda: summary(ui, run), every=0.5)
+    said = summary(ui, run)
+    ui.awake.set()
+    own = {"flow_runs": {"id": {"any_": [run["id"]]}, "state": {"type": {"any_": ["CANCELLED"]}}}}
+    until(lambda: post(ui, "flow_runs/count", own), every=0.5)
+    if where == "terminal":
+        assert "It was cancelled" in process.communicate()[0]
+    spent = ui.study.status().spend - before
+    assert spent.attempts and f"Spent: {spent.attempts} attempt" in said and "`tooltrial resume`" in said
+    assert launched(ui, "resume")["state_name"] == "Completed"
+    assert ui.study.status().baseline.attempts == 3 * repeats
+
+
+@pytest.mark.parametrize("wrong", [{"arms": ["Z"]}, {"max_attempts": -5}, {"budget": 0}])
 def test_a_wrong_value_is_refused_before_a_run_exists(ui, wrong):
     with pytest.raises(urllib.error.HTTPError, match="409"):
         post(ui, f"deployments/{deployment_of(ui, 'launch arm')}/create_flow_run", {"parameters": wrong})
 
 
 def test_an_arm_with_nothing_to_try_says_why(ui, page):
-    launch = {"name": "again", "parameters": {"arms": ["E"]}}
-    post(ui, f"deployments/{deployment_of(ui, 'launch arm')}/create_flow_run", launch)
-    run = ended(ui, "again")
+    assert "There is no arm 'Z'" in launched(ui, "arm", arms="E, Z")["state"]["message"]
+    run = launched(ui, "arm", arms="e")
     assert run["state_name"] == run_named(ui, "arm E")["state_name"] == "Nothing to try"
     page.goto(f"{ui.site}/v2/runs/flow-run/{run['id']}")
     expect(page.get_by_text("already confirmed: A").first).to_be_visible()
@@ -239,7 +306,7 @@ def test_a_page_of_another_origin_cannot_start_a_run(ui, page):
             self.send_header("content-type", "text/html")
             self.end_headers()
 
-    deployment = deployment_of(ui, "launch baseline")
+    deployment = deployment_of(ui, "launch improve")
     path = f"deployments/{deployment}/create_flow_run"
     with HTTPServer(("127.0.0.1", 0), Blank) as other:
         threading.Thread(target=other.serve_forever, daemon=True).start()
