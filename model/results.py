@@ -48,6 +48,9 @@ class Spend(Frozen):
     def cost(self) -> float | None:
         return None if self.unpriced else self.known_cost
 
+    def __sub__(self, earlier: "Spend") -> "Spend":
+        return Spend(**{name: value - getattr(earlier, name) for name, value in self})
+
 
 class Entry(Frozen):
     """A stored attempt, without its calls."""
@@ -118,9 +121,17 @@ class Progress(Frozen):
     total: int = 0
     """The most attempts that this part of the run may take."""
     spend: Spend = Spend()
+    left: float | None = None
+    """Of the budget, in USD."""
     link: str | None = None
     note: str = ""
     """A line to keep on show, such as what a step found."""
+
+    @property
+    def share(self) -> float:
+        """How near it is to its end, or to that of the budget."""
+        cost = 0 if self.left is None else self.spend.known_cost
+        return max(self.done / (self.total or 1), cost and cost / (cost + (self.left or 0)))
 
 
 class Baseline(Frozen):

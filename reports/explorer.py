@@ -23,18 +23,6 @@ PER_PART = 25
 SCRIPT = (files("tooltrial.reports") / "templates/explorer.js").read_text(encoding="utf-8")
 SCRIPT_HASH = f"sha256-{base64.b64encode(hashlib.sha256(SCRIPT.encode()).digest()).decode()}"
 """The page allows this script, and no other."""
-NAMES = {
-    "A": "dead end",
-    "B": "guided error",
-    "C": "any silent failure",
-    "D": "wasted effort",
-    "E": "environment",
-    "F": "ignored hint",
-    "control": "before a change",
-    "candidate": "after a change",
-    "other-baseline": "another baseline",
-}
-"""Everyday words for the labels and sides whose own names say nothing."""
 MERGE = "merge"
 """Stands in an address for the validation, where an experiment has its id."""
 
@@ -96,7 +84,7 @@ def index(findings: Findings, rows: Sequence[AttemptRow]) -> dict[str, object]:
             for id_, each in pairs(findings).items()
         },
         "meanings": findings.meanings,
-        "names": NAMES,
+        "names": text.NAMES,
         "perPart": PER_PART,
     }
 
@@ -112,7 +100,7 @@ def choices(findings: Findings, rows: Sequence[AttemptRow]) -> dict[str, list[tu
     }
     tested = [result for result in findings.experiments if result.attempts]
     named: dict[str, list[tuple[object, str]]] = {
-        name: [(value, NAMES.get(value, value)) for value in each] for name, each in values.items()
+        name: [(value, text.NAMES.get(value, value)) for value in each] for name, each in values.items()
     }
     return named | {"experiment": [(result.id, f"{result.id} {result.branch}") for result in tested]}
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from tooltrial.model.arm import ArmRow, Frontier, Hypothesis
+from tooltrial.model.arm import ArmRow, Frontier, Handled, Hypothesis
 from tooltrial.model.attempt import Attempt, Summary
 from tooltrial.model.experiment import Pair
 from tooltrial.model.fix import Fix
@@ -48,6 +48,7 @@ class Findings:
     """The ids of the other traps, which ask a sealed question."""
     fixes: Callable[[], Sequence[Fix]] = tuple
     """Those that a validation would take. To find them, it may run traps' tests."""
+    unfixed: Callable[[], Sequence[Handled]] = tuple
     arms: Sequence[ArmRow] = ()
     hypotheses: Sequence[Hypothesis] = ()
     frontiers: dict[str, Frontier] = field(default_factory=dict)

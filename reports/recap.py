@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from tooltrial.model.arm import ArmRow, ArmRuns, Handled
 from tooltrial.model.attempt import Attempt
+from tooltrial.model.checked import Checked
 from tooltrial.model.config import Tool
 from tooltrial.model.fix import Fix
 from tooltrial.model.improved import Improved, PullRequest
 from tooltrial.model.label import CLEAN
 from tooltrial.model.question import Question
-from tooltrial.model.results import Baseline, Comparison, Comparisons, Validated
+from tooltrial.model.results import Baseline, Comparison, Comparisons, Validated, Versus
 from tooltrial.reports import text
 from tooltrial.reports.text import count, money
 
@@ -37,12 +38,37 @@ def recap(result: object) -> Recap:
 @recap.register
 def _baseline(result: Baseline) -> Recap:
     answers = ", ".join(f"{number} {grade}" for grade, number in result.answers.items() if number)
-    failures = ", ".join(f"{label} {number}" for label, number in result.labels.items() if label != CLEAN)
+    failures = ", ".join(
+        f"{text.NAMES.get(label, label)} {number}"
+        for label, number in result.labels.items()
+        if label != CLEAN
+    )
     lines = (f"{count(result.attempts, 'attempt')}: {answers}.", f"Failures: {failures or 'none'}.")
     return Recap(
-        "Completed",
+        "Completed" if result.attempts >= result.planned else "Stopped by a limit",
         (*lines, *text.baseline_notes(result), *result.warnings, *[SIMULATED] * result.setting.simulated),
     )
+
+
+@recap.register
+def _checked(result: Checked) -> Recap:
+    lines = [f"{result.ref}: {result.faults or 'every change is allowed.'}"]
+    if replay := result.replay:
+        lines += [text.replayed(replay), *map(": ".join, text.replay_notes(replay))]
+        lines += (
+            f"`{c.subject}` changes. {c.why} `tooltrial accept changes {c.id}`" for c in replay.behaviour
+        )
+    return Recap("Rejected" if result.faults else "Allowed", tuple(lines))
+
+
+@recap.register
+def _versus(result: Versus) -> Recap:
+    right = (
+        f"With {way}, {n} of {result.pairs} were right."
+        for way, n in zip(result.ways, result.right, strict=True)
+    )
+    lines = (f"{result.better or 'Neither'} is shown to be better.", *right, *result.warnings)
+    return Recap("Completed", (*lines, *[SIMULATED] * result.setting.simulated))
 
 
 @recap.register
@@ -78,7 +104,7 @@ def _arms(result: ArmRuns) -> Recap:
 
 @recap.register
 def _validated(result: Validated) -> Recap:
-    head = f"{result.branch} is ready to merge." if result.ready else "Nothing is ready to merge."
+    head = f"Ready to merge: `git merge {result.branch}`" if result.ready else "Nothing is ready to merge."
     left_out = (f"Left out: {branch}. {why}" for branch, why in result.left_out.items())
     lines = (head, result.reason, f"Merged: {', '.join(result.merged)}.", *left_out)
     return Recap("Ready" if result.ready else "Not ready", (*lines, *[SIMULATED] * result.setting.simulated))

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from tooltrial.model.attempt import UNEXPLAINED, Summary
 from tooltrial.model.call import Call
 from tooltrial.model.experiment import Effect, Readiness, Regression, Saving
-from tooltrial.model.label import CLEAN, UNCHECKED, Label, Probe
+from tooltrial.model.label import CLEAN, UNCHECKED, Label
 from tooltrial.model.listing import ShownGrade
 from tooltrial.model.replay import Change, Replay
 from tooltrial.model.results import Baseline, Comparison, Setting
@@ -36,6 +36,18 @@ MEANINGS = {
     CLEAN: "It was checked, and nothing was wrong",
     UNCHECKED: "No rule or probe could examine it",
 }
+NAMES = {
+    "A": "dead end",
+    "B": "guided error",
+    "C": "any silent failure",
+    "D": "wasted effort",
+    "E": "environment",
+    "F": "ignored hint",
+    "control": "before a change",
+    "candidate": "after a change",
+    "other-baseline": "another baseline",
+}
+"""Everyday words for the labels and sides whose own names say nothing."""
 OUTCOMES = {1: "won", -1: "lost", 0: "tied"}
 FAILURES = "calls that failed, misled or wasted effort"
 """Classes A, C and D, which are charged to the tool."""
@@ -115,10 +127,6 @@ def witness(label: Label, program: str) -> str:
     shows = found.shows.rstrip(".")
     judged = " We ran it; that the difference matters is a model's judgement." * (found.source == "model")
     return f"`{line(program, found.argv)}`{f': {shows}' * (shows not in label.evidence)}.{judged}"
-
-
-def probe(made: Probe, program: str) -> str:
-    return f"{made.kind}: `{line(program, made.argv)}` → {made.result}{' (conclusive)' * made.conclusive}"
 
 
 def call_notes(call: Call) -> Iterator[str]:

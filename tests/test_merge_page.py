@@ -58,6 +58,7 @@ def test_one_page_holds_all_that_the_merge_is_decided_on(page, study):
     assert result.replay.behaviour
     for change in result.replay.behaviour:
         assert f"tooltrial accept changes {change.id}" in shown
+    assert study.accept_changes([change.id for change in result.replay.distinct]).accepted
     assert all(sentence.replace("`", "") in shown for sentence in result.replay.not_run)
 
     page.click("#merge-pairs-list summary")

@@ -68,7 +68,11 @@ def priced(folder, tool):
         env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
         try:
             yield SimpleNamespace(
-                study=study, runner=Runner(study.folder, folder / "tmp", env), model=model, awake=awake, pause=pause
+                study=study,
+                runner=Runner(study.folder, folder / "tmp", env),
+                model=model,
+                awake=awake,
+                pause=pause,
             )
         finally:
             awake.set()

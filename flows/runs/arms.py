@@ -40,7 +40,7 @@ def arm(
                     own, seen, proposer, places[name], max(sum(places.values()), 1), compare.publish
                 )
                 one = functools.partial(_one, own, arms[name], seen, workshop, proposer)
-                tracking.as_flow(lab, f"arm {name}", f"arm {name}", one)
+                tracking.as_flow(own, f"arm {name}", f"arm {name}", one)
     result = arm_results.of_run(lab, run.id)
     rows = [
         row.model_dump(include={"arm", "candidates", "attempts", "cost", "proposer"}) for row in result.arms

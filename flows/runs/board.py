@@ -4,11 +4,13 @@ import errno
 import json
 import socket
 import textwrap
+import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from uuid import UUID
 
 import httpx
@@ -16,38 +18,41 @@ from markupsafe import Markup
 from prefect import get_client
 from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate, LogCreate
 from prefect.client.schemas.objects import State
+from prefect.exceptions import ObjectNotFound
 from prefect.runtime import flow_run
 from prefect.settings import PREFECT_API_URL
 from prefect.states import Completed
 
+from tooltrial.flows.runs import leftovers
+from tooltrial.flows.ui import server
+from tooltrial.model.errors import Stopped
 from tooltrial.model.results import Comparison, Progress, Spend
 from tooltrial.reports import templating
-from tooltrial.reports.recap import recap, spent
-from tooltrial.reports.text import plain
+from tooltrial.reports.recap import Recap, recap, spent
+from tooltrial.reports.text import money, plain
+from tooltrial.system import processes
 
 SECONDS = 3
 """Between updates of a page."""
 CARD_WIDTH = 34
 """Characters that fit on a line of an artifact's card, which Prefect does not wrap."""
+RESUME = "No finished attempt is lost: `tooltrial resume` goes on, and so does Resume under Deployments."
 _open: ContextVar[tuple["Board", ...]] = ContextVar("boards", default=())
 
 
 class Board:
     """The page of the flow that is running."""
 
-    def __init__(self) -> None:
+    def __init__(self, home: Path, spend: Callable[[], Spend]) -> None:
         self.id, self._client = UUID(flow_run.id), get_client(sync_client=True)
+        self.spend, self._report = spend, server.report_page(home, PREFECT_API_URL.value())
         self._progress = Progress(title="Starting")
-        self._spends: dict[str, Spend] = {}
-        """Of each run inside it, by its link."""
         self._bar: UUID | None = None
         self._logs: list[LogCreate] = []
         self._sent = 0.0
 
     def show(self, progress: Progress) -> None:
         earlier, self._progress = self._progress, progress
-        if progress.link:
-            self._spends[progress.link] = progress.spend
         if progress.note:
             self.log([progress.note])
         elif (progress.title, 10 * progress.done // (progress.total or 1)) != (
@@ -56,7 +61,7 @@ class Board:
         ):
             self.log([self._described()])
         if progress.title != earlier.title or time.monotonic() > self._sent + SECONDS:
-            self.send(100 * progress.done / (progress.total or 1), self._described())
+            self.send(100 * progress.share, self._described())
 
     def log(self, lines: Iterable[str], task: UUID | None = None) -> None:
         """Add to the flow's log, or to a task's. The UI sorts by time, so each line gets its own."""
@@ -89,33 +94,59 @@ class Board:
 
     def finish(self, result: object) -> State[None]:
         """Post the summary. Gives the state in which the flow should end, which is named for the outcome."""
-        outcome, lines, total = recap(result)
-        cost = [f"Spent: {total or self._spent()}."] if total or self._spends else []
-        self.log([*lines, *cost])
-        self.send(100, " ".join([f"{outcome}.", *cost]))
+        said = recap(result)
+        self._close(said, 100)
+        return Completed(name=said.outcome, message=plain(said.lines[0]))
+
+    def stop(self, error: BaseException) -> None:
+        """Post what was spent, and how to go on."""
+        stopped = processes.interrupted.is_set() or not isinstance(error, Exception)
+        resumable = stopped or isinstance(error, Stopped)
+        said = Recap("Stopped" if resumable else "Failed", (RESUME if stopped else str(error),))
+        with suppress(httpx.HTTPError):
+            self._close(said, 100 * self._progress.share)
+
+    def watch(self, ended: threading.Event) -> None:
+        """Stop the run if it is cancelled in the UI. Prefect does that only for a run that it launched."""
+        while not ended.wait(SECONDS):
+            with suppress(httpx.HTTPError, ObjectNotFound):
+                state = self._client.read_flow_run(self.id).state
+                if state and (state.is_cancelling() or state.is_cancelled()) and not ended.is_set():
+                    processes.interrupted.set()
+
+    def _close(self, said: Recap, percent: float) -> None:
+        cost, report = f"Spent: {said.spent or self._spent()}.", self._report
+        self.log([*said.lines, cost, f"The report: {report or 'run `tooltrial report`'}"])
+        self.send(percent, f"{said.outcome}. {cost}")
         if not server_died():
-            self.post("summary", "markdown", _card([outcome, lines[0], *cost]), _page([*lines, *cost]))
-        return Completed(name=outcome, message=plain(lines[0]))
+            page = _page([*said.lines, cost]) + (f"[Open the report]({report})" if report else "")
+            self.post("summary", "markdown", _card([said.outcome, said.lines[0], cost]), page)
 
     def _described(self) -> str:
         now = self._progress
         part = f", {now.done} of at most {now.total} attempts" if now.total else ""
-        return f"{now.title}{part}. Spent so far: {self._spent()}."
+        left = "" if now.left is None else f" Left of the budget: {money(now.left)}."
+        return f"{now.title}{part}. Spent so far: {self._spent()}.{left}"
 
     def _spent(self) -> str:
-        attempts = sum(each.attempts for each in self._spends.values())
-        costs = [each.cost for each in self._spends.values()]
-        return spent(attempts, None if None in costs else sum(filter(None, costs)))
+        spend = self.spend()
+        return spent(spend.attempts, spend.cost)
 
 
 @contextmanager
-def opened() -> Iterator[Board]:
+def opened(home: Path, spend: Callable[[], Spend]) -> Iterator[Board]:
     """The board of the running flow. It also gets the artifacts of every subflow."""
-    board = Board()
+    board, ended = Board(home, spend), threading.Event()
     token = _open.set((*_open.get(), board))
+    threading.Thread(target=board.watch, args=(ended,), daemon=True).start()
     try:
-        yield board
+        with leftovers.alive(home, board.id):
+            yield board
+    except BaseException as error:
+        board.stop(error)
+        raise
     finally:
+        ended.set()
         _open.reset(token)
 
 

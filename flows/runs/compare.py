@@ -18,8 +18,18 @@ def compare(run: Run, candidates: list[dict[str, Any]], choices: dict[str, Any])
         records.append(
             screen.prepare(run.lab, candidate, Choices(**choices), run.seed, len(candidates), run.report)
         )
-    found = conduct(run, records, publish)
+    found = [
+        _under_its_name(result, fields["branch"])
+        for result, fields in zip(conduct(run, records, publish), candidates, strict=True)
+    ]
     return Comparisons(experiments=tuple(found), attempts_spent=run.spend().attempts, link=run.link)
+
+
+def _under_its_name(result: Comparison, asked: str) -> Comparison:
+    same = f"{asked} has the same files as {result.branch}, so this is that experiment."
+    return (
+        result if asked == result.branch else result.model_copy(update={"reason": f"{same} {result.reason}"})
+    )
 
 
 def replicate(run: Run, id: int) -> Comparison:

@@ -14,11 +14,11 @@ from prefect.events import Event
 from prefect.events.clients import PrefectEventsClient
 from prefect.events.worker import EventsWorker
 from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
+from prefect.states import Cancelled
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.running.run import Run
-from tooltrial.flows.runs import board, leftovers
+from tooltrial.flows.runs import board
 from tooltrial.flows.runs.board import Board, server_died
 from tooltrial.flows.runs.pages import AttemptPages
 from tooltrial.flows.ui.server import page
@@ -61,7 +61,9 @@ def tracked(run: Run, url: str, command: str, title: str, body: Callable[[Run], 
 
         def report(progress: Progress) -> None:
             nonlocal last
-            last = progress.model_copy(update={"spend": run.spend(), "link": link})
+            total = min(progress.total, progress.done + run.account.attempts_left())
+            figures = {"total": total, "spend": run.spend(), "left": run.account.left(), "link": link}
+            last = progress.model_copy(update=figures)
             shown.show(last)
             run.report(last)
 
@@ -73,7 +75,7 @@ def tracked(run: Run, url: str, command: str, title: str, body: Callable[[Run], 
 
     EventsWorker.set_client_override(_Events if url.startswith("http://127.0.0.1:") else None, url=url)
     try:
-        result = as_flow(run.lab, command, title, linked)
+        result = as_flow(run, command, title, linked)
     finally:
         EventsWorker.set_client_override(None)
     with ThreadPoolExecutor(1) as pool:  # in a notebook's event loop, it would have to be awaited
@@ -81,20 +83,24 @@ def tracked(run: Run, url: str, command: str, title: str, body: Callable[[Run], 
     return result
 
 
-def as_flow(lab: Lab, name: str, title: str, body: Callable[[Board], T]) -> T:
+def as_flow(run: Run, name: str, title: str, body: Callable[[Board], T]) -> T:
     """Call `body` as a flow, or as a subflow if one is running.
 
     Prefect is only a view. If it fails once `body` has ended, what `body` gave or raised stands.
     """
+    lab = run.lab
     results: list[T] = []
     errors: list[BaseException] = []
 
     def recorded() -> State[None]:
         try:
-            with board.opened() as shown, leftovers.alive(lab.config.state / "prefect", shown.id):
+            with board.opened(lab.config.state / "prefect", run.spend) as shown:
                 results.append(body(shown))
                 return shown.finish(results[0])
         except BaseException as error:
+            if isinstance(error, Exception) and processes.interrupted.is_set():
+                errors.append(Stopped(f"It was cancelled. {board.RESUME}"))
+                return Cancelled(message=str(errors[0]))
             errors.append(error)
             if not isinstance(error, Exception):
                 processes.interrupted.set()  # before Prefect waits for the running tasks

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import pkgutil
-import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -21,7 +20,11 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from pydantic.json_schema import SkipJsonSchema
 
 from tooltrial.arms.base import known
+from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.running import lock
 from tooltrial.flows.runs import board, leftovers
+from tooltrial.flows.ui import server
+from tooltrial.model.results import Spend
 from tooltrial.system.config import load_config
 
 CONFIG = load_config(Path(os.environ["TOOLTRIAL_STUDY"]))
@@ -33,7 +36,6 @@ if TYPE_CHECKING:
     AgentName = str
 else:
     ArmName, AgentName = Literal[tuple(known())], Literal[tuple(CONFIG.every_agent)]
-_ARM = "|".join(map(re.escape, known()))
 _FROM_CONFIG = "If it is empty, the config's [run] decides."
 
 
@@ -46,8 +48,8 @@ Empty = SkipJsonSchema[None]
 """With a plain None, the form asks for a type before it shows a box."""
 Arms = Annotated[
     Annotated[list[ArmName], Field(title="Chosen", min_length=1)]
-    | Annotated[str, Field(title="Typed, as in B, E", pattern=rf"^({_ARM})([ ,]+({_ARM}))*$")],
-    _field("Arms", "Ways to propose fixes. E makes one small fix for each failure."),
+    | Annotated[str, Field(title="Typed, as in B, E")],
+    _field("Arms", "Ways to come up with fixes. E makes one small fix for each trap."),
 ]
 Agent = Annotated[AgentName, _field("Agent", "Which of the config's agents makes the attempts.")]
 Budget = Annotated[PositiveFloat | Empty, _field("Budget (USD)", f"The most to spend. {_FROM_CONFIG}")]
@@ -55,6 +57,7 @@ MaxAttempts = Annotated[PositiveInt | Empty, _field("Most attempts", f"The most 
 Repeats = Annotated[PositiveInt | Empty, _field("Repeats", f"Attempts on each question. {_FROM_CONFIG}")]
 Candidates = Annotated[PositiveInt | Empty, _field("Most candidates", "The most fixes that each arm tests.")]
 Experiment = Annotated[PositiveInt, _field("Experiment", "Its number, as in the report and on its verdict.")]
+Branch = Annotated[str, _field("Branch", "A branch of the tool's repository, or any other git ref.")]
 Seed = Annotated[int, _field("Seed", "Seeds every random choice.")]
 
 
@@ -99,6 +102,49 @@ def arm(
     return _launched(agent, lambda study: study.run_arms(arms, candidates=candidates, **limits))
 
 
+@flow(name="launch check")
+def check(
+    branch: Branch,
+    review: Annotated[bool, _field("Review", "Have the model read the diff and try it. That costs.")] = False,
+    budget: Budget = None,
+) -> State[None]:
+    """Build a branch, run its tests, and list every call that it changes. No agent runs."""
+    return _launched("default", lambda study: study.check(branch, review=review, budget=budget))
+
+
+@flow(name="launch compare")
+def compare(
+    branch: Branch,
+    target: Annotated[str, _field("Target", "The label that it should remove, such as c-truncated.")],
+    budget: Budget = None,
+    max_attempts: MaxAttempts = None,
+    seed: Seed = 0,
+    agent: Agent = "default",
+) -> State[None]:
+    """Ask the agent the same questions with and without a branch. It needs a baseline."""
+    limits = {"seed": seed, "budget": budget, "max_attempts": max_attempts}
+    return _launched(agent, lambda study: study.compare(branch, target, **limits))
+
+
+@flow(name="launch validate")
+def validate(
+    exclude: Annotated[str, _field("Leave out", "Branches, with spaces between them.")] = "",
+    budget: Budget = None,
+    max_attempts: MaxAttempts = None,
+    seed: Seed = 0,
+    agent: Agent = "default",
+) -> State[None]:
+    """Merge the fixes that passed, and try the agent on the merge. If it is ready, it gets a branch."""
+    limits = {"seed": seed, "budget": budget, "max_attempts": max_attempts}
+    return _launched(agent, lambda study: study.validate(exclude=exclude.split(), **limits))
+
+
+@flow(name="launch resume")
+def resume() -> State[None]:
+    """Finish the last run that was cancelled or interrupted, within what is left of its limits."""
+    return _launched("default", lambda study: study.resume())
+
+
 @flow(name="launch replication")
 def replicate(
     experiment: Experiment = 1,
@@ -116,13 +162,21 @@ TITLES: dict[str, Flow[..., Any]] = {
     "Improve the tool": improve,
     "Measure the baseline": baseline,
     "Run arms": arm,
+    "Check a branch": check,
+    "Compare a branch": compare,
+    "Validate the merge": validate,
     "Repeat an experiment": replicate,
+    "Resume": resume,
 }
 
 
 def _launched(agent: str, command: Callable[[Any], object]) -> State[None]:
     """These flows use the public API as a user's would. Nothing imports them, so it makes no cycle."""
-    with board.opened() as shown, leftovers.alive(HOME, shown.id):
+    lab = Lab(CONFIG.folder)
+    with board.opened(HOME, Spend) as shown:
+        with lock.alone(lab, shown.show):  # what a run before it spends is not its own
+            before = lab.store.runs.spend()
+        shown.spend = lambda: lab.store.runs.spend() - before
         study = pkgutil.resolve_name("tooltrial:Study")(CONFIG.folder, agent=agent, on_progress=shown.show)
         return shown.finish(command(study))
 
@@ -152,10 +206,16 @@ def serve() -> None:
     study, ready = sys.argv[1:]
 
     async def start(client: SyncPrefectClient) -> None:
+        report = server.report_page(HOME, os.environ["PREFECT_API_URL"])
+        link = f"\n\n[Open the report]({report})" if report else ""
         runner = Runner(name=study, query_seconds=2, limit=1)
         for title, each in TITLES.items():
             added = await runner.aadd_flow(
-                each, f"{title} ({study})", tags=["tooltrial"], entrypoint_type=EntrypointType.MODULE_PATH
+                each,
+                f"{title} ({study})",
+                description=f"{each.description}{link}",
+                tags=["tooltrial"],
+                entrypoint_type=EntrypointType.MODULE_PATH,
             )
             client.update_deployment(added, _form(each))
         Path(ready).touch()

@@ -1,13 +1,21 @@
 """Prefect's server, closed to pages of other origins. It can start runs, and runs cost money."""
 
 import gc
+import os
+import pkgutil
+import threading
+from pathlib import Path
 
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
-from starlette.responses import PlainTextResponse
+from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from tooltrial.flows.ui.corrections import corrected
+from tooltrial.model.errors import TooltrialError
+
+_writing = threading.Lock()
 
 
 def app() -> ASGIApp:
@@ -18,13 +26,25 @@ def app() -> ASGIApp:
 
     async def checked(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan" or _is_ours(Headers(scope=scope)):
-            await prefect(scope, receive, send)
+            answer = await run_in_threadpool(_report) if scope.get("path") == "/report" else prefect
+            await answer(scope, receive, send)
         elif scope["type"] == "websocket":
             await WebSocketClose(1008)(scope, receive, send)
         else:
             await PlainTextResponse("Only pages of this server may call it.", 403)(scope, receive, send)
 
     return checked
+
+
+def _report() -> Response:
+    """Made anew for each visit, so that it never calls ready what no longer is."""
+    home = Path(os.environ["PREFECT_HOME"])
+    try:
+        with _writing:
+            written = pkgutil.resolve_name("tooltrial:Study")(home.parents[1]).report(home / "report.html")
+            return HTMLResponse(Path(written.path).read_bytes())
+    except TooltrialError as error:
+        return PlainTextResponse(str(error), 409)
 
 
 def _is_ours(headers: Headers) -> bool:

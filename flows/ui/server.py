@@ -142,6 +142,12 @@ def page(url: str, path: str = "runs") -> str:
     return f"{url.rstrip('/').removesuffix('/api')}/v2/{path}"
 
 
+def report_page(home: Path, url: str) -> str | None:
+    """Where the study's report is served. Only a server of ours does that."""
+    ours = (home / "url").is_file() and (home / "url").read_text() == url
+    return f"{url.removesuffix('/api')}/report" if ours else None
+
+
 @contextmanager
 def connected(home: Path, server: Server | str) -> Iterator[str]:
     """Import Prefect, and point it at a server. Gives the API's address."""
