@@ -19,7 +19,7 @@ from tooltrial.model.experiment import (
     Verdict,
 )
 from tooltrial.model.fix import Fix
-from tooltrial.model.learnt import Investigation
+from tooltrial.model.investigation import Investigation
 from tooltrial.model.replay import Replay
 from tooltrial.model.score import Recovery
 from tooltrial.model.spending import FREE, CostRange

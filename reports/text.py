@@ -124,6 +124,8 @@ def witness(label: Label, program: str) -> str:
     """Empty if it has none. It does not repeat what the label's evidence says."""
     if not (found := label.witness):
         return ""
+    if found.claim == "test":
+        return found.shows
     shows = found.shows.rstrip(".")
     judged = " We ran it; that the difference matters is a model's judgement." * (found.source == "model")
     return f"`{line(program, found.argv)}`{f': {shows}' * (shows not in label.evidence)}.{judged}"
@@ -131,7 +133,11 @@ def witness(label: Label, program: str) -> str:
 
 def call_notes(call: Call) -> Iterator[str]:
     if call.label.suspected:
-        yield "This is only suspected: no probe could run."
+        yield "This is only suspected: no second call proves it."
+    if call.label.pending:
+        yield "The model has yet to judge this call."
+    if call.label.judge != "rules":
+        yield {"model": "A model gave this label.", "person": "You gave this label."}[call.label.judge]
     if call.label.falsehood:
         yield f"Its message is false: {call.label.falsehood}"
     if hint := call.label.hint:
@@ -161,6 +167,10 @@ def baseline_notes(baseline: Baseline) -> Iterator[str]:
             f"Carried over from an earlier base: {count(baseline.carried, 'attempt')}. "
             "Nothing that they saw has changed."
         )
+    if loads := baseline.skill_loads:
+        yield f"The skill was offered, and loaded in {loads[0]} of {loads[1]} attempts."
+    if loads := baseline.stray_skill_loads:
+        yield f"Where it should not load, it did in {loads[0]} of {loads[1]} attempts."
 
 
 def amount(value: float, unit: str) -> str:

@@ -54,6 +54,8 @@ def priced(folder, tool):
     awake.set()
 
     def script(request):
+        if "ANSWER" not in request.text:  # the reviewer
+            return '{"calls": [], "changes": []}'
         if pause.after and len(model.requests) >= pause.after:
             pause.after = None
             awake.clear()

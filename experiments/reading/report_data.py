@@ -9,6 +9,7 @@ from tooltrial.candidates.exam import Exam, Referenced
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.merging import fixes
 from tooltrial.experiments.merging.validation import as_stored, still_ready
+from tooltrial.experiments.proposing import fixing
 from tooltrial.experiments.reading import listing
 from tooltrial.model.arm import ArmRow, Frontier, Plan
 from tooltrial.model.principle import PRINCIPLES
@@ -55,6 +56,7 @@ def gather(lab: Lab, status: Status) -> Findings:
         traps=[trap for trap in lab.traps if trap.id not in hidden],
         sealed_traps=hidden,
         fixes=functools.cache(lambda: fixes.standing(lab)),
+        unfixed=lambda: fixing.unfixed(lab),
         arms=[ArmRow(**note.record) for note in notes("arm")],
         hypotheses=[each for note in notes("plan") for each in Plan(**note.record).hypotheses],
         frontiers={note.arm or "": Frontier(**note.record) for note in notes("frontier")},

@@ -161,9 +161,9 @@ def verdict(result: Comparison) -> None:
         board.post(f"verdict-{result.id}", "markdown", _card(lines[:2]), _page(lines))
 
 
-def server_died(address: str = "") -> bool:
+def server_died() -> bool:
     """Whether the Prefect server is on this machine, and its port is closed."""
-    url = httpx.URL(address or PREFECT_API_URL.value() or "")
+    url = httpx.URL(PREFECT_API_URL.value() or "")
     with socket.socket() as probe:
         return url.host == "127.0.0.1" and probe.connect_ex((url.host, url.port or 80)) == errno.ECONNREFUSED
 

@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 import httpx
 from prefect import flow, tags
 from prefect.client.schemas.objects import State
-from prefect.events import Event
 from prefect.events.clients import PrefectEventsClient
 from prefect.events.worker import EventsWorker
 from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
@@ -32,18 +31,6 @@ _SERVER = (
     "Then run `tooltrial resume`. No finished attempt is lost."
 )
 _body: ContextVar[Callable[[], State[None]]] = ContextVar("body")
-
-
-class _Events(PrefectEventsClient):
-    """Prefect's own would try for ten seconds to send each event to a server that has ended, also at exit."""
-
-    def __init__(self, url: str) -> None:
-        super().__init__(url)
-        self.url = url
-
-    async def emit(self, event: Event) -> None:
-        if not server_died(self.url):
-            await super().emit(event)
 
 
 def _flow() -> State[None]:
@@ -73,7 +60,8 @@ def tracked(run: Run, url: str, command: str, title: str, body: Callable[[Run], 
         report(last)  # with all that was spent
         return result
 
-    EventsWorker.set_client_override(_Events if url.startswith("http://127.0.0.1:") else None, url=url)
+    if url.startswith("http://127.0.0.1:"):  # or each event would wait seconds for a server that has ended
+        EventsWorker.set_client_override(PrefectEventsClient, api_url=url, reconnection_attempts=2)
     try:
         result = as_flow(run, command, title, linked)
     finally:
