@@ -136,8 +136,8 @@ def call_notes(call: Call) -> Iterator[str]:
         yield "This is only suspected: no second call proves it."
     if call.label.pending:
         yield "The model has yet to judge this call."
-    if call.label.judge != "rules":
-        yield {"model": "A model gave this label.", "person": "You gave this label."}[call.label.judge]
+    if call.label.judge == "model":
+        yield "A model gave this label."
     if call.label.falsehood:
         yield f"Its message is false: {call.label.falsehood}"
     if hint := call.label.hint:

@@ -67,9 +67,7 @@ def check(
     tests = own_tests(lab, commit)
     with replays.opened(lab, lab.base, commit, report) as builds:
         found = _replay(builds, tests, terms, report)
-    approvals.offer(
-        lab, (change for change in found.distinct if change.kind in ("other", "intended", "declared"))
-    )
+    approvals.offer(lab, found.distinct)
     faults = " ".join(filter(None, (found.rejection, *(objection.reason for objection in found.objections))))
     return Checked(commit=commit, base=lab.base, replay=found, faults=faults)
 

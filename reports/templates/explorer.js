@@ -134,7 +134,7 @@ function showCall(call, row, typed) {
     call.evidence && h("p", prose(call.evidence)),
     call.witness && h("p.witness", h("b", "Proof "), prose(call.witness)),
     call.notes?.map(note => h("p.soft", prose(note))),
-    h("p.action", fine ? "If it misled: " : "If it was fine: ", h("code.command", correction)),
+    h("p.action", fine ? "If it misled (or with another label): " : "If it was fine: ", h("code.command", correction)),
     call.checks && fold("probes", "How it was checked", h("ul", call.checks.map(each => h("li", prose(each))))),
     streams.map(name => fold("probes", `This call's ${name}`, h("div.terminal", output(call[name])))),
   );
