@@ -1,6 +1,7 @@
 """Writing a new study's config and bank, and adding to them without disturbing what the user wrote."""
 
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -32,10 +33,12 @@ class Described(TypedDict, total=False):
     name: str | None
     suite: bool | None
     """Study all the programs of a package together."""
+    mcp: bool | None
+    """The program is an MCP server on stdio."""
     build: str | None
     run: str | None
     installed: str | None
-    """A program on PATH, to study without its source."""
+    """A program on PATH, with any arguments, to study without its source."""
     fixture: str | Path | None
     home: str | Path | None
     """What each attempt's HOME starts with."""
@@ -75,6 +78,8 @@ def write_study(folder: Path, given: Described, report: Report) -> None:
             )
         state |= {key: os.path.relpath(Path(path).resolve(), folder)} if path else {}
     tool = _installed(folder, installed, given) if installed else _from_source(folder, given, state, report)
+    if given.get("mcp"):
+        tool |= {"mcp": True, "name": re.sub(r"[.+]", "-", tool["name"]), "preset": None}
     model = given.get("model")
     kind = given.get("agent") or _usual_agent(model)
     if kind == "command" or (kind == "dspy" and not model):
@@ -176,6 +181,7 @@ def _from_source(folder: Path, given: Described, state: Mapping[str, str], repor
 def _installed(folder: Path, program: str, given: Described) -> dict[str, Any]:
     if clash := [key for key in ("repo", "base", "suite", "build", "run") if given.get(key)]:
         raise UsageError(f"--installed and --{clash[0]} exclude each other. Leave one out.")
+    program, *args = [program] if shutil.which(program) else shlex.split(program) or [""]
     if not (path := shutil.which(program)):
         raise TooltrialError(f"{program!r} is not on PATH and is not an executable file. Give its path.")
     if (folder / "tool").exists():
@@ -186,7 +192,7 @@ def _installed(folder: Path, program: str, given: Described) -> dict[str, Any]:
         "preset": name if name in presets() else None,
         "repo": "tool",
         "installed": True,
-        "run": shlex.quote(os.path.abspath(path) if "/" in program else program),
+        "run": shlex.join([os.path.abspath(path) if "/" in program else program, *args]),
         "skill": "SKILL.md",
     }
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tooltrial.agents.base import converse, shown
-from tooltrial.candidates.build import build
+from tooltrial.candidates.build import Build, build
 from tooltrial.evaluator import answers, grade, hooks, judge, labels
 from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.code_digest import code_digest
@@ -17,6 +17,7 @@ from tooltrial.model.base import Frozen, digest
 from tooltrial.model.call import Call
 from tooltrial.model.candidate import Export
 from tooltrial.model.config import DEFAULT_AGENT, Agent, Config, Tool
+from tooltrial.model.mcp import DESCRIPTIONS
 from tooltrial.model.question import Question
 from tooltrial.model.spending import AGENT
 from tooltrial.model.transcript import Step, Task, Transcript
@@ -147,7 +148,9 @@ def _perform(request: AttemptRequest, bench: Bench, referenced: tuple[str, ...])
             tool=config.tool.name,
             programs=config.tool.programs,
             seed=request.seed,
+            mcp=None if agent.kind == "simulated" else recorder.offer(agent.command_seconds),
             skill=bench.build.skill,
+            skill_folder=_skill_folder(bench.build, space.home / ".skill"),
             history=history,
             starts=question.starts if agent.kind == "simulated" else (),
         )
@@ -188,6 +191,16 @@ def _prompt(question: Question, referenced: tuple[str, ...], tool: Tool) -> str:
         template = PROMPT.replace(use, "Use the commands `{tool}`, which are on your PATH. ")
     form = answers.form(grade.truth(question, referenced), question)
     return f"{template.format(question=question.question, tool='`, `'.join(tool.on_path))} {form}".rstrip()
+
+
+def _skill_folder(built: Build, folder: Path) -> str | None:
+    """Copy out the skill's other files, if it has any."""
+    files = {folder / name: data for name, data in built.skill_files.items() if name != DESCRIPTIONS}
+    for path, data in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+        path.chmod(0o755)
+    return str(folder) if files else None
 
 
 def _history(fork: Fork, recorder: Recorder, agent: Agent) -> tuple[Step, ...]:

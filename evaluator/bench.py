@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from tooltrial.candidates.build import Build
 from tooltrial.evaluator import shim
 from tooltrial.evaluator.judgements import Judgements
+from tooltrial.evaluator.mcp import recorder_for
 from tooltrial.evaluator.recorder import Recorder
 from tooltrial.model.call import Call
 from tooltrial.model.config import Config
@@ -73,13 +74,7 @@ class Bench:
         if folder is None or like.stdin is None or like.cwd.startswith(".."):
             return None
         with self.open(folder) as recorder:
-            space = recorder.space
-            if (command := recorder.command(argv, like.env)) is None:
-                return None
-            stdin = recorder.local(like.stdin)
-            if like.stdin_latin1:
-                stdin = stdin.encode("latin-1").decode(errors="surrogateescape")
-            space.run(command, seconds=seconds, cwd=space.folder / like.cwd, stdin=stdin)
+            recorder.run(argv, like, seconds)
             calls = recorder.calls()
             self.keep(recorder)
         as_typed = like.model_dump(include={"env", "stdout_piped", "stdout_saved", "stderr_discarded"})
@@ -103,6 +98,6 @@ class Bench:
     def open(self, folder: bytes, *, examiner: bool = False) -> Iterator[Recorder]:
         """A workspace that holds a snapshot, with the build behind the shim. An examiner sees the study."""
         with Workspace(places.sandbox_for(self.config, examiner=examiner)) as space:
-            recorder = Recorder(self.config, self.build, space, self.backend)
+            recorder = recorder_for(self.config.tool)(self.config, self.build, space, self.backend)
             recorder.restore(folder)
             yield recorder

@@ -19,6 +19,7 @@ from tooltrial.evaluator import shim
 from tooltrial.model.call import Call
 from tooltrial.model.config import Config
 from tooltrial.model.errors import TooltrialError
+from tooltrial.model.mcp import McpServer
 from tooltrial.system import installs, network, processes, snapshots
 from tooltrial.system.workspace import Workspace
 
@@ -67,7 +68,7 @@ class Recorder:
         unrecorded.mkdir()
         exports = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in build.env.items())
         for name, command in commands.items():
-            _script(unrecorded / name, f'{exports}exec {shlex.join(command)} "$@"')
+            script(unrecorded / name, f'{exports}exec {shlex.join(command)} "$@"')
         keys = {*MODEL_KEYS, *(agent.key_env for agent in config.every_agent.values())}
         settings = {
             "name": tool.name,
@@ -100,7 +101,7 @@ class Recorder:
         rehome = f'[ "$HOME" = {own} ] && HOME={tools}\n' if tool.home else ""
         for name in tool.on_path:
             first = [name] if tool.programs else []
-            _script(space.bin / name, f'{rehome}exec {shlex.join([*start, *first])} "$@"')
+            script(space.bin / name, f'{rehome}exec {shlex.join([*start, *first])} "$@"')
 
     def restore(self, snapshot: bytes) -> None:
         """Fill the empty folder. Until a call changes it, the shim need not copy it, nor we pack it again."""
@@ -119,14 +120,25 @@ class Recorder:
         self.space.env |= {"START": f"{kept}/work", "START_HOME": f"{kept}/user"}
         return kept
 
-    def command(self, argv: Sequence[str], env: Sequence[str] = ()) -> list[str] | None:
-        """What makes a recorded call in this workspace. None if it names no program of the suite."""
+    def run(self, argv: Sequence[str], like: Call, seconds: float) -> None:
+        """Make a call with the folder, variables and input of `like`, if it names a program of the tool."""
         program, *args = (argv or [""]) if self._tool.programs else (self._tool.name, *argv)
-        if program not in self._tool.on_path:
-            return None
-        # With `env`, the variables take effect inside the sandbox, and not on the program that sets it up.
-        setting = ["env", *map(self.local, env)] if env else []
-        return [*setting, str(self.space.bin / program), *map(self.local, args)]
+        if program in self._tool.on_path:
+            setting = ["env", *map(self.local, like.env)] if like.env else []
+            command = [*setting, str(self.space.bin / program), *map(self.local, args)]
+            stdin = self.local(like.stdin or "")
+            if like.stdin_latin1:
+                stdin = stdin.encode("latin-1").decode(errors="surrogateescape")
+            self.space.run(command, seconds=seconds, cwd=self.space.folder / like.cwd, stdin=stdin)
+
+    def offer(self, seconds: float) -> McpServer | None:
+        """What an agent needs besides its PATH."""
+        return None
+
+    def state(self) -> str | None:
+        """The snapshot of the files as they are now, as a call gets it."""
+        folder, records = str(self.space.folder), str(self._records)
+        return self._copy(shim.snapshot(folder, self._beside, records, snapshots.LIMIT))
 
     def calls(self, typed: str = "") -> tuple[Call, ...]:
         """Every call so far, in the order that they began. The agent may have damaged any file.
@@ -262,7 +274,7 @@ def _files(folder: Path) -> dict[str, int]:
     return sizes
 
 
-def _script(path: Path, body: str) -> None:
+def script(path: Path, body: str) -> None:
     """Linux runs no file that is open for writing, as it is in a child that another thread forks meanwhile.
 
     Such a child holds the first lock too, so the second waits until it has closed the file.

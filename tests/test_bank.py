@@ -158,6 +158,8 @@ def test_skill_creators_evals_are_questions_with_a_rubric(tmp_path):
     bank = read_bank(BANKS / "evals.json")
     rubric = "Says that 9 are held.\nThe reply gives 9"
     assert (bank.questions, bank.warnings) == ((Question(id="0", question=HELD, rubric=rubric),), ())
+    resaved = json.dumps(json.loads((BANKS / "evals.json").read_text()), sort_keys=True)
+    assert read(tmp_path, "json", resaved) == bank
     evals = [{"id": 1, "prompt": HELD, "expectations": ["Gives 9"], "files": ["a.pdf"]}]
     bank = read(tmp_path, "json", json.dumps({"evals": evals, "skill_name": "depot"}, indent="\t"))
     assert bank.questions == (Question(id="1", question=HELD, rubric="Gives 9"),)

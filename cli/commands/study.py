@@ -35,6 +35,7 @@ def init(
     ] = None,
     name: Annotated[str | None, Option(help="The tool's name, if the repository has several.")] = None,
     suite: Annotated[bool, Option("--suite", help="Study all the programs of a package together.")] = False,
+    mcp: Annotated[bool, Option("--mcp", help="The program is an MCP server on stdio.")] = False,
     build: Annotated[str | None, Option(metavar="COMMAND", help="Builds the tool.")] = None,
     run: Annotated[str | None, Option(metavar="COMMAND", help="Starts it, as in {build}/bin/tool.")] = None,
     installed: Annotated[
@@ -63,6 +64,7 @@ def init(
         base=base,
         name=name,
         suite=suite,
+        mcp=mcp,
         build=build,
         run=run,
         installed=installed,

@@ -63,8 +63,8 @@ def translated(given: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
 
 
 def _assertions(row: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Takes them out of the row, each as its type and value."""
-    for key in list(row):
+    """Takes them out of the row, each as its type and value. The order of the keys does not matter."""
+    for key in sorted(row, key=lambda key: (key != "expected_output", key)):
         if re.fullmatch(r"_*expected\d*", key) and isinstance(row[key], str):
             cell = row.pop(key)
             typed = _ASSERTION.fullmatch(cell)
