@@ -102,6 +102,7 @@ def _call(number: str, call: Call, tool: Tool) -> str:
         rest = f"\n[the rest is in {OUTPUTS}/{number}/{name}]" if len(text) > room else ""
         lines += [f"{name}: {text[:room]}{rest}"] if text else []
     if label.name != CLEAN:
+        lines += [f"requests: {call.traffic()}"] * bool(call.requests)
         lines.append(f"label: {label.name}. {label.evidence}")
         if witness := label.witness:
             proves = "gives what the agent was after" if witness.exact else "shows that it misled"

@@ -2,9 +2,12 @@
 
 import re
 
+from tooltrial.evaluator import help_pages
+from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.help_pages import Pages
 from tooltrial.evaluator.labels.help_page import Page
 from tooltrial.model.mcp import READ_ONLY
+from tooltrial.system.config import preset
 
 _READS = (
     "list|ls|search|find|count|query|grep|rows|show|get|view|cat|print|display|describe|inspect|info|status"
@@ -16,10 +19,12 @@ _WRITES = (
 _WRITING = re.compile(r"--(write|fix|in-?place|delete|remove|set|unset|save|exec|prune|clear|method)(-.*)?")
 
 
-def read_only(pages: Pages) -> list[str]:
+def read_only(bench: Bench) -> list[str]:
     """Rules for the commands that look as if they only read, less the options that look as if they write."""
+    if shipped := bench.config.tool.preset:
+        return list(preset(shipped)["tool"].get("read_only", ()))
     rules = []
-    for command, page in _leaves(pages).items():
+    for command, page in _leaves(help_pages.read(bench)).items():
         marked = page and READ_ONLY in page.text
         if (
             not command

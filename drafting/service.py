@@ -18,10 +18,18 @@ from tooltrial.system import network, places, snapshots
 CALLS = 12
 
 
-def unknown(config: Config) -> bool:
-    """Whether the study says nothing of hosts, and we can watch."""
-    said = config.service or config.proposed_service or config.backend or config.tool.hosts
-    return not said and (places.sandboxed(config) or config.run.allow_unsandboxed)
+def unwatched(config: Config) -> bool:
+    """Whether the study has neither hosts nor a fixture, and we may run its tool."""
+    said = (
+        config.service
+        or config.proposed_service
+        or config.backend
+        or config.tool.hosts
+        or config.tool.fixture
+    )
+    return not said and (
+        places.sandboxed(config) or (config.run.allow_unsandboxed and not config.tool.pass_env)
+    )
 
 
 def propose(lab: Lab, bench: Bench, read_only: Sequence[str]) -> None:

@@ -16,6 +16,7 @@ _ACCESS = {
 _SERVICE = (
     " The tool is a client of {hosts}. Reads are answered from a recording, and every write to it is refused,"
     " which is no fault of the tool's. You may ask it with curl. Its tokens are in: {secrets}."
+    " An answer shows what the tool left out, such as a next page or a field."
 )
 
 

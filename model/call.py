@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
 from tooltrial.model.base import Frozen
+from tooltrial.model.errors import Stopped
 from tooltrial.model.label import Label
 from tooltrial.model.service import Request
 
@@ -66,6 +67,11 @@ class Call(Frozen):
     def cut_off(self) -> Request | None:
         """A request that neither the recording nor the service could answer."""
         return next((request for request in self.requests if request.outcome == "unreachable"), None)
+
+    def require_answers(self) -> None:
+        """Stop, where a call that was cut off would count for or against a branch."""
+        if request := self.cut_off:
+            raise Stopped(f"The branch cannot be judged without {request.url}: {request.answer}")
 
     def traffic(self, most: int = 600) -> str:
         """Its last requests, for a model to read, with about so many characters of the answers."""

@@ -60,5 +60,5 @@ class Checkup(Frozen):
 
 
 class Refreshed(Frozen):
-    old: str
-    """The folder that now holds the earlier recording."""
+    old: str | None = None
+    """The folder that now holds the earlier recording, if there was one."""

@@ -19,7 +19,8 @@ import json, os, sys, urllib.error, urllib.request
 def ask(path, data=None):
     headers = {"Authorization": "token " + os.environ["NOTES_TOKEN"]}
     try:
-        return json.load(urllib.request.urlopen(urllib.request.Request(os.environ["NOTES_URL"] + path, data, headers)))
+        request = urllib.request.Request(os.environ["NOTES_URL"] + path, data, headers)
+        return json.load(urllib.request.urlopen(request))
     except urllib.error.HTTPError as error:
         sys.exit(f"error: {error.read().decode()}")
 

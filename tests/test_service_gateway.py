@@ -6,10 +6,10 @@ import sys
 
 import pytest
 import service_parts as parts
-from studies import edit, study_of
+from studies import branch, edit, study_of
 from test_init import repository
 
-from tooltrial import TooltrialError
+from tooltrial import Study, TooltrialError
 from tooltrial.evaluator.service.asked import Asked
 from tooltrial.experiments.checkup import data
 from tooltrial.experiments.lab import Lab
@@ -210,3 +210,33 @@ def test_init_sees_the_host_and_sends_it_nothing_until_it_is_accepted(tmp_path, 
     assert lab.config.service == Service(hosts=[server.host], secrets=["NOTES_TOKEN"])
     with lab.bench(lab.base) as bench:
         assert data.check(lab, bench) == "`t list` reads the service through the gateway."
+
+
+@pytest.mark.usefixtures("prefect_server")
+def test_a_study_its_bundle_and_check_work_with_the_server_stopped(tmp_path, server, monkeypatch):
+    study = client(folder := tmp_path / "study", server)
+    changed = {
+        "quiet": parts.PYTHON + "# A comment\n",
+        "other-write": parts.PYTHON.replace('{"text": text}', '{"text": ""}'),
+        "next-page": parts.PYTHON.replace(
+            'ask("/notes?page=1")', 'ask("/notes?page=1") + ask("/notes?page=7")'
+        ),
+    }
+    for name, source in changed.items():
+        branch(folder, name, {"t.py": source})
+    edit(folder / "questions.yaml", "t list | head", "t add d; t list | head")
+    assert study.classify(["list"]).call.stdout == "a\nb\n"
+    server.stop()
+    monkeypatch.delenv("NOTES_TOKEN")
+    assert study.baseline(repeats=1).labels == {"clean": 2}
+    assert study.classify(["page", "2"]).call.label.name == "E"
+    assert study.check("quiet").replay.changes == ()
+    with pytest.raises(TooltrialError, match="t add") as refused:
+        study.check("other-write")
+    assert any('{"text": ""}' in change.now for change in refused.value.result.replay.changes)
+    with pytest.raises(TooltrialError, match=r"cannot be judged without .*page=7.*NOTES_TOKEN is not set"):
+        study.check("next-page")
+    bundle = study.export("bundle", out=tmp_path / "study.zip").path
+    elsewhere = Study.unpack(bundle, tmp_path / "elsewhere")
+    assert shell(elsewhere, "t list")[0] == "a\nb\n" and holding(tmp_path, "made-up") == []
+    assert Lab(elsewhere.folder).data_version == Lab(folder).data_version

@@ -8,7 +8,6 @@ from typing import Self, Unpack
 from tooltrial import examples
 from tooltrial.agents import ask
 from tooltrial.drafting import drafter, files, helps, questions, service
-from tooltrial.evaluator import help_pages
 from tooltrial.evaluator.service import recording
 from tooltrial.experiments.checkup import doctor, preflight
 from tooltrial.experiments.lab import Lab
@@ -19,7 +18,7 @@ from tooltrial.model.errors import BuildError, TooltrialError, UsageError
 from tooltrial.model.results import DryRun, Outlay, Progress
 from tooltrial.model.setup import Accepted, Checkup, Drafted, Refreshed, Started
 from tooltrial.operations.base import Spending, StudyBase, limits
-from tooltrial.system.config import load_config, preset, read_toml
+from tooltrial.system.config import load_config, read_toml
 
 
 class SetupMethods(StudyBase):
@@ -62,10 +61,8 @@ class SetupMethods(StudyBase):
             with lab.bench(lab.base) as bench:
                 preflight.check_start(lab, bench)
                 self._report(Progress(title=f"Reading the help of {tool.name}"))
-                pages = {} if tool.preset or tool.fixture else help_pages.read(bench)
-                shipped = preset(tool.preset)["tool"].get("read_only", ()) if tool.preset else ()
-                rules = shipped or helps.read_only(pages)
-                if service.unknown(lab.config):
+                rules = [] if tool.fixture else helps.read_only(bench)
+                if service.unwatched(lab.config):
                     service.propose(lab, bench, rules)
         except BuildError as error:
             raise BuildError(
@@ -143,8 +140,8 @@ class SetupMethods(StudyBase):
     def refresh(self) -> Refreshed:
         """Begin a new recording of the service. That is a new version of the data, and needs a baseline."""
         lab = self._lab()
-        if not lab.config.service:
-            raise TooltrialError(f"There is no recording to refresh, since {CONFIG} has no [service].")
+        if not recording.folder(lab.config).exists():
+            return Refreshed()
         with lock.alone(lab, self._report):
             return Refreshed(old=str(recording.set_aside(lab.config)))
 

@@ -58,7 +58,8 @@ def accepted(result: Accepted) -> View:
 
 @view.register
 def refreshed(result: Refreshed) -> View:
-    yield text(f"The old recording is in {result.old}. Run `tooltrial baseline` on the new data.")
+    moved = f"The old recording is in {result.old}. Run `tooltrial baseline` on the new data."
+    yield text(moved if result.old else "The study has no recording of a service.")
 
 
 @view.register

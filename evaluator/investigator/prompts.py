@@ -155,6 +155,7 @@ def _told(number: int, shown: Shown) -> str:
         "exit": str(call.exit_code or ""),
         f"stdout, {len(call.stdout.splitlines())} lines": call.stdout or "(empty)",
         "stderr": call.stderr,
+        "requests": call.traffic(),
         "changed": change.told if change else "",
         "suspected" if is_open(label) else "proven": label.evidence
         * (label.name != CLEAN)

@@ -153,7 +153,8 @@ class Case:
             made = run(argv, like) if run and not spent else None
             if made:
                 self.probes.append(Probe(kind=kind, argv=argv, result=self._summary(made)))
-            self._made[key] = made if made and made.exit_code is not None and not made.refused else None
+            hindered = not made or made.exit_code is None or made.refused or made.cut_off or made.writes
+            self._made[key] = None if hindered else made
         self.unsettled |= self._made[key] is None
         return self._made[key]
 

@@ -27,6 +27,10 @@ def not_the_tools(case: Case) -> Label | None:
     call = case.call
     if call.refused:
         return case.label(CLEAN, "It did not run, since it is not declared read-only.")
+    if call.cut_off:
+        return case.label("E", f"The service gave no answer to {call.cut_off.url}: {call.cut_off.answer}")
+    if call.writes and case.failed:
+        return case.label(CLEAN, "The gateway refused its write.")
     if case.failed and (call.closed or call.exit_code == -signal.SIGPIPE):
         return case.label(CLEAN, "The reader left before the end.")
     asks = asks_for_help(case.command, suite=bool(case.subject.programs))

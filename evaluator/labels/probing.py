@@ -79,7 +79,7 @@ def _run(bench: Bench, build: str, argv: Argv, like: Call) -> Call | None:
         return known.call
     made = bench.run(argv, like, seconds=config.labels.probe_seconds)
     lasting = made and (made.exit_code == 0 or (made.exit_code and config.kind == "fixture"))
-    if shared and made and lasting:  # elsewhere a failure may be the network's, and pass
+    if shared and made and lasting and not made.cut_off:  # elsewhere a failure may be the network's, and pass
         left = bench.snapshot(made.after) if made.after != made.before else None
         with _LOCK:
             _PROBES[key] = _Probed(made, left)

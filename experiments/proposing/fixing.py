@@ -134,7 +134,9 @@ class Fixing:
     def _evidence(self, trap: Trap) -> str:
         lab = self._lab
         with lab.bench(lab.base) as base:
-            seen = f"It prints: {clip(tests.trial(trap, trap.call, base, base).printed, 700) or 'nothing'}"
+            made = tests.trial(trap, trap.call, base, base)
+        seen = f"It prints: {clip(made.printed, 700) or 'nothing'}"
+        seen += "".join(f"\nIts requests:\n{call.traffic(1500)}" for call in made.calls[-1:] if call.requests)
         last = _history(lab, trap)[-1:]
         if not (last and last[0].commit):
             return seen

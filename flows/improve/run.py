@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from tooltrial import examples
 from tooltrial.agents import ask
-from tooltrial.drafting import bug_report, files, fixture, questions, rules
+from tooltrial.drafting import bug_report, files, fixture, helps, questions, rules, service
 from tooltrial.experiments.checkup import data, preflight
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.merging import branches_to_merge, fixes
@@ -114,13 +114,24 @@ class Improving:
             files.allow_unsandboxed(config.folder)
         preflight.check_program(self.lab)
         preflight.check_price(self.lab, self.limits.max_attempts)
-        if config.kind == "read-only" and not tool.read_only:
+        self._find_its_service()
+        if self.lab.config.kind == "read-only" and not tool.read_only:
             self._give_it_data(has_model and not tool.pass_env)
         preflight.check_commands((lab := self.lab).config)
         self.report(Progress(title=f"Checking that {tool.name} can read its data"))
         with lab.bench(lab.base) as bench:
             preflight.check_start(lab, bench)
             data.check(lab, bench)
+
+    def _find_its_service(self) -> None:
+        if service.unwatched((lab := self.lab).config):
+            with lab.bench(lab.base) as bench:
+                service.propose(lab, bench, helps.read_only(bench))
+        if found := self.lab.config.proposed_service:
+            question = "May the tool read from this service? Its answers are recorded, and writes refused."
+            how = "Run `tooltrial accept service`, or put tool.hosts in place of [proposed_service]."
+            self._require(Consent(what="service", question=question, items=found.lines, how=how))
+            service.accept(self.lab.config)
 
     def _give_it_data(self, can_make: bool) -> None:
         """A fixture that the model makes, or else the user's real data, which it may only read."""
