@@ -230,13 +230,12 @@ def test_a_study_its_bundle_and_check_work_with_the_server_stopped(tmp_path, ser
     monkeypatch.delenv("NOTES_TOKEN")
     assert study.baseline(repeats=1).labels == {"clean": 2}
     assert study.classify(["page", "2"]).call.label.name == "E"
-    assert study.check("quiet").replay.changes == ()
-    with pytest.raises(TooltrialError, match="t add") as refused:
-        study.check("other-write")
-    assert any('{"text": ""}' in change.now for change in refused.value.result.replay.changes)
+    assert not study.check("quiet").faults
+    checked = study.check("other-write")
+    assert checked.faults and any('{"text": ""}' in change.now for change in checked.replay.changes)
     with pytest.raises(TooltrialError, match=r"cannot be judged without .*page=7.*NOTES_TOKEN is not set"):
         study.check("next-page")
     bundle = study.export("bundle", out=tmp_path / "study.zip").path
-    elsewhere = Study.unpack(bundle, tmp_path / "elsewhere")
+    (elsewhere := Study(tmp_path / "elsewhere")).unpack(bundle)
     assert shell(elsewhere, "t list")[0] == "a\nb\n" and holding(tmp_path, "made-up") == []
     assert Lab(elsewhere.folder).data_version == Lab(folder).data_version

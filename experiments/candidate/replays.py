@@ -56,6 +56,9 @@ class Builds:
         bench = bench.borrowing(self.base)
         if (made := bench.run(call.argv, call, seconds=seconds)) is None:
             return None
+        if made.cut_off and bench.build is self.base.build:
+            return None
+        made.require_answers()
         ignored = bench.config.labels.ignore
         return results.of(made, bench.snapshot(made.before), bench.snapshot(made.after), ignored)
 
@@ -131,7 +134,8 @@ def opened(lab: Lab, base_commit: str, commit: str, report: Report = lambda _: N
         # One backend for both sides, so that its ids and address are no difference between them.
         tried.backend = base.backend
         # Data outside a fixture may have moved by the next command.
-        kept = _todays(places.kept(lab.config)) if lab.config.kind == "fixture" else Path(passing)
+        steady = lab.config.kind == "fixture" and not lab.config.service
+        kept = _todays(places.kept(lab.config)) if steady else Path(passing)
         yield Builds(lab, base, tried, kept, report)
 
 

@@ -60,6 +60,7 @@ def of(call: Call, before: bytes | None, after: bytes | None, ignored: Sequence[
             if old.get(path) != new.get(path) and not any(fnmatchcase(path, glob) for glob in ignored):
                 was, now = (_readable(path, side[path]) if path in side else {} for side in (old, new))
                 files |= {part: _edit(was.get(part), now.get(part)) for part in sorted({*was, *now})}
+    files["(sent to the service)"] = "\n".join(f"+{line}" for line in call.writes)
     return Result(
         exit_code=call.exit_code,
         streams={"stdout": call.stdout, "stderr": _CODE_LINE.sub(r"\1:0", _FRAME.sub("", call.stderr))},
