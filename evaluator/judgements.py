@@ -13,8 +13,8 @@ class Judgements:
         """The oldest come first. `rejected` has the ids of traps that are wrong."""
         self._rejected = rejected
         self._situations: dict[str, dict[CallKey, Label]] = {}
-        self.proofs = 0
-        """How many of the judgements have a trap."""
+        self.proofs: set[tuple[str, Trap]] = set()
+        """Each trap, with the situation in which a call fell into it."""
         self.overruled: set[Trap] = set()
         """The traps of calls that a person called clean."""
         for judgement in stored:
@@ -36,7 +36,8 @@ class Judgements:
             self.overruled |= {
                 each.trap for k, each in alike.items() if each.trap and k.outcome == key.outcome
             }
-        self.proofs += label.trap is not None
+        if label.trap:
+            self.proofs.add((key.situation, label.trap))
         alike.pop(key, None)
         alike[key] = label
 
@@ -55,6 +56,11 @@ class Judgements:
         """Those that the same call fell into, whatever it gave then."""
         labels = self._situations.get(key.situation, {}).values()
         return [label.trap for label in labels if label.trap and label.trap not in self.overruled]
+
+    def is_silent(self, key: CallKey) -> bool:
+        """Whether the same stdout was found to mislead, and to hold no guidance."""
+        alike = self._situations.get(key.situation, {}).items()
+        return any(other.outcome == key.outcome and each.trap and each.name != "B" for other, each in alike)
 
     def applied(self, call: Call, question: str | None) -> Call:
         """A call with the label that holds, of the one that it has and its judgement."""

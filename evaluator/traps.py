@@ -147,7 +147,9 @@ def _offers(now: Trial, lines: list[str], tried: Bench, reader: Reader) -> Itera
     tool, call = tried.config.tool, now.calls[-1]
     pipe = "".join(now.command.partition(" | ")[1:]) if now.ran.stdout != call.stdout else ""
     for step in steps(Case(call, None, probing.subject(tried)), lines):
-        if step.argv:
+        # Rows hold words much like the call's too, and those are no advice.
+        said = call.exit_code or step.line in output.prose(call.stderr)
+        if step.argv and (said or step.form not in ("choice", "guess")):
             yield Guidance(step.line, as_typed(call.model_copy(update={"argv": step.argv}), tool) + pipe)
     if lines and (reading := reader(now.command, now.ran)):
         said = " ".join(reading.message.split())

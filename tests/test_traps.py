@@ -8,7 +8,7 @@ from tooltrial.evaluator import traps
 from tooltrial.model.trap import Trap
 
 TOOL = """case "$*" in
-  "list --all") cat rows;;
+  "list --all"|lists) cat rows;;
   list) %s;;
   "drop d") %s;;
   *) exit 2;;
@@ -59,6 +59,7 @@ def test_a_trap_holds_only_if_its_test_tells_the_call_from_the_witness(base, cha
         ("head -2 rows; echo 'More with `t list --more`' >&2", "open"),
         ("echo 'No.' >&2; exit 1", "open"),
         ("true", "open"),
+        ("head -2 rows; echo \"'list' 'lists'\"", "open"),
     ],
 )
 def test_what_a_branch_makes_of_a_trap(base, tmp_path, listing, outcome):

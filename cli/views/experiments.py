@@ -246,10 +246,16 @@ def status(result: Status) -> View:
 def regraded(result: Regraded) -> View:
     if result.moves:
         rows = [
-            (m.what, m.id if m.what == "verdict" else f"attempt-{m.id}", m.call, m.before, m.after)
+            (
+                m.what,
+                m.id if m.what == "verdict" else f"attempt-{m.id}",
+                None if m.call is None else m.call + 1,
+                m.before,
+                m.after,
+            )
             for m in result.moves
         ]
         yield table(("What", "ID", "Call", "Before", "After"), rows)
-    why = f"{len(result.moves)} things moved" if result.attempts else "all were judged by this evaluator"
+    why = f"{len(result.moves)} things moved" if result.attempts else "their labels hold as they are"
     yield text(f"Regraded {result.attempts} attempts: {why}.")
     yield from (text(warning, "yellow") for warning in result.warnings)

@@ -49,13 +49,12 @@ class Investigator:
 
     def explore(self, questions: Sequence[str], report: str = "") -> None:
         """Look for the tool's traps, or for those that a user's `report` describes. Raises UnusableReply."""
-        reply = self._consult(prompts.exploring(self._base, questions, report, self._known.values()))
+        known = [] if report else list(self._known.values())
+        reply = self._consult(prompts.exploring(self._base, questions, report, known))
         for trap in self._proven(dict(enumerate(reply.findings[:MOST_TRAPS], 1)), {}).values():
-            if not any((trap.setup, trap.call) == (each.setup, each.call) for each in self._known.values()):
-                taken = trap.id in self._known
-                self._adopt(
-                    trap.model_copy(update={"id": f"{trap.id}-{len(self._known)}"}) if taken else trap
-                )
+            if all((trap.setup, trap.call) != (each.setup, each.call) for each in (*known, *self.found)):
+                id_ = f"{trap.id}-{len(self._known)}" if trap.id in self._known else trap.id
+                self._adopt(trap.model_copy(update={"id": id_}))
 
     def examine(self, batch: Sequence[Shown]) -> list[Label]:
         """A label for each call, unchecked where nothing was settled. Raises UnusableReply."""
@@ -69,18 +68,20 @@ class Investigator:
             if trap := proven.get(n):
                 if trap.id not in self._known and not traps.disproof(trap, self._base):
                     self._adopt(trap)
-                quiet = not (findings[n].get("warns") or each.call.exit_code or trap.label == "A")
-                labels.append(self._caught(trap, each, output.prose(each.call.stdout) * quiet))
+                silent = not (findings[n].get("warns") or each.call.exit_code or trap.label == "A")
+                labels.append(
+                    self._caught(trap, each, traps.recorded(trap, each.call, each.bench, self._base), silent)
+                )
             elif n in reply.fine and n not in findings and not each.call.exit_code:
                 labels.append(Label(judge="model", checked=True, evidence="A model found it right."))
             else:
                 labels.append(Label(judge="model"))
         return labels
 
-    def retest(self, trap: Trap, shown: Shown) -> Label | None:
+    def retest(self, trap: Trap, shown: Shown, silent: bool) -> Label | None:
         """The label of a call that fails the test of a trap that was proven for the same call."""
         now = traps.recorded(trap, shown.call, shown.bench, self._base)
-        return None if traps.is_fixed(trap, now, shown.bench) else self._caught(trap, shown, (), now)
+        return None if traps.is_fixed(trap, now, shown.bench) else self._caught(trap, shown, now, silent)
 
     def result(self, *warnings: str) -> Investigation:
         answers = [*self._answers, *self._reader.answers]
@@ -152,10 +153,10 @@ class Investigator:
         with ThreadPoolExecutor(self._config.run.concurrency) as pool:
             return dict(zip(findings, pool.map(proof, findings), strict=True))
 
-    def _caught(self, trap: Trap, shown: Shown, rows: Sequence[str], now: traps.Trial | None = None) -> Label:
-        """The label of a call that fails a test: B, if a line beside its `rows` leads to a right outcome."""
+    def _caught(self, trap: Trap, shown: Shown, now: traps.Trial, silent: bool) -> Label:
+        """The label of a call that fails a test. If it is `silent`, only its stderr may hold guidance."""
         call, base = shown.call, self._base
-        now = now or traps.recorded(trap, call, shown.bench, base)
+        rows = output.prose(call.stdout) if silent else []
         right = traps.trial(trap, trap.witness, base, base, now.start)
         witness = Witness(
             argv=right.calls[0].argv if right.calls else (),

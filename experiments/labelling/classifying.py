@@ -16,6 +16,7 @@ from tooltrial.model.classified import Accuracy, Known, ScoredCall
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.investigation import Investigation
 from tooltrial.model.label import CLEAN, UNCHECKED
+from tooltrial.model.results import Progress
 
 
 def label(
@@ -27,6 +28,7 @@ def label(
         if investigate:
             ask.required(lab.config, "Investigating")
             preflight.check_sandbox(lab.config)
+            report(Progress(title="Investigating"))
             stack.enter_context(lock.alone(lab, report))
             run = stack.enter_context(ledger.run(lab, "classify")).run
         bench = stack.enter_context(lab.bench(lab.base))

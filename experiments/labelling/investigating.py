@@ -28,7 +28,7 @@ BATCH = 40
 def explore(lab: Lab, about: str = "") -> Investigation:
     """Have the model look for traps, or for those in a user's report `about` one. Nothing is stored."""
     with lab.bench(lab.base) as base:
-        investigator = Investigator(base, () if about else lab.traps)
+        investigator = Investigator(base, lab.traps)
         try:
             investigator.explore([each.question for each in lab.bank[:30]], about)
         except ask.UnusableReply as error:
@@ -39,10 +39,10 @@ def explore(lab: Lab, about: str = "") -> Investigation:
 def settle(lab: Lab, run: int, entries: Sequence[Entry]) -> None:
     """Give attempts the labels that hold. One with a call that the model could not see stays pending."""
     attempts = lab.store.attempts.load([entry.id for entry in entries])
-    proofs = lab.judgements.proofs
+    proofs = len(lab.judgements.proofs)
     _judge_stored(lab, run, attempts, lab.investigates)
     regrade.relabel(lab, run, entries, functools.partial(_unjudged, lab))
-    if lab.judgements.proofs > proofs:  # the same call may stand in any attempt, on either side
+    if len(lab.judgements.proofs) > proofs:  # the same call may stand in any attempt, on either side
         entries = [entry for entry in lab.store.attempts.entries() if entry.evaluator]
         _judge_stored(lab, run, lab.store.attempts.load([entry.id for entry in entries]), asks=False)
         regrade.rejudged(lab, {move.id for move in regrade.relabel(lab, run, entries)})
@@ -60,7 +60,8 @@ def judge(lab: Lab, run: int | None, base: Bench, calls: Sequence[Shown], asks: 
 
     try:
         for key, each in distinct.items():
-            found = (investigator.retest(trap, each) for trap in _tests(lab, key, each.call, each.question))
+            silent, tests = lab.judgements.is_silent(key), _tests(lab, key, each.call, each.question)
+            found = (investigator.retest(trap, each, silent) for trap in tests)
             if label := next(filter(None, found), None):
                 keep(key, label)
         # An order that owes nothing to the side, the attempt or a file's lines.
@@ -99,9 +100,9 @@ def judgeable(lab: Lab, calls: Sequence[Call]) -> Iterator[int]:
             return  # the backend is gone, with what this call wrote
         label, ended = call.label, call.exit_code is not None and call.exit_code >= 0
         whole = ended and call.before and call.after and not (call.refused or call.cut or call.closed)
-        settled = label.name in ("D", "E") or (
-            label.name in ("B", "F") and label.witness and not is_open(label)
-        )
+        answers = call.exit_code and label.name not in ("A", "B", "F")  # as `grep` does with exit 1
+        guided = label.name in ("B", "F") and label.witness and not is_open(label)
+        settled = answers or guided or label.name in ("D", "E")
         if whole and not settled and not asks_for_help(call.argv, suite=bool(tool.programs)):
             yield number
 

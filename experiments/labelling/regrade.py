@@ -53,9 +53,14 @@ def correct(lab: Lab, id_: int, number: int, name: str, why: str, report: lock.R
     with lock.alone(lab, report), ledger.run(lab, "label") as account:
         lab.store.notes.add(account.run, judgement := Judgement(key=key, label=label))
         lab.judgements.add(judgement)
-        moves = relabel(lab, account.run, lab.store.attempts.entries())
+        moves = relabel(lab, account.run, entries := lab.store.attempts.entries())
         moved = {move.id for move in moves}
-        return Regraded(evaluator=lab.evaluator, attempts=len(moved), moves=(*moves, *rejudged(lab, moved)))
+        moves += rejudged(lab, moved)
+    validated = any(entry.id in moved and entry.purpose == "validation" for entry in entries)
+    again = "The last validation may rest on it. Run `tooltrial validate`, which uses its attempts again."
+    return Regraded(
+        evaluator=lab.evaluator, attempts=len(moved), moves=tuple(moves), warnings=(again,) * validated
+    )
 
 
 def relabel(
