@@ -205,17 +205,17 @@ class ExperimentDryRuns(StudyBase):
         prepared = validation.prepare(lab, order, {})
         return estimates.dry_run(estimates.validation_outlays(lab, prepared))
 
+    def versus(self, way: str, *, repeats: int | None = None, **spending: Unpack[Spending]) -> DryRun:
+        versus.check(lab := self._lab(), way)
+        slots = versus.slots(lab, way, repeats or lab.config.run.repeats, limits(spending).seed)
+        return estimates.dry_run([estimates.slots_outlay(lab, f"versus {way}", slots)])
+
 
 def _reviewing(lab: Lab, wanted: bool, given: Limits) -> AbstractContextManager[ledger.Account | None]:
     """A run to pay for a review, where the command has none of its own."""
     if wanted:
         ask.required(lab.config, "A review")
     return ledger.run(lab, "review", given) if wanted else nullcontext()
-
-    def versus(self, way: str, *, repeats: int | None = None, **spending: Unpack[Spending]) -> DryRun:
-        versus.check(lab := self._lab(), way)
-        slots = versus.slots(lab, way, repeats or lab.config.run.repeats, limits(spending).seed)
-        return estimates.dry_run([estimates.slots_outlay(lab, f"versus {way}", slots)])
 
 
 def _with_replay(outlay: Outlay, experiment: Experiment) -> Outlay:

@@ -110,7 +110,7 @@ class McpRecorder(Recorder):
             self._made.append(call)
             result = pages.result(shim.REFUSAL, failed=True) if call.refused else self._result(argv, cwd)
             left = self.state()
-            if self._process and self._process.alive and self._config.kind == "fixture" and not declared:
+            if argv and not declared and self._config.kind == "fixture" and self._alive:
                 self._note(call.argv, files, unseen=left == files and not result.is_error)
             text = self.portable(pages.printed(result))
             ending = {
@@ -140,13 +140,17 @@ class McpRecorder(Recorder):
         with self._turn:
             if self._process and not self._build.commit:
                 self._process.close()
-            if not (self._process and self._process.alive):
+            if not self._alive:
                 self._start(cwd or self.space.folder)
             assert self._process
             try:
                 return self._process.ask(request, self.seconds)
             finally:
-                self._session = self._session if self._process.alive else None
+                self._session = self._session if self._alive else None
+
+    @property
+    def _alive(self) -> bool:
+        return bool(self._process and self._process.alive)
 
     def _start(self, cwd: Path) -> None:
         """A session's calls are made again from where it began, and then the files are put back."""
@@ -157,7 +161,7 @@ class McpRecorder(Recorder):
         if session and now:
             self._put(base64.b64decode(session.start))
         try:
-            self._process = Process(self.space, self.space.root / "tool" / self.name, cwd)
+            self._process = Process(self.space, self.unrecorded / self.name, cwd)
             self._process.connect()
             self._session = None  # so that a call that ends the process does not begin it all again
             for argv in session.calls if session and now else ():
@@ -175,8 +179,7 @@ class McpRecorder(Recorder):
         with tempfile.TemporaryDirectory(dir=space.root) as wanted:
             home = space.tool_home and Path(wanted, space.tool_home.name)
             snapshots.unpack(files, Path(wanted, space.folder.name), home)
-            script = 'cp -RPf "$0"/* ..; rm -f -- "$@"'
-            space.run(["sh", "-c", script, wanted, *paths], seconds=60)
+            space.run(["sh", "-c", 'cp -RPf "$0"/* ..; rm -f -- "$@"', wanted, *paths], seconds=60)
 
     def _result(self, argv: Sequence[str], cwd: Path) -> types.CallToolResult:
         try:
@@ -193,12 +196,7 @@ class McpRecorder(Recorder):
 
     def _note(self, argv: tuple[str, ...], files: str | None, unseen: bool) -> None:
         with suppress(Failed):
-            if (
-                argv
-                and files
-                and self._build.commit
-                and not (self._listed or self.listing()).reads_only(argv[0])
-            ):
+            if files and self._build.commit and not (self._listed or self.listing()).reads_only(argv[0]):
                 old = self._session or _Session(start=base64.b64encode(self.snapshots[files]).decode())
                 calls = (*old.calls, argv)
                 self._session = _Session(start=old.start, calls=calls, in_process=old.in_process or unseen)
