@@ -98,7 +98,7 @@ def _provider(agent: Agent, address: str) -> dict[str, object]:
 
 
 def _session(home: Path) -> Callable[[], list[str]]:
-    """Gives the session file's new lines. Codex prints its usage only after a turn that succeeds."""
+    """Gives the session file's new lines. Only they have each reply's tokens, and the codes of errors."""
     offsets: dict[Path, int] = {}
 
     def read() -> list[str]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from tooltrial.agents.events import Event, Events, status_fault
 from tooltrial.agents.prompt import clip
 from tooltrial.model.mcp import mcp_command
-from tooltrial.model.transcript import Fault, Transcript, Usage
+from tooltrial.model.transcript import Fault, Transcript
 
 SHOWN = 40_000
 """About how much of a command's output Codex shows its model. The events hold more."""
@@ -33,7 +33,6 @@ _CAPS = ("Codex ran out of room", "budget reached")
 class CodexEvents(Events):
     def __init__(self) -> None:
         super().__init__()
-        self._turns = Usage()
         self._coded: Fault | None = None
         self._ran: list[str] = []  # by the latest reply
         self._tokens: list[tuple[str, int]] = []  # of each command that ended
@@ -48,12 +47,7 @@ class CodexEvents(Events):
             case {"type": "turn.failed", "error": {"message": str(message)}}:
                 self.end("capped" if message.startswith(_CAPS) else "crashed", message, _fault(message))
             case {"type": "turn.completed"}:
-                self._turns += _usage(event["usage"])
-                self.usage = self._turns
                 self.end("finished")
-            case {"type": "token_usage_record", "payload": record}:  # the only figures of a failed turn
-                self.model = record.get("model") or self.model
-                self._so_far(record["thread_token_usage"])
             case {"type": "turn_context", "payload": {"model": str(model)}}:
                 self.model = model
             case {"type": "event_msg", "payload": payload}:
@@ -69,10 +63,6 @@ class CodexEvents(Events):
                 del left[id]
         return super().transcript()
 
-    def _so_far(self, figures: Event) -> None:
-        """Two kinds of record give the running total, and not every version of Codex writes both."""
-        self.usage = max(_usage(figures), self.usage, key=lambda usage: usage.total)
-
     def _saved(self, payload: Event) -> None:
         match payload:
             case {"type": "item_completed", "item": {"type": "CommandExecution", "command": [*_, command]}}:
@@ -80,10 +70,9 @@ class CodexEvents(Events):
             case {"type": "item_completed", "item": {"type": "McpToolCall"} as item}:
                 self._ran.append(mcp_command(item["server"], item["tool"], item.get("arguments")))
             case {"type": "token_count", "info": {"last_token_usage": figures}}:
-                total = _usage(figures).total
+                total = figures["input_tokens"] + figures["output_tokens"]
                 self._tokens += [(command, 0 if n else total) for n, command in enumerate(self._ran)]
                 self._ran = []
-                self._so_far(payload["info"]["total_token_usage"])
             case {"type": "task_complete", "error": {"codex_error_info": str(code)}}:
                 self._coded = _CODES.get(code)
             case {"type": "task_complete", "error": {"codex_error_info": dict(code)}}:
@@ -128,12 +117,3 @@ def _fault(message: str) -> Fault | None:
     if status := _STATUS.match(message):
         return status_fault(int(status[1]))
     return next((fault for fault, opening in _FAULTS.items() if re.match(opening, message)), None)
-
-
-def _usage(figures: Event) -> Usage:
-    return Usage(
-        input_tokens=figures["input_tokens"],
-        cache_read_tokens=figures.get("cached_input_tokens", 0),
-        cache_write_tokens=figures.get("cache_write_input_tokens", 0),
-        output_tokens=figures["output_tokens"],
-    )

@@ -80,8 +80,6 @@ def test_totals_are_the_programs_own_also_after_a_stop():
         assert (read(name).usage, read(name).cost) == (Usage(**figures, output_tokens=41), 0.00156)
     killed = read("claude/killed")  # each reply counts once, though it comes as two events
     assert (killed.usage, killed.cost) == (Usage(**figures, output_tokens=2), None)
-    saved = read("codex/killed", *lines("codex/killed.rollout-usage"))
-    assert saved.usage == Usage(input_tokens=3300, cache_read_tokens=3000, output_tokens=41)
 
 
 def test_only_a_rejected_allowance_makes_a_rate_limit_a_spent_quota():
@@ -117,16 +115,3 @@ def test_damaged_and_unknown_lines_change_nothing(kind):
         noise += ["null", "[" * 5000, '{"type": "new"}', '{"type": "assistant", "message": 3}']
         noisy = [each for line in clean for each in (line, rng.choice(noise))]
         assert READERS[kind]().read(noisy).transcript() == read(f"{kind}/success")
-
-
-@pytest.mark.parametrize("kind", ["token_usage_record", "event_msg"])
-def test_codexs_usage_counts_from_either_record_and_with_no_model(kind):
-    used = {"input_tokens": 7, "output_tokens": 2}
-    info = {"last_token_usage": used, "total_token_usage": used}
-    payloads = {
-        "token_usage_record": {"thread_token_usage": used},
-        "event_msg": {"type": "token_count", "info": info},
-    }
-    lines = [{"type": "turn_context", "payload": {"model": "m"}}, {"type": kind, "payload": payloads[kind]}]
-    events = CodexEvents().read(map(json.dumps, lines))
-    assert (events.usage.total, events.model) == (9, "m")

@@ -60,6 +60,14 @@ def test_the_limit_that_stops_an_experiment_is_named_and_an_unknown_price_takes_
     assert [run.stopped_by for run in Lab(tmp_path).store.runs.all()] == [None, "the limit of 5 attempts"]
 
 
+def test_a_server_that_reports_no_usage_does_not_slip_past_a_budget(tmp_path):
+    body = {"model": "m", "choices": [{"message": {"content": "ANSWER: 3"}, "finish_reason": "stop"}]}
+    with ScriptedModel(lambda request: Reply(body=body)) as model:
+        with pytest.raises(TooltrialError, match="give no cost"):
+            study_of(tmp_path, agent=scripted(model), rest=RUN).baseline(repeats=20, budget=5)
+    assert len(model.requests) < 8
+
+
 def test_a_rate_limited_attempt_is_run_again_and_not_held_against_the_tool(tmp_path):
     asked = itertools.count()
     with ScriptedModel(lambda r: Reply(error="rate-limit") if next(asked) in (2, 3) else count(r)) as model:

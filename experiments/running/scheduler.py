@@ -174,8 +174,10 @@ class Scheduler:
             self._require_limit(attempt.transcript)
 
     def _require_limit(self, transcript: Transcript) -> None:
+        """A few replies with no cost are a broken stream. More are an agent that never gives one."""
         account = self._run.account
-        if transcript.cost is None and account.left() is not None and account.attempts_left() == sys.maxsize:
+        by_budget_alone = account.left() is not None and account.attempts_left() == sys.maxsize
+        if transcript.cost is None and by_budget_alone and account.spend().unpriced > RETRIES:
             raise TooltrialError(
                 "The agent's replies give no cost, so no budget can hold it. Pass --max-attempts."
             )
