@@ -55,16 +55,15 @@ def test_the_limit_that_stops_an_experiment_is_named_and_an_unknown_price_takes_
         )
         branch(tmp_path, "fix", {"t": tool % "echo part"})
         assert study.baseline(repeats=2, max_attempts=2).attempts == 2
-        result = study.compare("fix", "A", max_attempts=5)
+        result = study.compare("fix", "A", max_attempts=5, review=False)
     assert "stopped by the limit of 5 attempts" in result.reason and result.pairs == 2
     assert [run.stopped_by for run in Lab(tmp_path).store.runs.all()] == [None, "the limit of 5 attempts"]
 
 
 def test_a_server_that_reports_no_usage_does_not_slip_past_a_budget(tmp_path):
     body = {"model": "m", "choices": [{"message": {"content": "ANSWER: 3"}, "finish_reason": "stop"}]}
-    with ScriptedModel(lambda request: Reply(body=body)) as model:
-        with pytest.raises(TooltrialError, match="give no cost"):
-            study_of(tmp_path, agent=scripted(model), rest=RUN).baseline(repeats=20, budget=5)
+    with ScriptedModel(lambda r: Reply(body=body)) as model, pytest.raises(TooltrialError, match="no cost"):
+        study_of(tmp_path, agent=scripted(model), rest=RUN).baseline(repeats=20, budget=5)
     assert len(model.requests) < 8
 
 

@@ -14,7 +14,7 @@ from tooltrial.experiments.candidate import checking
 from tooltrial.experiments.checkup import data, preflight
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.labelling import rule_checks
-from tooltrial.experiments.running import ledger, lock
+from tooltrial.experiments.running import estimates, ledger, lock
 from tooltrial.model.base import Frozen
 from tooltrial.model.config import CONFIG
 from tooltrial.model.errors import TooltrialError
@@ -54,9 +54,9 @@ def check(
             for id_ in ("data", "tests", "answers", "probes", "sabotage"):
                 doctor.passes(id_, getattr(doctor, id_), None if built else "The tool must build first.")
             doctor.passes("server", lambda: servers(doctor.lab))
-            held = (
-                "Fix the failed checks first." if doctor.failed else None if attempt else "This is a dry run."
-            )
+            held = "Fix the failed checks first." if doctor.failed else None
+            if not (held or attempt):
+                held = f"This is a dry run. Its cost: {estimates.attempt_cost(doctor.lab) or 'unknown'}."
             doctor.passes("attempt", doctor.attempt, held)
     checkup = Checkup(checks=tuple(doctor.findings), attempts_spent=doctor.spent, cost=doctor.cost)
     if doctor.failed:

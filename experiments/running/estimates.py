@@ -36,7 +36,7 @@ def attempts_cost(lab: Lab, expected: int, most: int) -> CostRange | None:
     if not most:
         return FREE
     costs = [(attempt_cost(lab), expected, most)]
-    if lab.config.investigates and lab.agent.kind != "simulated":
+    if lab.investigates:
         costs.append((conversation_cost(lab, "investigator"), math.ceil(expected / 16), math.ceil(most / 4)))
     return total(cost and cost.times(least, largest) for cost, least, largest in costs)
 
