@@ -98,6 +98,8 @@ def disproof(trap: Trap, base: Bench, tempted: Trial | None = None) -> str | Non
         wrong = tempted or trial(trap, trap.call, base, base)
         if not wrong.calls:
             return "Its call does not use the tool."
+        if any(call.cut_off or call.writes for call in wrong.calls):
+            return "Its call needs a request that the service's gateway does not answer."
         if wrong.passed:
             return f"Its test passes after the tempting call{again}. {_account(wrong)}"
         if not (right := trial(trap, trap.witness, base, base, start)).passed:
@@ -159,6 +161,8 @@ def _offers(now: Trial, lines: list[str], tried: Bench, reader: Reader) -> Itera
 
 
 def _result(trap: Trap, was: Trial, now: Trial, tried: Bench, base: Bench) -> TrapResult:
+    for call in now.calls:
+        call.require_answers()
     found = TrapResult(trap=trap.id, outcome="open", was=was.printed, now=now.printed)
     if is_fixed(trap, now, tried):
         return found.model_copy(update={"outcome": "fixed"})
