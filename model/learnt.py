@@ -8,7 +8,6 @@ from typing import Annotated, Self
 from pydantic import model_validator
 
 from tooltrial.model.base import Frozen, shaped
-from tooltrial.model.investigation import Investigation as Investigation
 from tooltrial.model.label import Claim
 
 

@@ -12,6 +12,7 @@ import pytest
 
 from tooltrial import Study
 from tooltrial.experiments.lab import Lab
+from tooltrial.model.learnt import Learnt, as_argv
 from tooltrial.router.verdict import judge
 from tooltrial.storage.database import FORMAT
 
@@ -38,6 +39,22 @@ def cut_to(new, old):
     return pytest.approx(new) if isinstance(new, float) else new
 
 
+def renamed(old):
+    """A witness now has a `claim` in place of `differs`."""
+    claims = {"more-rows": "missing", "fewer-rows": "extra", "other-output": "other", "other-state": "state"}
+    if "differs" in old:
+        old["claim"] = claims.get(old.pop("differs"), "same")
+    return old
+
+
+def test_a_finding_of_the_last_release_still_labels_calls(tmp_path):
+    Study(tmp_path).unpack(FORMATS / "0001-d3f0607.zip")
+    lab = Lab(tmp_path)
+    (found,) = lab.store.notes.values(Learnt)
+    assert found in lab.config.labels.learnt
+    assert Study(tmp_path).classify(as_argv(found.example), question=found.question).label != "clean"
+
+
 def test_this_format_has_a_fixture():
     assert (FORMATS / f"{FORMAT}.zip").exists()
 
@@ -46,7 +63,7 @@ def test_this_format_has_a_fixture():
 def test_a_released_study_opens_whole(tmp_path, bundle):
     study = Study(tmp_path / "study")
     study.unpack(bundle)
-    then = json.loads(gzip.decompress(bundle.with_suffix(".json.gz").read_bytes()))
+    then = json.loads(gzip.decompress(bundle.with_suffix(".json.gz").read_bytes()), object_hook=renamed)
     assert cut_to(seen(study), then) == then
     assert "tooltrial/E/tag-closed" in Path(study.report().path).read_text()
 

@@ -31,7 +31,7 @@ ROUNDS = {
 }
 
 
-def model(finding=ROUNDS, mended=(), reading=None, blames=r"t sum rent\n.*: 12$", mute=()):
+def model(finding=ROUNDS, mended=(), reading=None, blames=r"t sum rent\n.*: 12$(?!\nstderr: Done)", mute=()):
     """As an agent it makes two calls. As the investigator it blames those that match, and clears the rest."""
 
     def script(request):
@@ -145,7 +145,7 @@ def test_each_distinct_call_is_judged_once_and_a_person_has_the_last_word(tmp_pa
         ]
         assert {(move["before"], move["after"]) for move in moves[:-1]} == {("c-rounded", "clean")}
         assert moves[-1]["what"] == "verdict" and study.experiment(1).verdict != "confirmed"
-        assert study.baseline(repeats=5).labels == {"clean": 10} and not Lab(tmp_path).traps
+        assert study.baseline(repeats=5).labels == {"clean": 10, "unexplained": 5} and not Lab(tmp_path).traps
     for bad, fault in [
         ((99, 1, "B"), "no attempt 99"),
         ((1, 3, "B"), "no call 3"),
@@ -172,26 +172,21 @@ def test_the_investigator_is_told_the_same_whichever_side_made_a_call(tmp_path, 
     assert first == second and labels == [["c-rounded", "clean"]] * 2
 
 
-def test_a_reworded_output_gets_the_same_label_on_either_side(tmp_path, prefect_server):
-    """Two studies swap their base and candidate. The model misses the trap in the new wording."""
-    plain, worded = TOOL, TOOL.replace('"sum rent") echo 12', '"sum rent") echo Total: 12')
-    shown = []
-    for name, base, candidate in (("one", plain, worded), ("two", worded, plain)):
-        with model() as server:
-            study = books(tmp_path / name, server, tool=base)
-            study.baseline()
-            branch(study.folder, "placebo", {"t": candidate})
-            result = study.compare("placebo", "effort", changes_stdout=True, run_anyway=True)
-        pairs = study.experiment(result.id).schedule
-        assert pairs and all(p.before.labels == p.after.labels == {"clean": 1, "c-rounded": 1} for p in pairs)
-        assert result.verdict != "confirmed"
-        assert not re.search(
-            rf"placebo|candidate|control|{result.commit[:7]}|{result.base[:7]}", "".join(batches(server))
-        )
-        shown.append(
-            {entry for text in batches(server) for entry in re.findall(r"(?m)^\[\d+\] (.*\n.*)", text)}
-        )
-    assert shown[0] < shown[1]  # where the trap was known first, its test decided the other wording
+@pytest.mark.parametrize("words", [("Summed.", "Done."), ("Done.", "Summed.")])
+def test_a_reworded_message_gets_the_same_label_on_either_side(tmp_path, prefect_server, words):
+    """The model sees the trap beside one wording, and misses it beside the other."""
+    base, placebo = (TOOL.replace("echo 12;;", f"echo 12; echo {word} >&2;;") for word in words)
+    with model() as server:
+        study = books(tmp_path, server, tool=base)
+        study.baseline()
+        branch(tmp_path, "placebo", {"t": placebo})
+        result = study.compare("placebo", "effort", run_anyway=True, review=False, max_pairs=6)
+    pairs = study.experiment(result.id).schedule
+    assert pairs and all(p.before.labels == p.after.labels == {"clean": 1, "c-rounded": 1} for p in pairs)
+    assert result.verdict != "confirmed"
+    assert not re.search(
+        f"placebo|candidate|control|{result.commit[:7]}|{result.base[:7]}", "".join(batches(server))
+    )
 
 
 def test_a_pair_does_not_count_until_its_calls_are_judged(tmp_path, prefect_server):
@@ -204,6 +199,6 @@ def test_a_pair_does_not_count_until_its_calls_are_judged(tmp_path, prefect_serv
             study.compare("fix", "c-rounded")
         assert not any(pair.after for pair in study.experiment(1).schedule)
         mute.clear()
-        assert study.resume().experiments[0].verdict == "confirmed"
+        assert study.resume().verdict == "confirmed"
     edit(tmp_path / "tooltrial.toml", "enabled = true", "rejected = ['rounds']")
     assert {move.after for move in study.regrade().moves if move.what == "label"} == {"clean"}

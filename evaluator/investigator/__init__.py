@@ -63,20 +63,25 @@ class Investigator:
         findings = {n: each for each in reply.findings if (n := _number(each)) in shown}
         proven = self._proven(findings, shown)
         self._examined += len(batch)
-        labels = []
-        for n, each in shown.items():
-            if trap := proven.get(n):
-                if trap.id not in self._known and not traps.disproof(trap, self._base):
+
+        def label(n: int) -> Label:
+            call, trap = shown[n].call, proven.get(n)
+            if trap is None:
+                fine = n in reply.fine and n not in findings and not call.exit_code
+                return Label(judge="model", checked=fine, evidence="A model found it right." * fine)
+            silent = not (findings[n].get("warns") or call.exit_code or trap.label == "A")
+            return self._caught(
+                trap, shown[n], traps.recorded(trap, call, shown[n].bench, self._base), silent
+            )
+
+        new = [trap for trap in proven.values() if trap.id not in self._known]
+        with ThreadPoolExecutor(self._config.run.concurrency) as pool:
+            for trap, objection in zip(
+                new, pool.map(lambda trap: traps.disproof(trap, self._base), new), strict=True
+            ):
+                if not objection and trap.id not in self._known:
                     self._adopt(trap)
-                silent = not (findings[n].get("warns") or each.call.exit_code or trap.label == "A")
-                labels.append(
-                    self._caught(trap, each, traps.recorded(trap, each.call, each.bench, self._base), silent)
-                )
-            elif n in reply.fine and n not in findings and not each.call.exit_code:
-                labels.append(Label(judge="model", checked=True, evidence="A model found it right."))
-            else:
-                labels.append(Label(judge="model"))
-        return labels
+            return list(pool.map(label, shown))
 
     def retest(self, trap: Trap, shown: Shown, silent: bool) -> Label | None:
         """The label of a call that fails the test of a trap that was proven for the same call."""

@@ -163,20 +163,15 @@ class Case:
         made = self.probe(kind, argv)
         return made if made and made.exit_code == 0 and not complaints.plain_error(made) else None
 
-    def rows(self, kind: str, argv: Sequence[str]) -> int | None:
-        """The rows that a probe gives. None if it settles nothing."""
-        made = self.result(kind, argv)
-        return self.read(made).rows if made else None
-
-    def same(self, made: Call | None, other: Call | None = None) -> bool:
-        """Whether a probe gives the result of this call or another, but for an echo of their arguments."""
-        ours = self.read(other) if other else self.output
+    def same(self, made: Call | None) -> bool:
+        """Whether a probe gives the result of this call, but for an echo of their arguments."""
+        ours = self.output
         if made is None or ours is None:
             return False
         theirs = self.read(made)
         if ours.rows != theirs.rows or len(ours.lines) != len(theirs.lines):
             return False
-        one, two = ({*re.findall(r"\w+", " ".join(call.argv))} for call in (other or self.call, made))
+        one, two = ({*re.findall(r"\w+", " ".join(call.argv))} for call in (self.call, made))
         if ours.lines == theirs.lines or len(ours.lines) > FRAME or one == two:
             return ours.lines == theirs.lines
         word = "|".join(map(re.escape, one ^ two))

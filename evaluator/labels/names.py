@@ -45,7 +45,8 @@ def _mistaken(case: Case, rule: Name, phrase: str, got: str, meant: str) -> Labe
     argv = arguments.with_value(case.argv, rule.option, phrase)
     if not only_meant & asked:
         unqualified = set(re.findall(rf"(?<=\W){PROPER}", case.question)) <= {*phrase.split(), "I"}
-        if not (unqualified and case.output and not case.output.rows and case.rows("swap-name", argv)):
+        made = case.result("swap-name", argv) if unqualified and case.empty else None
+        if not (made and case.read(made).rows):
             return None
     why = f"The name resolves to {got[:120]!r}, but the question's {phrase!r} is {meant[:120]!r}."
     claim: Claim = "state" if state.change(case, case.call) else "other"
