@@ -11,6 +11,7 @@ from tooltrial.reports import text as words
 
 MOST = 100
 """Changes that are allowed. All others are always listed."""
+LINES = 15
 
 
 @view.register
@@ -31,7 +32,7 @@ def summary(replay: Replay) -> list[tuple[str, object]]:
 
 
 def changes(replay: Replay, program: str, most: int | None, rest: str) -> View:
-    """With `most`, a change of message alone is only named. `rest` is what shows those past it."""
+    """With `most`, each is kept short. `rest` is what shows those past it."""
     every = replay.distinct
     shown = [change for at, change in enumerate(every) if not most or at < most or not change.allowed]
     for change in shown:
@@ -45,7 +46,15 @@ def changes(replay: Replay, program: str, most: int | None, rest: str) -> View:
         )
         yield Text.assemble(subject, about)
         if (change.was or change.now) and (change.in_behaviour or not most):
-            rows = (("why", change.why or KINDS[change.kind]), ("was", change.was), ("now", change.now))
+            rows = (
+                ("why", change.why or KINDS[change.kind]),
+                *((n, _short(getattr(change, n), most)) for n in ("was", "now")),
+            )
             yield Padding(table((), rows), (0, 0, 0, 2), expand=False)
     if len(every) > len(shown):
         yield text(f"And {len(every) - len(shown):,} more: {rest} has them all.")
+
+
+def _short(said: str, most: int | None) -> str:
+    lines = said.split("\n")
+    return "\n".join((*lines[:LINES], "  …")) if most and lines[LINES:] else said

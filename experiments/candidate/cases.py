@@ -112,21 +112,17 @@ def _listed(
             builds.of_base.once(list[Result], identity(call), lambda: [result])
         return result
 
-    def plain(command: ListedCommand) -> ListedCall:
-        earlier = (each for each in done if each.command == command.words and not each.option)
-        given = (
-            ListedCall(call=c, command=command.words)
-            for c in seeds
-            if builds.command(c.argv) == command.words
-        )
-        return (
-            next(earlier, None)
-            or next(given, None)
-            or listed_calls.plain(command, builds.start, samples, run)
-        )
+    def plain(command: ListedCommand) -> list[ListedCall]:
+        """The first is the one to add options to. A known call may have options that hide the defaults."""
+        if earlier := [each for each in done if each.command == command.words and not each.option]:
+            return earlier[:1]
+        known = [call for call in seeds if builds.command(call.argv) == command.words][:1]
+        made = listed_calls.plain(command, builds.start, samples, run)
+        return [*(ListedCall(call=call, command=command.words) for call in known), made]
 
     leaves = [c for c in commands if not c.page.commands and not helps.describes(c.words)]
-    found = builds.each(plain, leaves, "Finding a call for each command")
+    plains = builds.each(plain, leaves, "Finding a call for each command")
+    found = [each for calls in plains for each in calls]
     working = [each for each in found if each.works]
     covered = {(each.command, each.option) for each in done}
     jobs = [
@@ -137,6 +133,6 @@ def _listed(
         if (command.words, option.name) not in covered and not set(option.names) & set(below.call.argv)
     ]
     varied = builds.each(lambda job: listed_calls.with_option(samples, run, *job), jobs, "Trying each option")
-    for command, each in zip(leaves, list(found), strict=True):
+    for command, (each, *_) in zip(leaves, plains, strict=True):
         found += listed_calls.not_utf8(command, each, samples) if on_base and each.works else ()
     return [each for each in found if each not in done] + [each for calls in varied for each in calls]

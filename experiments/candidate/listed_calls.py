@@ -156,7 +156,7 @@ def _usage(command: ListedCommand) -> str:
 
 def _required(command: ListedCommand) -> list[str]:
     """The words of the usage line after the command's own, without those in square brackets."""
-    text = _usage(command)
+    text = re.sub(r"^\S+ -m ", "", _usage(command))  # python -m tool
     while (shorter := re.sub(r"\[[^\[\]]*\]", " ", text)) != text:
         text = shorter
     text = re.sub(r"\(([^()]*?) \| [^()]*\)", r"\1", text)

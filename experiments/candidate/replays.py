@@ -29,7 +29,7 @@ from tooltrial.system.workspace import remove
 
 T = TypeVar("T")
 U = TypeVar("U")
-SECONDS, MADE_UP_SECONDS = 120, 15
+SECONDS, MADE_UP_SECONDS = 120, 30
 """What a call may take, and one that we made up."""
 
 
