@@ -36,21 +36,12 @@ def between(source: Source, archive: bytes, mask: Callable[[bytes], bytes]) -> t
 def apply(edits: Sequence[Edit], source: Source, protected: Callable[[str], bool]) -> dict[str, bytes | None]:
     """The new content of each file that changes, or None for one that is removed.
 
-    A protected file is never read, or a proposer could learn its text from what fits. It is
-    overwritten instead, for the gate to find.
+    A protected file counts as changed, for the gate to find, or a proposer could test a guess at its text.
     """
-    files: dict[str, str | None] = {}
-    for edit in edits:
-        path = edit.path.strip().removeprefix("./")
+    files = {edit.path: edit.new for edit in edits}
+    for path in files:
         if not path.isprintable() or {"", ".", "..", ".git"} & set(path.lower().split("/")):
             raise UnusableDraft(f"{path!r} is not a plain path inside the repository.")
-        text = files[path] if path in files else source.texts.get(path)
-        if edit.new is None or not edit.old or protected(path):
-            files[path] = edit.new
-        elif text is None:
-            raise UnusableDraft(f"There is no text file {path}. To create it, leave `old` empty.")
-        else:
-            files[path] = _replaced(path, text, edit.old, edit.new)
     paths = {*source.files, *files}
     for path in files:
         if clash := next((p for p in paths if p.startswith(f"{path}/") or path.startswith(f"{p}/")), None):
@@ -60,13 +51,3 @@ def apply(edits: Sequence[Edit], source: Source, protected: Callable[[str], bool
     if not changed:
         raise UnusableDraft("The edits change nothing.")
     return changed
-
-
-def _replaced(path: str, text: str, old: str, new: str) -> str:
-    if old not in text and "\r\n" in text:
-        old, new = (part.replace("\r\n", "\n").replace("\n", "\r\n") for part in (old, new))
-    if (count := text.count(old)) != 1:
-        raise UnusableDraft(
-            f"{path} holds this `old` text {count} times, and must hold it once:\n{old[:500]}"
-        )
-    return text.replace(old, new)

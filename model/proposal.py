@@ -25,7 +25,7 @@ class Trace(Frozen):
 class Edit(Frozen):
     path: str
     old: str = ""
-    """Text that the file holds exactly once. Empty to write the whole file."""
+    """In a prepared edit, the text that `new` replaces. A proposer's edits are whole files."""
     new: str | None
     """None removes the file."""
 

@@ -64,7 +64,7 @@ def notes(folder):
 def proposer(*replies):
     """Gives these in turn, whatever the conversation. Any other role finds nothing."""
     left = list(replies)
-    return lambda request: left.pop(0) if "<traps>" in request.text else '{"calls": [], "changes": []}'
+    return lambda request: left.pop(0) if "<traps>" in request.text else '{"commands": []} {"changes": []}'
 
 
 def test_only_a_commit_that_is_proven_becomes_a_fix(tmp_path, prefect_server):

@@ -3,12 +3,15 @@
 import json
 import re
 import subprocess
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 from studies import edit, git, scripted, study_of, write
 
 from tooltrial import Study, TooltrialError
+from tooltrial.experiments.checkup import data
+from tooltrial.experiments.lab import Lab
 from tooltrial.standins.scripted_model import Reply, ScriptedModel
 
 TOOL = """case "$*" in
@@ -48,7 +51,7 @@ def model(traps=(TRAP,)):
         if "You maintain" in text:
             return Reply(command=FIX) if first else "Done."
         if "ANSWER: 42" not in text:
-            return '{"calls": [], "changes": []}'
+            return '{"commands": []} {"changes": []}'
         doctor = re.search("Run `(.*)` once", text)
         return (
             Reply(command=doctor[1] if doctor else "t list")
@@ -99,6 +102,19 @@ def test_nothing_is_spent_on_a_tool_that_cannot_read_its_data(tmp_path):
         with pytest.raises(TooltrialError, match=r"(?s)can read its data.*elsewhere.*tool\.env"):
             study.improve(yes=True)
     assert not server.requests
+
+
+@pytest.mark.parametrize(("said", "stops"), [("no config", True), ("$1 needs an id", False)])
+def test_commands_that_only_lack_arguments_do_not_stop_it(tmp_path, said, stops):
+    page = "usage: t COMMAND\\n\\nCommands:\\n  show  One note\\n  drop  Remove one\\n"
+    helps = f"""--help) printf '{page}';; *--help) echo "usage: t $1 ID";;"""
+    tool = f'case "$*" in {helps} *) echo "{said}"; exit 1;; esac'
+    study_of(tmp_path, tool, "", "fixture = 'data'", files={"data/notes": "a"})
+    with (
+        (lab := Lab(tmp_path)).bench(lab.base) as bench,
+        pytest.raises(TooltrialError) if stops else nullcontext(),
+    ):
+        assert "not known" in data.check(lab, bench)
 
 
 @pytest.mark.parametrize("test", ["grep -q c", "grep -q a"])

@@ -32,44 +32,31 @@ def trace(*argv, question="q", label="c-truncated", stdout="", score=0.0):
 
 
 def applied(files, *changes):
-    made = [Edit(path=path, old=old, new=new) for path, old, new in changes]
+    made = [Edit(path=path, new=new) for path, new in changes]
     return edits.apply(made, source(files), lambda path: path.startswith("exam/"))
 
 
 def test_edits_replace_create_and_remove():
-    changes = [("./a", "1", "2"), ("a", "2\n", "3\n"), ("new/b", "", "b"), ("c", "", None)]
+    changes = [("a", "x = 3\n"), ("new/b", "b"), ("c", None)]
     assert applied({"a": "x = 1\n", "c": "c"}, *changes) == {"a": b"x = 3\n", "new/b": b"b", "c": None}
-
-
-def test_an_edit_keeps_windows_line_ends_and_a_byte_order_mark():
-    assert applied({"a": "\ufeffa\r\nb\r\n"}, ("a", "a\nb", "a\nc\nb")) == {
-        "a": "\ufeffa\r\nc\r\nb\r\n".encode()
-    }
 
 
 @pytest.mark.parametrize(
     ("change", "why"),
     [
-        *(
-            ((path, "", "x"), "not a plain path")
-            for path in ("../q", "/etc/q", "d/../../q", ".GIT/x", "a\0", "")
-        ),
-        (("a", "x", "y"), "2 times"),
-        (("a", "z", "y"), "0 times"),
-        (("missing", "x", "y"), "no text file"),
-        (("binary", "x", "y"), "no text file"),
-        (("a/b", "", "y"), "cannot both be files"),
-        (("d", "", "y"), "cannot both be files"),
-        (("a", "x x", "x x"), "change nothing"),
+        *(((path, "x"), "not a plain path") for path in ("../q", "/etc/q", "d/../../q", ".GIT/x", "a\0", "")),
+        (("a/b", "y"), "cannot both be files"),
+        (("d", "y"), "cannot both be files"),
+        (("a", "x x"), "change nothing"),
     ],
 )
 def test_an_unusable_edit_says_why(change, why):
     with pytest.raises(edits.UnusableDraft, match=why):
-        applied({"a": "x x", "d/e": "", "binary": b"x\xff"}, change)
+        applied({"a": "x x", "d/e": ""}, change)
 
 
 def test_a_protected_file_cannot_be_read_by_seeing_what_fits():
-    assert applied({}, ("exam/key", "a guess", "x")) == applied({}, ("exam/key", "another", "x"))
+    assert applied({"exam/key": "x"}, ("exam/key", "x")) == {"exam/key": b"x"}
 
 
 def test_the_evidence_is_bounded_and_a_rare_failure_is_not_crowded_out():

@@ -17,12 +17,18 @@ def check(lab: Lab, bench: Bench) -> str:
     """Some command must work, and where there is a fixture, give another result than it does without."""
     if lab.config.refuses_writes:
         return _check_service(lab, bench)
-    failures = []
+    failures, idle = [], False
+    said_by: dict[str, set[tuple[str, ...]]] = {}
     for command in _commands(lab, bench):
         worked, printed = _run(command, bench, bench.start)
-        if worked and (lab.config.kind != "fixture" or _run(command, bench, b"") != (worked, printed)):
+        if worked and (not bench.start or _run(command, bench, b"") != (worked, printed)):
             return f"`{command}` reads the data."
+        idle |= worked
         failures += [f"\n  $ {command}\n  {printed.strip()[-300:]}"] * (not worked)
+        said_by.setdefault(printed, set()).add(tuple(command.split()[:2]))
+    own_words = not idle and all(len(commands) == 1 for commands in said_by.values())
+    if own_words and len(help_pages.read(bench)) > 2:
+        return "Each command fails in words of its own, as for want of arguments, so this is not known."
     raise TooltrialError(
         f"No command showed that {lab.config.tool.name} can read its data.{''.join(failures[:4])}\n"
         f"Point it there with tool.env, tool.home or [service] in {CONFIG}. If each command needs "
@@ -74,6 +80,6 @@ def _commands(lab: Lab, bench: Bench) -> Iterator[str]:
 def _run(command: str, bench: Bench, folder: bytes) -> tuple[bool, str]:
     """Whether it called the tool with success, and what the tool printed."""
     with bench.open(folder) as recorder:
-        recorder.space.shell(command, seconds=20)
+        recorder.space.shell(command, seconds=60)
         calls = recorder.calls(command)
     return any(call.exit_code == 0 for call in calls), "".join(call.stdout + call.stderr for call in calls)

@@ -147,7 +147,7 @@ class RunWorkshop:
         )
 
     def _ask(self, brief: Brief, source: Source, repair: str) -> object:
-        """A draft as JSON. None if the budgets could not pay for one pair to test it."""
+        """A draft as JSON. None if the budgets could not pay for it, or for one pair to test it."""
         run = self._run
         if run.affordable() < 2:
             run.account.stop(spent=run.account.left() == 0)
@@ -159,7 +159,8 @@ class RunWorkshop:
         replay = functools.partial(self._replay, brief, source)
         with proposer_workspace.opened(self._lab, source, evidence.calls, replay) as space:
             transcript = self._proposer.converse(proposer.prompt(tool.name, told, brief.method), space)
-            return proposer.draft(transcript, source, space).model_dump()
+            draft = proposer.draft(transcript, source, space)
+        return None if transcript.ending == "budget" and not draft.edits else draft.model_dump()
 
     def _replay(self, brief: Brief, source: Source, draft: Draft) -> str:
         """What the free checks say of edits that are not yet submitted. Nothing is stored."""

@@ -35,12 +35,7 @@ def commit(lab: Lab, survey: Survey, brief: Brief, draft: Draft, source: Source)
     if astray and not any(map(lab.exam.protects, files)):  # that is for the gate to put on record
         raise UnusableDraft(f"This change belongs in the {brief.lever} alone, so leave {astray[0]} as it is.")
     parent = brief.parent
-    try:
-        made = lab.repository.commit(
-            parent.commit if parent else lab.base, files, f"{hypothesis}\n\nTarget: {target}"
-        )
-    except (git.GitCommandError, OSError):
-        raise UnusableDraft(f"git cannot write one of these paths: {', '.join(files)}.") from None
+    made = _committed(lab, parent.commit if parent else lab.base, files, f"{hypothesis}\n\nTarget: {target}")
     named = re.findall(r"[\w.-]*\w", draft.principle or "")
     principle = brief.principle or next((p.id for p in survey.principles if p.id in named), None)
     if parent:  # it is tested together with all that it builds on
@@ -61,8 +56,14 @@ def own_commit(lab: Lab, draft: Draft, source: Source) -> str:
     """The draft as the user's own commit on the base, with its hypothesis as the whole message."""
     files = edits.apply(draft.edits, source, lab.exam.protects)
     message = "".join(each for each in draft.hypothesis.strip() if each.isprintable() or each == "\n")
+    return _committed(lab, lab.base, files, message, as_user=True)
+
+
+def _committed(
+    lab: Lab, parent: str, files: dict[str, bytes | None], message: str, as_user: bool = False
+) -> str:
     try:
-        return lab.repository.commit(lab.base, files, message, as_user=True)
+        return lab.repository.commit(parent, files, message, as_user=as_user)
     except (git.GitCommandError, OSError):
         raise UnusableDraft(f"git cannot write one of these paths: {', '.join(files)}.") from None
 

@@ -46,7 +46,10 @@ def steps(lab: Lab, order: Order) -> list[str]:
     reproduces = order.report and not bug_report.traps(lab, order.report)
     by_traps = (lab.traps or learns or reproduces) and not config.tool.installed and order.arms == ("E",)
     measured = {entry.question for entry in lab.baseline_entries()}
+    tool = config.tool
+    has_no_data = config.kind == "read-only" and not (tool.read_only or tool.pass_env or config.service)
     left = {
+        "fixture": has_model and has_no_data,
         "learn": learns,
         "reproduce": reproduces,
         "draft": has_model and (learns or reproduces or to_draft(lab, order)),

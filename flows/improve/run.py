@@ -1,7 +1,7 @@
 """One `improve`, from the free checks to the pull request."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 from tooltrial import examples
 from tooltrial.agents import ask
@@ -13,7 +13,6 @@ from tooltrial.experiments.proposing import fixing
 from tooltrial.experiments.running import ledger, lock
 from tooltrial.flows.improve import closing, plan
 from tooltrial.flows.runs import launch
-from tooltrial.model.arm import ArmRuns
 from tooltrial.model.config import CONFIG
 from tooltrial.model.errors import OverBudget, TooltrialError
 from tooltrial.model.improved import Consent, Improved, Order
@@ -24,22 +23,6 @@ from tooltrial.system import places
 _MORE = "Run `tooltrial improve` with a larger --budget or --max-attempts to go on."
 _UNREAD = ("fixture", "rules", "questions")
 """What --yes agrees to."""
-
-
-class Commands(Protocol):
-    """The methods of `Study` that are steps."""
-
-    def accept_commands(self) -> Any: ...
-    def accept_rules(self) -> Any: ...
-    def accept_questions(self) -> Any: ...
-    def learn(self, *args: Any, **options: Any) -> Any: ...
-    def draft(self, *args: Any, **options: Any) -> Any: ...
-    def doctor(self, *args: Any, **options: Any) -> Any: ...
-    def regrade(self, *args: Any, **options: Any) -> Any: ...
-    def baseline(self, *args: Any, **options: Any) -> Any: ...
-    def compare(self, *args: Any, **options: Any) -> Any: ...
-    def run_arms(self, *args: Any, **options: Any) -> ArmRuns: ...
-    def validate(self, *args: Any, **options: Any) -> Validated: ...
 
 
 class _Short(Exception):
@@ -53,14 +36,14 @@ class _Short(Exception):
 class Improving:
     def __init__(
         self,
-        study: Commands,
+        study: Any,
         opened: Callable[[], Lab],
         order: Order,
         limits: Limits,
         consent: Callable[[Consent], bool] | None,
         report: lock.Report,
     ) -> None:
-        """It goes on with the unfinished one, if there is one. Each step is a run under this one."""
+        """It goes on with any unfinished one. Each step is a method of `study`, and a run under this."""
         self.study, self.opened, self.consent, self.report = study, opened, consent, report
         lab = opened()
         self.order, self.limits = plan.continued(lab, order, limits)
@@ -97,6 +80,8 @@ class Improving:
                     reason, finished = self._validate(), not self._work_is_left()
         except _Short as short:
             reason, finished = str(short), not short.resumable
+        except NoHeadroom:
+            reason, finished = "No trap is known, and the agent had no trouble. Add harder questions.", True
         except OverBudget:
             reason = f"The budget is spent. {_MORE}"
         finally:
@@ -116,7 +101,7 @@ class Improving:
         preflight.check_price(self.lab, self.limits.max_attempts)
         self._find_its_service()
         if self.lab.config.kind == "read-only" and not tool.read_only:
-            self._give_it_data(has_model and not tool.pass_env)
+            self._give_it_data()
         preflight.check_commands((lab := self.lab).config)
         self.report(Progress(title=f"Checking that {tool.name} can read its data"))
         with lab.bench(lab.base) as bench:
@@ -133,14 +118,13 @@ class Improving:
             self._require(Consent(what="service", question=question, items=found.lines, how=how))
             service.accept(self.lab.config)
 
-    def _give_it_data(self, can_make: bool) -> None:
+    def _give_it_data(self) -> None:
         """A fixture that the model makes, or else the user's real data, which it may only read."""
         tool = self.lab.config.tool
         how = f"Give it tool.fixture or tool.home in {CONFIG}, or run `tooltrial accept commands`."
         question = f"There is no fixture. Shall the model make one, with the commands of {tool.name}?"
-        if can_make and self._agrees(
-            Consent(what="fixture", question=question, how=f"Pass --yes. Or: {how}")
-        ):
+        offer = Consent(what="fixture", question=question, how=f"Pass --yes. Or: {how}")
+        if "fixture" in plan.steps(self.lab, self.order) and self._agrees(offer):
             self.report(Progress(title="Making a fixture"))
             with ledger.run(lab := self.lab, "fixture", self._left("fixture")):
                 fixture.make(lab)
@@ -197,24 +181,15 @@ class Improving:
                 raise _Short(f"The budget does not pay for one attempt. {_MORE}", resumable=True)
 
     def _arms(self) -> None:
+        """Each arm runs once on a base. After that, only what a limit cut short goes on."""
         lab, arms = self.lab, self.order.arms
-        tried = closing.candidates(lab)
-        untried = (
-            lab.baseline_entries() and not self.order.report and set(arms) - {each.arm for each in tried}
-        )
-        if self._waiting() or (untried and not fixes.standing(lab)) or set(untried or ()) - {"E"}:
+        tried, waiting = closing.candidates(lab), self._waiting()
+        done = {each.arm for each in tried} | {"E" for _ in fixes.standing(lab)}
+        if waiting or (lab.baseline_entries() and not self.order.report and set(arms) - done):
             left = plan.for_arms(lab, self._left(), self.budget)
-            try:
-                most = plan.candidates(lab, left, len(arms))
-            except NoHeadroom:
-                raise _Short(
-                    "No trap is known, and the agent had no trouble. Add harder questions."
-                ) from None
-            traps = self._waiting() if self.order.report else ()
+            most, traps = plan.candidates(lab, left, len(arms)), waiting if self.order.report else ()
             ran = self.study.run_arms(arms, candidates=most, traps=traps, **left.model_dump())
-            self.warnings += [
-                f"Arm {row.arm}: {said}" for row in ran.arms for said in filter(None, [row.error])
-            ]
+            self.warnings += [f"Arm {row.arm}: {row.error}" for row in ran.arms if row.error]
             return
         for each in (each for each in tried if each.stop == "unfinished"):
             left = plan.for_arms(lab, self._left(), self.budget)
@@ -223,9 +198,10 @@ class Improving:
     def _validate(self) -> str:
         """Why the result is ready."""
         if not (fixes.standing(lab := self.lab) or branches_to_merge.confirmed(lab)):
-            more = self._work_is_left()
+            more = self._work_is_left() or not self.account.left()
             raise _Short(f"Nothing was fixed. {_MORE if more else 'Try --arms A or D.'}", resumable=more)
-        self.validation = found = self.study.validate(exclude=self.order.exclude, seed=self.order.seed)
+        found: Validated = self.study.validate(exclude=self.order.exclude, seed=self.order.seed)
+        self.validation = found
         if not found.ready:
             limited = self.account.left() == 0 or not self.account.attempts_left()
             raise _Short(f"{found.reason} {_MORE * limited}".strip(), resumable=limited)
