@@ -136,7 +136,7 @@ def test_a_read_only_command_needs_the_users_own_word(tmp_path, cli):
 
 def test_the_demo_needs_no_key_and_a_limit_holds_across_runs(tmp_path, prefect_server):
     demo = Study.init(tmp_path / "demo", example="demo")
-    short = demo.improve(max_attempts=4, yes=True)
+    short = demo.improve(max_attempts=4)
     assert not short.ready and short.attempts_spent == 4 and "--max-attempts" in short.reason
     done = demo.improve(max_attempts=60)
     assert done.ready and 4 < done.attempts_spent <= 36 and done.simulated and not done.unfixed

@@ -88,11 +88,11 @@ def finished(tmp_path_factory, prefect_server):
         ),
         "frontier": Frontier(train=["one"], validation=["two"], points=points, best=2, proposals=3),
     }
-    for kind, note in notes.items():
-        Lab(folder).store.runs.note(1, kind, note.model_dump(mode="json"), "B")
+    for note in notes.values():
+        Lab(folder).store.notes.add(1, note, "B")
     for run, finding in ((2, "an early finding"), (3, "a late finding")):
-        again = notes["arm"].model_dump(mode="json") | {"findings": [finding], "verdicts": []}
-        Lab(folder).store.runs.note(run, "arm", again, "B")
+        again = notes["arm"].model_copy(update={"findings": (finding,), "verdicts": ()})
+        Lab(folder).store.notes.add(run, again, "B")
     return study
 
 

@@ -282,7 +282,7 @@ def test_improve_is_launched_and_its_page_has_the_whole_spend(tmp_path):
         run = run_named(ui, "all")
         own = {"artifacts": {"flow_run_id": {"any_": [run["id"]]}}}
         cards = {each["key"]: each["data"] for each in post(ui, "artifacts/filter", own)}
-    assert run["state_name"] == "Ready" and {"verdict-1", "validation"} < set(cards)
+    assert run["state_name"] == "Ready" and "validation" in cards
     assert f"Spent: {study.status().spend.attempts} attempts" in cards["summary"]
 
 

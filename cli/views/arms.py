@@ -40,7 +40,7 @@ def demo(result: Demo) -> View:
     yield from _candidates([each for each in result.experiments if each.arm])
     yield from (*_findings(result.arms), text(""), *view(result.validation), text(""))
     yield text(f"The study is in {result.folder}. Try `tooltrial show 1` or `tooltrial report` there.")
-    yield text("`tooltrial improve --yes`, after `tooltrial init DIR --example demo`, fixes its traps.\n")
+    yield text("`tooltrial improve`, after `tooltrial init DIR --example demo`, fixes its traps.\n")
     yield from _arms(result.arms)
 
 

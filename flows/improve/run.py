@@ -141,8 +141,9 @@ class Improving:
                 raise _Short(f"The report could not be reproduced. {why}")
         elif "learn" in left:
             self.warnings += self.study.learn(**self._left("learn").model_dump()).warnings
-        elif not (lab.traps or ask.assistant(lab.config)):
-            rules.save(lab.config, examples.prepared(lab.config.folder, examples.TRAPS).trap)
+        elif not (lab.traps or ask.assistant(lab.config) or rules.waiting(lab.config)):
+            for trap in examples.prepared(lab.config.folder, examples.TRAPS).trap:
+                lab.store.notes.add(self.id, trap)
         if not self.order.report and (waiting := rules.waiting(lab.config)):
             items = tuple(f"{trap.id}: {trap.why}" for trap in waiting)
             how = f"Read {rules.waiting_file(lab.config)} and run `tooltrial accept rules`, or pass --yes."
