@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -154,6 +155,32 @@ def test_the_budget_cuts_each_agent_short_and_none_holds_the_key(lab, settings, 
     assert (done.ending, done.usage, len(model.requests)) == ("budget", USAGE + USAGE, 2)
     assert account.spend().cost == done.cost == pytest.approx(2.2)
     assert {request.key for request in model.requests} == {KEY} and KEY not in model.requests[-1].text
+
+
+@pytest.mark.parametrize("kind", ["claude", "codex"])
+def test_a_kill_during_a_request_loses_no_money(lab, settings, kind):  # noqa: F811
+    def script(request):
+        if len(model.requests) == 3:
+            process.kill()
+            process.wait()
+        return Reply(command="true")
+
+    code = (
+        "import sys, pathlib, test_gateway as t\n"
+        "lab = t.Lab(pathlib.Path(sys.argv[1]))\n"
+        "with t.ledger.charging(lab, 1):\n"
+        "    t.converse(lab, t.Agent.model_validate_json(sys.argv[2]))"
+    )
+    run = ledger.begin(lab, "baseline", Limits(budget=5))
+    with ScriptedModel(script) as model:
+        agent = Agent(**settings(kind, model, price=PRICE, max_cost=100))
+        argv = [sys.executable, "-c", code, lab.config.folder, agent.model_dump_json()]
+        process = subprocess.Popen(argv, cwd=Path(__file__).parent)
+        assert process.wait() == -9
+        with ledger.charging(lab, run) as account:
+            assert converse(lab, agent).ending == "budget"
+    assert account.spend().cost == pytest.approx(PRICE.of(model.usage)) == pytest.approx(5.5)
+    assert account.spend().unanswered == 1
 
 
 def test_claude_codes_own_figure_stands_for_a_model_that_is_newer_than_the_price_list(lab, settings):  # noqa: F811
