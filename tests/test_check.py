@@ -78,7 +78,7 @@ def refused(checked):
     return [change for change in checked.replay.distinct if not change.allowed]
 
 
-@pytest.mark.parametrize("name, found", [("warns", {"message"}), ("no-default", {"fixed"})])
+@pytest.mark.parametrize("name, found", [("warns", {"message"}), ("no-default", {"fixed", "same-cause"})])
 def test_a_fix_passes_and_the_result_says_what_was_not_run(pantry, name, found):
     checked = pantry.check(name)
     assert (checked.faults, kinds(checked)) == ("", found)
@@ -99,6 +99,27 @@ def test_each_command_and_option_and_reference_is_held_to_the_contract(pantry, n
     checked = pantry.check(name)
     (change,) = refused(checked)
     assert subject in change.subject and now in change.now and change.id in checked.faults
+
+
+@pytest.mark.parametrize("name, outcome", [("no-default", "fixed"), ("warns", "guided")])
+def test_a_trap_is_judged_by_its_test(pantry, name, outcome):
+    trap = """
+[[labels.trap]]
+id = "cut"
+label = "c-truncated"
+why = "It stops at ten."
+question = "What is in the cellar?"
+call = "pantry find --shelf cellar"
+witness = "pantry find --shelf cellar --max 99"
+test = "[ $(wc -l) = 18 ]"
+"""
+    write(pantry.folder, {"tooltrial.toml": CONFIG + trap})
+    try:
+        replay = pantry.check(name).replay
+    finally:
+        write(pantry.folder, {"tooltrial.toml": CONFIG})
+    assert [each.outcome for each in replay.traps] == [outcome] and not replay.rejection
+    assert [change.kind for change in replay.changes if change.source == "trap"] == [outcome]
 
 
 def test_a_flood_is_an_objection(pantry):

@@ -45,8 +45,8 @@ def of_study(builds: Builds) -> list[Case]:
         for start in q.starts
     ]
     for trap in builds.lab.traps:
-        for command, outcome in ((trap.call, outcomes.of_trap), (trap.witness, outcomes.of_witness)):
-            case = Case(builds.start, "trap", outcome=partial(outcome, builds, trap))
+        for command in (trap.call, trap.witness):
+            case = Case(builds.start, "trap", outcome=partial(outcomes.of_trap, builds, trap, command))
             scripts.append((f"{trap.setup}\n{command}", case))
     return of_scripts(builds, scripts)
 

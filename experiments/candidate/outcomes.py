@@ -33,15 +33,14 @@ def trap_result(builds: Builds, trap: Trap) -> TrapResult:
     return builds.of_both.once(TrapResult, trap, lambda: traps.result(trap, builds.tried, builds.base))
 
 
-def of_trap(builds: Builds, trap: Trap) -> Outcome:
-    return _by_trap(trap_result(builds, trap))
-
-
 @_kept
-def of_witness(builds: Builds, trap: Trap) -> Outcome:
-    if traps.trial(trap, trap.witness, builds.tried, builds.base).passed:
+def of_trap(builds: Builds, trap: Trap, command: str) -> Outcome:
+    """For its call or its witness. The base may have fixed the one since, or broken the other."""
+    if not traps.trial(trap, command, builds.base, builds.base).passed:
+        return _by_trap(trap_result(builds, trap)) if command == trap.call else Outcome()
+    if traps.trial(trap, command, builds.tried, builds.base).passed:
         return Outcome("right")
-    return Outcome("broken", f"The right way round the trap {trap.id} no longer passes its test.")
+    return Outcome("broken", f"It no longer passes the test of the trap {trap.id}.")
 
 
 @_kept

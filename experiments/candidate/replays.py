@@ -85,7 +85,7 @@ class Builds:
 
         def make() -> Script:
             with self.base.open(self.base.start) as recorder:
-                grade.examine(command, recorder, self.base.start)
+                grade.examine(recorder.local(command), recorder, self.base.start)
                 calls = recorder.calls(command)
             names = {call.before for call in calls if call.before} - {self.start.before}
             held = {name: base64.b64encode(recorder.snapshots[name]).decode() for name in names}
