@@ -72,9 +72,9 @@ class Benchmark:
         self._peer(WIDTH)
         print(f"inspect-ai, {self.size} samples: {(peer := self._peer(self.size))}")
         print(f"tooltrial, {self.size} attempts: {(ours := self._baseline(self.size))}")
-        self._bound("time against inspect-ai", ours.seconds / peer.seconds, 1)
+        self._bound("time against inspect-ai", ours.seconds / peer.seconds, 0.9)
         print(f"tooltrial, in its sandbox: {(boxed := self._baseline(self.size, sandbox=True))}")
-        print(f"time in the sandbox, against inspect-ai in none: {boxed.seconds / peer.seconds:.2f}")
+        self._bound("time in the sandbox, against inspect-ai in none", boxed.seconds / peer.seconds, 1.1)
 
     def call(self) -> None:
         """What recording adds to one call, and how much of that is the start of Python."""

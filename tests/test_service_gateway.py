@@ -213,7 +213,18 @@ def test_init_sees_the_host_and_sends_it_nothing_until_it_is_accepted(tmp_path, 
 
 
 @pytest.mark.usefixtures("prefect_server")
-def test_a_study_its_bundle_and_check_work_with_the_server_stopped(tmp_path, server, monkeypatch):
+def test_a_study_runs_with_the_server_stopped(tmp_path, server, monkeypatch):
+    study = client(tmp_path, server)
+    edit(tmp_path / "questions.yaml", "t list | head", "t add d; t list | head")
+    study.classify(["list"])
+    server.stop()
+    monkeypatch.delenv("NOTES_TOKEN")
+    result = study.baseline(repeats=1)
+    assert result.answers["incomplete"] == 0 and result.labels["clean"] >= 1 and "E" not in result.labels
+    assert study.attempt(1).calls[1].stdout == "a\nb\n"
+
+
+def test_check_and_a_bundle_work_with_the_server_stopped(tmp_path, server, monkeypatch):
     study = client(folder := tmp_path / "study", server)
     changed = {
         "quiet": parts.PYTHON + "# A comment\n",
@@ -228,7 +239,7 @@ def test_a_study_its_bundle_and_check_work_with_the_server_stopped(tmp_path, ser
     assert study.classify(["list"]).call.stdout == "a\nb\n"
     server.stop()
     monkeypatch.delenv("NOTES_TOKEN")
-    assert study.baseline(repeats=1).labels == {"clean": 2}
+    assert study.classify(["add", "d"]).call.label.name == "clean"
     assert study.classify(["page", "2"]).call.label.name == "E"
     assert not study.check("quiet").faults
     checked = study.check("other-write")

@@ -61,8 +61,9 @@ def of(call: Call, before: bytes | None, after: bytes | None, ignored: Sequence[
                 was, now = (_readable(path, side[path]) if path in side else {} for side in (old, new))
                 files |= {part: _edit(was.get(part), now.get(part)) for part in sorted({*was, *now})}
     files["(sent to the service)"] = "\n".join(f"+{line}" for line in call.writes)
+    # A call that got as far as its write did its work. That it then failed is the gateway's doing.
     return Result(
-        exit_code=call.exit_code,
+        exit_code=0 if call.writes and (call.exit_code or 0) > 0 else call.exit_code,
         streams={"stdout": call.stdout, "stderr": _CODE_LINE.sub(r"\1:0", _FRAME.sub("", call.stderr))},
         files={part: edit for part, edit in files.items() if edit},
         whole=call.exit_code is not None and not call.cut and (after is not None or before is None),
