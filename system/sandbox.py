@@ -69,7 +69,10 @@ class Sandbox:
     @functools.cached_property
     def mounts(self) -> list[str]:
         own = (*SYSTEM, sys.base_prefix, sys.prefix, *["/etc/resolv.conf"] * self.online)
-        shown = [path for path in (*own, *map(str, self.readable)) if os.path.exists(path)]
+        shown = [*own, *map(str, self.readable)]
+        if Path("/") in self.readable:  # the root itself would cover our /proc and /tmp
+            shown += [f"/{name}" for name in os.listdir("/") if name not in ("dev", "proc", "tmp")]
+        shown = [path for path in shown if os.path.exists(path) and _way(path)[0] != "/"]
         rules = {link: "--symlink" for path in shown for link in _way(path)[1]}
         rules |= {_way(path)[0]: "--ro-bind" for path in shown}
         rules |= {os.path.realpath(path): "--tmpfs" for path in self.hidden if path.exists()}

@@ -83,6 +83,13 @@ def test_no_command_reads_the_users_files_unless_the_study_names_them(home, tmp_
     assert not (home / "data/litter").exists()
 
 
+def test_a_study_that_reads_everything_still_hides_its_exam(home):
+    write(home, {"study/questions.yaml": "made-up"})
+    step, *_ = ways(home / "study", "reads = ['/', '~']")
+    write(home, {"notes": "named"})
+    assert step(f"cat {home}/notes {home}/study/questions.yaml 2>/dev/null").stdout == "named"
+
+
 def test_no_command_reaches_a_server_or_a_socket_of_ours_unless_the_study_names_it(home):
     with serving() as closed, serving() as named, socket.socket(socket.AF_UNIX) as unix:
         unix.bind(f"\0{home}")
