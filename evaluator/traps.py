@@ -148,7 +148,12 @@ def _offers(now: Trial, lines: list[str], tried: Bench, reader: Reader) -> Itera
     """The steps that are spelt out, which need no model; and then the reader's."""
     tool, call = tried.config.tool, now.calls[-1]
     pipe = "".join(now.command.partition(" | ")[1:]) if now.ran.stdout != call.stdout else ""
-    for step in steps(Case(call, None, probing.subject(tried)), lines):
+    case = Case(call, None, probing.subject(tried))
+    for line in lines if call.exit_code and case.manual.unknown_at is None else ():  # as in "use drop-view"
+        for name in [word for word in re.findall(r"[\w:-]*\w", line) if word in case.manual.siblings][-2:]:
+            argv = tuple(name if at == case.manual.places[-1] else word for at, word in enumerate(call.argv))
+            yield Guidance(line, as_typed(call.model_copy(update={"argv": argv}), tool) + pipe)
+    for step in steps(case, lines):
         # Rows hold words much like the call's too, and those are no advice.
         said = call.exit_code or step.line in output.prose(call.stderr)
         if step.argv and (said or step.form not in ("choice", "guess")):

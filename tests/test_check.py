@@ -266,3 +266,18 @@ def test_a_build_starts_from_the_bases_unless_that_could_leave_something_stale(t
             }
         assert read["how"] == ("reused" if name == "a" else "afresh")
         assert (read["deps"], read["made"]) == (str(bench.build.folder), read["t"])
+
+
+def test_a_refusal_that_names_the_command_that_does_the_task_is_guided(tmp_path):
+    script = """case $1 in
+      drop-table) rm view;;
+      drop-view) rm view;;
+      *) printf 'Usage: t COMMAND\\\n\\\nCommands:\\\n  drop-table  One.\\\n  drop-view   Other.\\\n';;
+    esac"""
+    bank = "- {id: drop, question: Drop it., check: '[ ! -e view ]', starts: [t drop-table]}"
+    study = study_of(
+        tmp_path, script, bank, "fixture = 'data'", files={"data/view": "a\n", "data/table": "b\n"}
+    )
+    refusing = "sed -i '/drop-table)/s/rm view/echo It is a view{} >\\&2; exit 1/' t"
+    assert kinds(check(study, refusing.format(" - use drop-view to drop it"))) == {"guided"}
+    assert "no longer passes the check of drop" in check(study, refusing.format("")).faults

@@ -43,9 +43,12 @@ class ListedCall(Frozen):
 def plain(command: ListedCommand, place: Call, samples: Samples, run: Run) -> ListedCall:
     """The first call that changes the files, or else the one that works and prints most."""
     best, most, left = like(place, command.words), -1, TRIES
+    switches = [name for name, flag in command.page.flags.items() if flag.switch]
     _, served, schema = command.page.call.stdout.rpartition(SCHEMA)
     for argv in _from_schema(command, schema, samples) if served else _guesses(command, samples):
-        result = run(call := like(place, argv))
+        formats = [name for name in switches if any(word.endswith(f".{name[2:]}") for word in argv)]
+        result = run(call := like(place, (*argv, *formats[:1])))  # as in `a.csv --csv`
+        best = call if left == TRIES else best
         if result is None or result.exit_code is None:
             break
         if result.exit_code == 0:

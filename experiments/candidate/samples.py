@@ -41,7 +41,9 @@ class Samples:
         """Those of the kinds that a placeholder or an option's text names, and then any that may do."""
         words = [word.lower() for text in descriptions for word in re.findall(r"[A-Za-z]+", text)[:8]]
         names = (*(text.partition(" ")[0].lstrip("-") for text in descriptions[:1]), *words)
-        known = ([*self._of.get(name, ()), *self._of.get(name.removesuffix("s"), ())] for name in names)
+        kinds = [kind for name in names for kind in (name, name.removesuffix("s"))]
+        kinds += [kind for kind in ("table", "file", "path") if words and words[0].endswith(kind)]
+        known = (self._of.get(kind, []) for kind in kinds)
         numeric = ["2"] * bool({"n", "int", "integer", "num", "number"} & set(words[:4]))
         named = dict.fromkeys(value for values in known for value in values[:3])
         others = (*self._first[:1], *_MADE_UP, *self._first[1:])
