@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from functools import reduce
 
+from tooltrial.candidates.build import build
+from tooltrial.evaluator.bench import Bench
+from tooltrial.experiments.checkup import preflight
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.base import digest
 from tooltrial.model.config import CONFIG, NO_SKILL
@@ -30,6 +33,10 @@ def check(lab: Lab, way: str) -> None:
         raise TooltrialError(f"[versus.{way}] changes nothing. Give the keys of [tool] that differ.")
     if not _questions(lab):
         raise TooltrialError("No question is graded, so neither way could win. Give each an `expect`.")
+    with lab.bench(lab.base) as own:
+        built = build(config := lab.config.offering(way), lab.export(lab.base))
+        if complaint := preflight.fails_to_start(Bench(config, built, own.start, backend=own.backend)):
+            raise TooltrialError(f"The way {way} does not start: {complaint}\nFix it in {CONFIG}.")
 
 
 def slots(lab: Lab, way: str, repeats: int, seed: int) -> list[Slot]:

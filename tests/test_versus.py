@@ -65,6 +65,7 @@ def test_a_skill_that_saves_steps_wins_on_cost(tmp_path):
     ("rest", "way", "message"),
     [
         (MCP, "cli", "Choose from: no-skill, mcp"),
+        (MCP, "mcp", "(?s)does not start.*server.py"),
         ("", "no-skill", "has no SKILL.md"),
         ("[versus.same]\nmcp = false", "same", "changes nothing"),
         ("[versus.mcp]\nrun = 'server'", "mcp", r"in \[versus.mcp\], `run` does not mention"),
