@@ -7,15 +7,19 @@ from importlib import resources
 from importlib.resources.abc import Traversable
 from pathlib import Path
 
+from tooltrial.model import proposal
 from tooltrial.model.base import Frozen
 from tooltrial.model.config import CONFIG
 from tooltrial.model.errors import TooltrialError
+from tooltrial.model.principle import PRINCIPLES
 from tooltrial.model.trap import Trap
 from tooltrial.system.config import read_toml
 from tooltrial.system.files import validate
 from tooltrial.system.workspace import remove
 
 EDITS = "edits.toml"
+PROPOSALS = "proposals.toml"
+"""An example's further prepared edits, which only the scripted proposer offers."""
 TRAPS = "traps.toml"
 PREPARE = "prepare.py"
 # All that git gets from us, so that neither the user's config nor the clock changes a hash.
@@ -141,3 +145,20 @@ def _run(argv: list[str], cwd: Path, env: dict[str, str] | None = None) -> None:
         raise TooltrialError(
             f"The example was not written: `{command}` failed.\n{ran.stderr.strip()[-2000:]}"
         )
+
+
+def prepared_drafts(folder: Path) -> list[proposal.Draft]:
+    """An example's edits, as drafts. Each is filed under the first principle that bears on its target."""
+    files = (EDITS, PROPOSALS, TRAPS)
+    return [
+        proposal.Draft(
+            name=edit.branch,
+            hypothesis=edit.hypothesis,
+            target=edit.target,
+            principle=next((p.id for p in PRINCIPLES if edit.target in p.labels), None),
+            finding=f"(Scripted.) {edit.hypothesis}",
+            edits=tuple(proposal.Edit(**change.model_dump()) for change in edit.replace),
+        )
+        for file in files
+        for edit in prepared(folder, file).edit
+    ]

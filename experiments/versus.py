@@ -15,7 +15,7 @@ from tooltrial.model.question import Question
 from tooltrial.model.results import Versus
 from tooltrial.router import benefit, signs
 from tooltrial.router.evidence import effect
-from tooltrial.router.rounds import seed_of
+from tooltrial.router.loop import seed_of
 
 PURPOSE = "versus"
 ALPHA = 0.05

@@ -91,16 +91,6 @@ class RunRecord(Frozen):
         return Limits(budget=self.budget, max_attempts=self.max_attempts)
 
 
-class Note(Frozen):
-    """Something that a run found, other than attempts and verdicts."""
-
-    id: int
-    run_id: int
-    arm: str | None
-    kind: str
-    record: dict[str, Any]
-
-
 class Setting(Frozen):
     """The conditions that a result holds for."""
 

@@ -1,4 +1,4 @@
-"""Storing runs, what they spent, and their notes."""
+"""Storing runs, and what they spent."""
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -7,9 +7,9 @@ from typing import Any
 from sqlalchemy import Engine, Table, func, select
 from sqlalchemy.dialects.sqlite import insert
 
-from tooltrial.model.results import Limits, Note, RunRecord, RunStatus, Spend
+from tooltrial.model.results import Limits, RunRecord, RunStatus, Spend
 from tooltrial.model.spending import Charge
-from tooltrial.storage.tables import attempts, charges, notes, runs
+from tooltrial.storage.tables import attempts, charges, runs
 
 _LATEST = 200
 
@@ -87,19 +87,6 @@ class Runs:
         )
         with self._engine.connect() as db:
             return list(db.scalars(query.order_by(func.max(charges.c.id).desc()).limit(_LATEST)))
-
-    def note(self, run: int, kind: str, record: Mapping[str, Any], arm: str | None = None) -> int:
-        return self._add(notes, run_id=run, arm=arm, kind=kind, record=record)
-
-    def notes(self, kind: str | None = None) -> list[Note]:
-        query = select(notes).order_by(notes.c.id)
-        with self._engine.connect() as db:
-            rows = db.execute(query.where(notes.c.kind == kind) if kind else query).mappings()
-            return [Note(**row) for row in rows]
-
-    def _set(self, run: int, **values: Any) -> None:
-        with self._engine.begin() as db:
-            db.execute(runs.update().where(runs.c.id == run).values(**values))
 
     def _add(self, table: Table, **row: Any) -> int:
         with self._engine.begin() as db:

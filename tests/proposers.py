@@ -4,9 +4,9 @@ import re
 from contextlib import contextmanager
 from dataclasses import replace
 
+from tooltrial.examples import prepared_drafts
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.transcript import Usage
-from tooltrial.operations.arms import prepared_drafts
 from tooltrial.standins import scripted_proposer
 from tooltrial.standins.scripted_model import Reply, ScriptedModel
 from tooltrial.system import snapshots

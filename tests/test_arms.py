@@ -12,12 +12,12 @@ from studies import branch, edit, git, scripted, study_of, write
 
 from tooltrial import Study, TooltrialError
 from tooltrial.arms.source import Source
+from tooltrial.examples import prepared_drafts
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.proposing import proposer_workspace
 from tooltrial.model.arm import Finding, Frontier
 from tooltrial.model.errors import Stopped
 from tooltrial.model.proposal import Draft, Edit
-from tooltrial.operations.arms import prepared_drafts
 from tooltrial.standins import scripted_proposer
 from tooltrial.standins.scripted_model import Reply, ScriptedModel
 from tooltrial.system import processes

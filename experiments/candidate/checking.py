@@ -1,6 +1,7 @@
 """The gate and the replay of one commit. They need no target, baseline or agent, and suit any thread."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,12 +17,13 @@ from tooltrial.experiments.candidate.replays import Builds
 from tooltrial.experiments.candidate.review import Judgement, Reviewer
 from tooltrial.experiments.checkup.preflight import fails_to_start
 from tooltrial.experiments.lab import Lab
+from tooltrial.experiments.running import ledger
 from tooltrial.experiments.running.lock import Report
 from tooltrial.model.checked import Checked
 from tooltrial.model.errors import BuildError
 from tooltrial.model.experiment import Refusal
 from tooltrial.model.replay import Change, OwnTests, Replay
-from tooltrial.model.results import Progress
+from tooltrial.model.results import Limits, Progress
 from tooltrial.router import replay
 from tooltrial.router.replay import helps, objections
 from tooltrial.router.replay.contract import Case
@@ -75,6 +77,13 @@ def check(
 def merged(lab: Lab, commit: str) -> str:
     """A commit as it would be after its merge into the base. Raises Conflict."""
     return lab.repository.merge(lab.base, commit, f"Merge {commit[:8]}")
+
+
+def reviewing(lab: Lab, wanted: bool, given: Limits) -> AbstractContextManager[ledger.Account | None]:
+    """A run to pay for a review, where the command has none of its own."""
+    if wanted:
+        ask.required(lab.config, "A review")
+    return ledger.run(lab, "review", given) if wanted else nullcontext()
 
 
 def is_reviewed(lab: Lab) -> bool:

@@ -40,6 +40,14 @@ def check_evaluator(lab: Lab, command: str) -> None:
             check_sabotage(lab, bench)
 
 
+def check_learning(lab: Lab) -> str:
+    """The model's name."""
+    model = ask.required(lab.config, "Learning")
+    check_sandbox(lab.config)
+    check_commands(lab.config)
+    return ask.name(model)
+
+
 def check_bank(lab: Lab) -> None:
     if not lab.bank:
         raise TooltrialError(

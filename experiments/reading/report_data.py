@@ -22,7 +22,7 @@ from tooltrial.reports.text import MEANINGS
 def gather(lab: Lab, status: Status) -> Findings:
     """From the stored summaries. A report loads only the attempts that it shows."""
     baseline = [entry.summary for entry in lab.baseline_entries()]
-    records, notes = lab.store.experiments.all(), lab.store.runs.notes
+    records, notes = lab.store.experiments.all(), lab.store.notes
     validation = status.validation
     sealed = Exam(lab.config, [question for question in lab.questions.values() if question.sealed])
     referenced = lab.store.attempts.referenced(sealed.bank)
@@ -57,9 +57,9 @@ def gather(lab: Lab, status: Status) -> Findings:
         sealed_traps=hidden,
         fixes=functools.cache(lambda: fixes.standing(lab)),
         unfixed=lambda: fixing.unfixed(lab),
-        arms=[ArmRow(**note.record) for note in notes("arm")],
-        hypotheses=[each for note in notes("plan") for each in Plan(**note.record).hypotheses],
-        frontiers={note.arm or "": Frontier(**note.record) for note in notes("frontier")},
+        arms=notes.values(ArmRow),
+        hypotheses=[each for plan in notes.values(Plan) for each in plan.hypotheses],
+        frontiers={note.arm or "": note.value for note in notes.of(Frontier)},
     )
 
 

@@ -14,7 +14,7 @@ from tooltrial.model.results import DryRun, ExperimentRecord, Outlay
 from tooltrial.model.spending import FREE, CostRange
 from tooltrial.model.transcript import Usage
 from tooltrial.router import plan, signs, validate
-from tooltrial.router.rounds import seed_of
+from tooltrial.router.loop import seed_of
 from tooltrial.router.standing import standings
 from tooltrial.router.verdict import judge
 

@@ -45,7 +45,7 @@ def attempts(run: Run, slots: Sequence[Slot], purpose: str, progress: Progress) 
 
 
 class Scheduler:
-    """Use it in a `with` block. `router.rounds.AttemptMaker` says what each public method does."""
+    """Use it in a `with` block. `router.loop.AttemptMaker` says what each public method does."""
 
     def __init__(self, run: Run, purpose: str, progress: Progress) -> None:
         self._run, self._purpose, self._progress = run, purpose, progress

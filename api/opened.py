@@ -1,30 +1,19 @@
-"""What every part of `Study` shares."""
+"""What `Study` and its dry runs share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 
 from tooltrial.experiments.candidate import carry_over
 from tooltrial.experiments.lab import Lab
 from tooltrial.flows.runs import launch
-from tooltrial.model.results import Limits, Progress
-from tooltrial.system.files import validate
+from tooltrial.model.results import (
+    Limits,
+    Progress,
+)
 
 
-class Spending(TypedDict, total=False):
-    """Taken by every method that spends. A limit that is not given comes from the config's `[run]`."""
-
-    seed: int
-    budget: float | None
-    """In USD, for this run."""
-    max_attempts: int | None
-
-
-def limits(given: Mapping[str, object]) -> Limits:
-    return validate(Limits, given, lambda at: f"`{at[0]}`")
-
-
-class StudyBase:
+class Opened:
     def __init__(
         self,
         folder: str | Path = ".",

@@ -1,1 +1,0 @@
-"""The parts of `Study`, a file for each job."""
