@@ -28,22 +28,18 @@ def advice(findings: Findings) -> Advice:
     harmful = {result.commit for result in current if result.stop == "harm"}
     confirmed = [r for r in current if r.verdict == "confirmed" and r.commit not in harmful]
     if status.stale:
-        reason = (
-            f"The way of judging, or the true answers, changed after {text.count(status.stale, 'attempt')}"
+        reason = f"{text.count(status.stale, 'attempt')} must be judged again, so verdicts may move."
+        return Advice(
+            NOTHING, f"The true answers or the way of judging changed. {reason}", "tooltrial regrade"
         )
-        return Advice(NOTHING, f"{reason} were judged, so verdicts may move.", "tooltrial regrade")
     if validation:
         merged = [result for result in confirmed if result.id in findings.validated]
         harmed = {result.branch for result in current if result.stop == "harm"}
         held = {result.branch for result in merged} | ({fix.branch for fix in validation.fixes} - harmed)
-        later = [
-            text.experiments([r])
-            for r in confirmed
-            if r not in merged and r.branch not in validation.left_out
-        ]
-        later += [
-            f.branch for f in findings.fixes() if f.branch not in (*validation.merged, *validation.left_out)
-        ]
+        seen = (*validation.merged, *validation.left_out)
+        newer = [r for r in confirmed if r not in merged and r.branch not in validation.left_out]
+        later = [text.experiments([result]) for result in newer]
+        later += (fix.branch for fix in findings.fixes() if fix.branch not in seen)
         if lost := [branch for branch in validation.merged if branch not in held]:
             reason = f"The last validation holds {', '.join(lost)}, which is no longer confirmed."
             return Advice(NOTHING, reason, "tooltrial validate" if confirmed else None, None, confirmed)
@@ -56,9 +52,7 @@ def advice(findings: Findings) -> Advice:
             return Advice(NOTHING, f"The validation did not pass. {validation.reason}", None, None, merged)
     lapsed = f"{findings.lapsed} " if findings.lapsed else ""
     if waiting := {result.branch for result in confirmed} | {fix.branch for fix in findings.fixes()}:
-        reason = (
-            f"The agent has yet to be tried on the merge of {text.count(len(waiting), 'change')} that passed."
-        )
+        reason = f"{text.count(len(waiting), 'change')} passed, but no agent has tried the merge."
         return Advice(f"{NOTHING} yet", lapsed + reason, "tooltrial validate", None, confirmed)
     if current:
         reason = f"No branch is confirmed after {text.count(len(current), 'experiment')}."

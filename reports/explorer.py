@@ -23,8 +23,6 @@ PER_PART = 25
 SCRIPT = (files("tooltrial.reports") / "templates/explorer.js").read_text(encoding="utf-8")
 SCRIPT_HASH = f"sha256-{base64.b64encode(hashlib.sha256(SCRIPT.encode()).digest()).decode()}"
 """The page allows this script, and no other."""
-MERGE = "merge"
-"""Stands in an address for the validation, where an experiment has its id."""
 
 
 class ShownPair(NamedTuple):
@@ -36,15 +34,11 @@ class ShownPair(NamedTuple):
 
 def pairs(findings: Findings) -> dict[str, dict[int, ShownPair]]:
     """The finished pairs of the validation and of each experiment, by their numbers."""
-    merged = signs.finished(findings.validation_pairs) if findings.validation else []
-    found = {
-        MERGE: {n: _pair(*both, WRONG_ANSWER, signs.by_answer(*both)) for n, both in enumerate(merged, 1)}
-    }
+    merged = enumerate(signs.finished(findings.validation_pairs) if findings.validation else (), 1)
+    found = {"merge": {n: _pair(*both, WRONG_ANSWER, signs.by_answer(*both)) for n, both in merged}}
     for result in findings.experiments:
-        target, counted = (
-            WRONG_ANSWER if result.method == "forks" else result.target,
-            dict(enumerate(result.signs)),
-        )
+        target = WRONG_ANSWER if result.method == "forks" else result.target
+        counted = dict(enumerate(result.signs))
         found[str(result.id)] = {
             pair.index + 1: _pair(pair.before, pair.after, target, counted.get(pair.index))
             for pair in findings.pairs[result.id]
@@ -58,11 +52,7 @@ def _pair(before: Summary, after: Summary, target: str, sign: int | None) -> Sho
         return ShownPair(before, after, "not counted", "It ended after the verdict.")
     was, now = (signs.failures(attempt, target) for attempt in (before, after))
     first, second = text.grade(before), text.grade(after)
-    why = (
-        f"Both answers were {first}."
-        if first == second
-        else f"The answer was {first} before, and {second} after."
-    )
+    why = f"The answer was {first} before, and {second} after."
     if target == EFFORT:
         why += f" It went from {was} calls and {before.tokens:,} tokens to {now} and {after.tokens:,}."
     elif target not in (WRONG_ANSWER, UNEXPLAINED):
@@ -73,14 +63,11 @@ def _pair(before: Summary, after: Summary, target: str, sign: int | None) -> Sho
 
 
 def index(findings: Findings, rows: Sequence[AttemptRow]) -> dict[str, object]:
-    titles = {str(result.id): f"Experiment {result.id}: {result.branch}" for result in findings.experiments}
     return {
         "rows": [row.model_dump(mode="json") for row in rows],
+        "branches": {result.id: result.branch for result in findings.experiments},
         "trials": {
-            id_: {
-                "title": titles.get(id_, "The merge"),
-                "pairs": {n: [p.before.id, p.after.id, p.outcome, p.why] for n, p in each.items()},
-            }
+            id_: {n: [p.before.id, p.after.id, p.outcome, p.why] for n, p in each.items()}
             for id_, each in pairs(findings).items()
         },
         "meanings": findings.meanings,

@@ -10,7 +10,7 @@ from tooltrial.model.attempt import Summary
 from tooltrial.model.label import CLEAN
 from tooltrial.model.listing import AttemptRow
 from tooltrial.model.results import Comparison
-from tooltrial.reports import advice, explorer, plots, scores, templating, text, traces
+from tooltrial.reports import advice, explorer, plots, scores, templating, traces
 from tooltrial.reports.attempts import Document
 from tooltrial.reports.findings import Findings, harms, passed
 from tooltrial.reports.ledger import ledger
@@ -55,10 +55,6 @@ class Yield:
     cost: float | None
     results: list[Comparison]
 
-    @property
-    def confirmed(self) -> int:
-        return sum(result.verdict == "confirmed" for result in self.results)
-
 
 def page(findings: Findings, rows: Sequence[AttemptRow], documents: Iterator[Document]) -> Iterator[str]:
     """In pieces, so that only a few attempts are in memory at a time. `documents` are those of `rows`."""
@@ -68,20 +64,12 @@ def page(findings: Findings, rows: Sequence[AttemptRow], documents: Iterator[Doc
 
 
 def _overview(findings: Findings, rows: Sequence[AttemptRow]) -> str:
-    found, arms = advice.advice(findings), _arms(findings)
+    found = advice.advice(findings)
     ranked = sorted(
         (result for result in findings.experiments if result.pairs),
         key=lambda result: (not passed(result) and not harms(result), -result.id),
     )
     full = {result.id for result in ranked[:IN_FULL]}
-    priced = all(arm.cost is not None for arm in arms) and any(arm.cost for arm in arms)
-    spent = {
-        arm.arm: (
-            arm.cost or 0 if priced else arm.attempts,
-            f"{arm.confirmed} of {len(arm.results)} confirmed",
-        )
-        for arm in arms
-    }
     return templating.render(
         "report.html",
         findings=findings,
@@ -101,15 +89,13 @@ def _overview(findings: Findings, rows: Sequence[AttemptRow]) -> str:
         explorer=explorer,
         diff=lambda result, most=None: _diff(findings.diff(result), most),
         pairs=explorer.pairs(findings),
-        arms=arms,
-        arms_plot=plots.arms(spent, "USD" if priced else "attempts") if arms else None,
+        arms=_arms(findings),
         ledger=ledger(findings),
         threats=threats(findings),
         quoted=shlex.quote,
         plots=plots,
         scores=scores,
         traces=traces,
-        signs=signs,
     )
 
 
@@ -161,9 +147,7 @@ def _diff(diff: str, most: int | None) -> list[traces.Line]:
             kind = next((kind for start, kind in kinds.items() if line.startswith(start)), "")
             shown.append(traces.Line(traces.clip(line) if most else line, kind))
     if most and (rest := lines[most:]):
-        shown.append(
-            traces.Line(f"… {text.count(len(rest), 'more line')}; `tooltrial show` has them all", "gap")
-        )
+        shown.append(traces.Line(f"… {len(rest):,} more; `tooltrial show` has them all", "gap"))
     return shown
 
 

@@ -18,7 +18,6 @@ from tooltrial.model.arm import Frontier
 from tooltrial.model.attempt import Summary
 from tooltrial.model.experiment import EFFORT, Effect, Pair
 from tooltrial.model.results import Comparison
-from tooltrial.reports.text import plain
 from tooltrial.router import signs
 
 # matplotlib knows only real colours, so each of these stands for the page's variable of its name.
@@ -141,21 +140,6 @@ def evidence(result: Comparison) -> Markup:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         axes.grid(axis="y")
         return plot.svg(f"The evidence went from 1 to {path[-1]:.3g}. It passes at {threshold:g}.")
-
-
-def arms(spent: dict[str, tuple[float, str]], unit: str) -> Markup:
-    """What each arm spent, with its yield in words."""
-    with _plot(0.14) as plot:
-        axes, amounts = plot.axes, [amount for amount, _ in spent.values()]
-        bars = axes.barh(range(len(spent)), amounts, height=0.55, color=ACCENT)
-        axes.bar_label(bars, [gain for _, gain in spent.values()], padding=5)
-        axes.set_yticks(range(len(spent)), [plain(name)[-9:] for name in spent], color=INK)
-        axes.set(xlim=(0, (max(amounts) or 1) * 1.75), ylim=(max(len(spent), 3) - 0.5, -0.5), xlabel=unit)
-        axes.xaxis.set_major_locator(MaxNLocator(5))
-        axes.grid(axis="x")
-        return plot.svg(
-            "; ".join(f"{name}: {amount:g} {unit}, {gain}" for name, (amount, gain) in spent.items())
-        )
 
 
 def frontier(search: Frontier) -> Markup:

@@ -9,7 +9,7 @@ from tooltrial.model.call import Call
 from tooltrial.model.experiment import Effect, Readiness, Regression, Saving
 from tooltrial.model.label import CLEAN, UNCHECKED, Label
 from tooltrial.model.listing import ShownGrade
-from tooltrial.model.replay import Change, Replay
+from tooltrial.model.replay import Replay
 from tooltrial.model.results import Baseline, Comparison, Setting
 from tooltrial.model.transcript import Transcript
 
@@ -262,11 +262,6 @@ def replay_notes(replay: Replay) -> Iterator[tuple[str, str]]:
     if replay.reviewer:
         yield "Reviewer", replay.reviewer
     yield from (("Not run", sentence) for sentence in (*replay.not_run, *replay.warnings))
-
-
-def changes(result: Comparison) -> list[Change]:
-    """The distinct calls that differ, those that a maintainer most needs to see first."""
-    return list(result.replay.distinct) if result.replay else []
 
 
 def readiness_notes(readiness: Readiness) -> Iterator[str]:

@@ -87,4 +87,6 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    return browser.new_page(viewport={"width": 1280, "height": 900})
+    page = browser.new_page(viewport={"width": 1280, "height": 900})
+    page.set_default_timeout(120_000)  # Prefect's UI loads over a hundred scripts
+    return page

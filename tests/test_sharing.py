@@ -191,7 +191,7 @@ def test_a_reader_clicks_from_the_advice_to_the_evidence(page, study):
     fix.locator("dd >> text=Experiment 3").click()
     expect(page.locator("#experiment-3 >> text=They agree")).to_be_visible()
     page.click("nav >> text=Strategies")
-    assert page.locator("#arms svg").count() == 2 and "1 of 1 confirmed" in page.inner_text("#arms")
+    assert page.locator("#arms svg").count() == 1 and "1 of 1 confirmed" in page.inner_text("#arms")
     assert re.search("(?s)Run 2 noted.*an early finding.*Run 3 noted.*a late", page.inner_text("#arms"))
     page.locator("#arms a").first.click()
     expect(fix).to_be_visible()

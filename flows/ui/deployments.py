@@ -1,6 +1,8 @@
 """The runs that can be launched from the Prefect UI. `ui` serves them from a process of their own."""
 
 import asyncio
+import functools
+import inspect
 import os
 import pkgutil
 import sys
@@ -51,134 +53,105 @@ Arms = Annotated[
     | Annotated[str, Field(title="Typed, as in B, E")],
     _field("Arms", "Ways to come up with fixes. E makes one small fix for each trap."),
 ]
-Agent = Annotated[AgentName, _field("Agent", "Which of the config's agents makes the attempts.")]
 Budget = Annotated[PositiveFloat | Empty, _field("Budget (USD)", f"The most to spend. {_FROM_CONFIG}")]
-MaxAttempts = Annotated[PositiveInt | Empty, _field("Most attempts", f"The most to make. {_FROM_CONFIG}")]
 Repeats = Annotated[PositiveInt | Empty, _field("Repeats", f"Attempts on each question. {_FROM_CONFIG}")]
 Candidates = Annotated[PositiveInt | Empty, _field("Most candidates", "The most fixes that each arm tests.")]
 Experiment = Annotated[PositiveInt, _field("Experiment", "Its number, as in the report and on its verdict.")]
 Branch = Annotated[str, _field("Branch", "A branch of the tool's repository, or any other git ref.")]
-Seed = Annotated[int, _field("Seed", "Seeds every random choice.")]
+Target = Annotated[str, _field("Target", "The label that it should remove, such as c-truncated.")]
+Excluded = Annotated[str, _field("Leave out", "Branches, with spaces between them.")]
+Review = Annotated[bool, _field("Review", "Have the model read the diff and try it. That costs.")]
+TITLES: dict[str, Flow[..., Any]] = {}
 
 
-@flow(name="launch improve")
+def _spending(
+    budget: Budget = None,
+    max_attempts: Annotated[PositiveInt | Empty, _field("Most attempts", _FROM_CONFIG)] = None,
+    seed: Annotated[int, _field("Seed", "Seeds every random choice.")] = 0,
+    agent: Annotated[AgentName, _field("Agent", "Which of the config's agents to use.")] = "default",
+) -> None:
+    """The boxes that `**limits` adds to a form."""
+
+
+def _launch(name: str, title: str) -> Callable[[Callable[..., object]], Flow[..., Any]]:
+    """Make a flow of a function of a `Study`. Its other parameters are the form."""
+
+    def made(command: Callable[..., object]) -> Flow[..., Any]:
+        @functools.wraps(command)
+        def launched(agent: str = "default", **given: Any) -> State[None]:
+            lab, study = Lab(CONFIG.folder), pkgutil.resolve_name("tooltrial:Study")  # it imports this layer
+            with board.opened(HOME, Spend) as shown:
+                with lock.alone(lab, shown.show):  # what a run before it spends is not its own
+                    before = lab.store.runs.spend()
+                shown.spend = lambda: lab.store.runs.spend() - before
+                return shown.finish(
+                    command(study(CONFIG.folder, agent=agent, on_progress=shown.show), **given)
+                )
+
+        _, *own = inspect.signature(command).parameters.values()
+        if own and own[-1].name == "limits":
+            shared = inspect.signature(_spending).parameters.values()
+            own[-1:] = (box for box in shared if box.name not in command.__annotations__)
+        boxes = [box.replace(kind=box.KEYWORD_ONLY) for box in own]
+        launched.__signature__ = inspect.Signature(boxes)  # type: ignore[attr-defined]
+        TITLES[title] = flow(name=f"launch {name}")(launched)
+        return TITLES[title]
+
+    return made
+
+
+@_launch("improve", "Improve the tool")
 def improve(
+    study: Any,
     budget: Annotated[PositiveFloat, _field("Budget (USD)", "For all steps together.")] = 10,
     arms: Arms = ["E"],  # noqa: B006  (the form's default)
-    yes: Annotated[bool, _field("Accept drafts", "Accept the model's rules and questions unread.")] = False,
-    max_attempts: MaxAttempts = None,
-    seed: Seed = 0,
-    agent: Agent = "default",
-) -> State[None]:
+    yes: Annotated[bool, _field("Accept drafts", "Accept the model's traps and questions unread.")] = False,
+    **limits: Any,
+) -> object:
     """Do what is left, from learning the tool to a branch that is ready to merge."""
-    limits = {"seed": seed, "budget": budget, "max_attempts": max_attempts}
-    return _launched(agent, lambda study: study.improve(arms=arms, yes=yes, **limits))
+    return study.improve(budget=budget, arms=arms, yes=yes, **limits)
 
 
-@flow(name="launch baseline")
-def baseline(
-    repeats: Repeats = None,
-    budget: Budget = None,
-    max_attempts: MaxAttempts = None,
-    seed: Seed = 0,
-    agent: Agent = "default",
-) -> State[None]:
+@_launch("baseline", "Measure the baseline")
+def baseline(study: Any, repeats: Repeats = None, **limits: Any) -> object:
     """Ask the agent each question on the base commit. Stored attempts that still apply are used again."""
-    limits = {"seed": seed, "budget": budget, "max_attempts": max_attempts}
-    return _launched(agent, lambda study: study.baseline(repeats=repeats, **limits))
+    return study.baseline(repeats=repeats, **limits)
 
 
-@flow(name="launch arm")
-def arm(
-    arms: Arms = ["E"],  # noqa: B006  (the form's default)
-    candidates: Candidates = None,
-    budget: Budget = None,
-    max_attempts: MaxAttempts = None,
-    seed: Seed = 0,
-    agent: Agent = "default",
-) -> State[None]:
-    """Have arms propose fixes, and test each against the base. It needs a baseline."""
-    limits = {"seed": seed, "budget": budget, "max_attempts": max_attempts}
-    return _launched(agent, lambda study: study.run_arms(arms, candidates=candidates, **limits))
+@_launch("arm", "Run arms")
+def arm(study: Any, arms: Arms = ["E"], candidates: Candidates = None, **limits: Any) -> object:  # noqa: B006
+    """Have arms propose fixes, and test each against the base."""
+    return study.run_arms(arms, candidates=candidates, **limits)
 
 
-@flow(name="launch check")
-def check(
-    branch: Branch,
-    review: Annotated[bool, _field("Review", "Have the model read the diff and try it. That costs.")] = False,
-    budget: Budget = None,
-) -> State[None]:
+@_launch("check", "Check a branch")
+def check(study: Any, branch: Branch, review: Review = False, budget: Budget = None) -> object:
     """Build a branch, run its tests, and list every call that it changes. No agent runs."""
-    return _launched("default", lambda study: study.check(branch, review=review, budget=budget))
+    return study.check(branch, review=review, budget=budget)
 
 
-@flow(name="launch compare")
-def compare(
-    branch: Branch,
-    target: Annotated[str, _field("Target", "The label that it should remove, such as c-truncated.")],
-    budget: Budget = None,
-    max_attempts: MaxAttempts = None,
-    seed: Seed = 0,
-    agent: Agent = "default",
-) -> State[None]:
+@_launch("compare", "Compare a branch")
+def compare(study: Any, branch: Branch, target: Target, **limits: Any) -> object:
     """Ask the agent the same questions with and without a branch. It needs a baseline."""
-    limits = {"seed": seed, "budget": budget, "max_attempts": max_attempts}
-    return _launched(agent, lambda study: study.compare(branch, target, **limits))
+    return study.compare(branch, target, **limits)
 
 
-@flow(name="launch validate")
-def validate(
-    exclude: Annotated[str, _field("Leave out", "Branches, with spaces between them.")] = "",
-    budget: Budget = None,
-    max_attempts: MaxAttempts = None,
-    seed: Seed = 0,
-    agent: Agent = "default",
-) -> State[None]:
+@_launch("validate", "Validate the merge")
+def validate(study: Any, exclude: Excluded = "", **limits: Any) -> object:
     """Merge the fixes that passed, and try the agent on the merge. If it is ready, it gets a branch."""
-    limits = {"seed": seed, "budget": budget, "max_attempts": max_attempts}
-    return _launched(agent, lambda study: study.validate(exclude=exclude.split(), **limits))
+    return study.validate(exclude=exclude.split(), **limits)
 
 
-@flow(name="launch resume")
-def resume() -> State[None]:
-    """Finish the last run that was cancelled or interrupted, within what is left of its limits."""
-    return _launched("default", lambda study: study.resume())
-
-
-@flow(name="launch replication")
-def replicate(
-    experiment: Experiment = 1,
-    budget: Budget = None,
-    max_attempts: MaxAttempts = None,
-    seed: Seed = 0,
-    agent: Agent = "default",
-) -> State[None]:
+@_launch("replication", "Repeat an experiment")
+def replicate(study: Any, experiment: Experiment = 1, **limits: Any) -> object:
     """Repeat an experiment with fresh attempts on both sides."""
-    limits = {"seed": seed, "budget": budget, "max_attempts": max_attempts}
-    return _launched(agent, lambda study: study.replicate(experiment, **limits))
+    return study.replicate(experiment, **limits)
 
 
-TITLES: dict[str, Flow[..., Any]] = {
-    "Improve the tool": improve,
-    "Measure the baseline": baseline,
-    "Run arms": arm,
-    "Check a branch": check,
-    "Compare a branch": compare,
-    "Validate the merge": validate,
-    "Repeat an experiment": replicate,
-    "Resume": resume,
-}
-
-
-def _launched(agent: str, command: Callable[[Any], object]) -> State[None]:
-    """These flows use the public API as a user's would. Nothing imports them, so it makes no cycle."""
-    lab = Lab(CONFIG.folder)
-    with board.opened(HOME, Spend) as shown:
-        with lock.alone(lab, shown.show):  # what a run before it spends is not its own
-            before = lab.store.runs.spend()
-        shown.spend = lambda: lab.store.runs.spend() - before
-        study = pkgutil.resolve_name("tooltrial:Study")(CONFIG.folder, agent=agent, on_progress=shown.show)
-        return shown.finish(command(study))
+@_launch("resume", "Resume")
+def resume(study: Any) -> object:
+    """Finish the last run that was cancelled or interrupted, within what is left of its limits."""
+    return study.resume()
 
 
 def _cancel_waiting(client: SyncPrefectClient, study: str) -> None:
@@ -188,9 +161,6 @@ def _cancel_waiting(client: SyncPrefectClient, study: str) -> None:
     while runs := client.read_flow_runs(deployment_filter=ours, flow_run_filter=waiting):
         for run in runs:
             client.set_flow_run_state(run.id, Cancelled(message=WAITED), force=True)
-    for deployment in client.read_deployments(deployment_filter=ours):
-        if deployment.name == study:  # as release 0.1.0 named them all
-            client.delete_deployment(deployment.id)
 
 
 def _form(launch: Flow[..., Any]) -> DeploymentUpdate:

@@ -2,7 +2,7 @@
 "use strict";
 
 const $ = id => document.getElementById(id);
-const { rows, trials, meanings, names, perPart } = JSON.parse($("index").textContent);
+const { rows, branches, trials, meanings, names, perPart } = JSON.parse($("index").textContent);
 const places = new Map(rows.map((row, place) => [row.id, place]));
 const parsed = new Promise(done => addEventListener("DOMContentLoaded", done));
 const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
@@ -171,9 +171,10 @@ function showEnd(attempt, row) {
 }
 
 const showQuestion = attempt => h("p.question", attempt.question ?? "This question has left the bank.");
+const titleOf = id => (id === "merge" ? "The merge" : `Experiment ${id}: ${branches[id]}`);
 const pairLinks = row =>
-  Object.entries(trials).flatMap(([id, { title, pairs }]) =>
-    Object.keys(pairs).filter(number => pairs[number].includes(row.id)).map(number => link(`pair-${id}-${number}`, {}, `${title}, pair ${number}`)),
+  Object.entries(trials).flatMap(([id, pairs]) =>
+    Object.keys(pairs).filter(number => pairs[number].includes(row.id)).map(number => link(`pair-${id}-${number}`, {}, `${titleOf(id)}, pair ${number}`)),
   );
 const step = (rel, view, query) => Object.assign(link(view, query, rel === "next" ? "Next" : "Previous"), { rel });
 const missing = what => [
@@ -207,7 +208,7 @@ async function attemptView([id], { call, ...wanted }, stale) {
 
 async function pairView([id, number]) {
   const pair = Number(number);
-  const { title, pairs = {} } = trials[id] ?? {};
+  const pairs = trials[id] ?? {};
   const [before, after, outcome, why] = pairs[pair] ?? [];
   const both = [before, after].map(each => rows[places.get(each)]);
   if (!both.every(Boolean)) return missing(`Pair ${pair}`);
@@ -224,7 +225,7 @@ async function pairView([id, number]) {
       showEnd(attempts[at], both[at]),
     );
   const to = (other, rel) => places.has(pairs[other]?.[0]) && step(rel, `pair-${id}-${other}`);
-  const back = link(id === "merge" ? "merge-pairs-list" : `experiment-${id}-pairs`, {}, title);
+  const back = link(id === "merge" ? "merge-pairs-list" : `experiment-${id}-pairs`, {}, titleOf(id));
   return [
     h("nav.steps", back, h("span", spaced([to(pair - 1, "prev"), to(pair + 1, "next")], " · "))),
     h("h2", `Pair ${pair}: ${outcome}`),
