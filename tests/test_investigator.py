@@ -178,9 +178,9 @@ def test_a_reworded_message_gets_the_same_label_on_either_side(tmp_path, prefect
     base, placebo = (TOOL.replace("echo 12;;", f"echo 12; echo {word} >&2;;") for word in words)
     with model() as server:
         study = books(tmp_path, server, tool=base)
-        study.baseline()
+        (target,) = set(study.baseline().labels) - {"clean"}
         branch(tmp_path, "placebo", {"t": placebo})
-        result = study.compare("placebo", "effort", run_anyway=True, review=False, max_pairs=6)
+        result = study.compare("placebo", target, run_anyway=True, review=False, max_pairs=6)
     pairs = study.experiment(result.id).schedule
     assert pairs and all(p.before.labels == p.after.labels == {"clean": 1, "c-rounded": 1} for p in pairs)
     assert result.verdict != "confirmed"
