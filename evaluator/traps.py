@@ -159,10 +159,10 @@ def _offers(now: Trial, lines: list[str], tried: Bench, reader: Reader) -> Itera
         if step.argv and (said or step.form not in ("choice", "guess")):
             yield Guidance(step.line, as_typed(call.model_copy(update={"argv": step.argv}), tool) + pipe)
     if lines and (reading := reader(now.command, now.ran)):
-        said = " ".join(reading.message.split())
+        quoted = " ".join(reading.message.split())
         flat = ((line, " ".join(line.split())) for line in lines)
-        if line := next((line for line, text in flat if said in text or text in said), None):
-            yield Guidance(line, reading.next)
+        if source := next((line for line, text in flat if quoted in text or text in quoted), None):
+            yield Guidance(source, reading.next)
 
 
 def _result(trap: Trap, was: Trial, now: Trial, tried: Bench, base: Bench) -> TrapResult:

@@ -5,7 +5,7 @@ from typing import Any
 
 from tooltrial.model.attempt import Attempt
 from tooltrial.model.call import Call
-from tooltrial.model.label import Probe, class_of
+from tooltrial.model.label import class_of
 from tooltrial.model.listing import AttemptFilter, AttemptRow
 from tooltrial.reports import text, traces
 
@@ -66,15 +66,10 @@ def _call(call: Call, number: int, seen: str, program: str) -> Document:
         evidence=label.evidence,
         notes=list(text.call_notes(call)),
         witness=text.witness(label, program),
-        checks=[*label.checks, *(_probe(probe, program) for probe in label.probes)],
+        checks=[*label.checks, *(text.probe(probe, program) for probe in label.probes)],
         stdin=call.stdin,
         **{name: said for name, said in printed.items() if said.strip() not in seen},
     )
-
-
-def _probe(made: Probe, program: str) -> str:
-    settled = " That settled the label." * made.conclusive
-    return f"To compare, we ran `{text.line(program, made.argv)}`. Result: {made.result}.{settled}"
 
 
 def _filled(**fields: object) -> Document:

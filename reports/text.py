@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from tooltrial.model.attempt import UNEXPLAINED, Summary
 from tooltrial.model.call import Call
 from tooltrial.model.experiment import Effect, Readiness, Regression, Saving
-from tooltrial.model.label import CLEAN, UNCHECKED, Label
+from tooltrial.model.label import CLEAN, UNCHECKED, Label, Probe
 from tooltrial.model.listing import ShownGrade
 from tooltrial.model.replay import Replay
 from tooltrial.model.results import Baseline, Comparison, Setting
@@ -129,6 +129,11 @@ def witness(label: Label, program: str) -> str:
     shows = found.shows.rstrip(".")
     judged = " We ran it; that the difference matters is a model's judgement." * (found.source == "model")
     return f"`{line(program, found.argv)}`{f': {shows}' * (shows not in label.evidence)}.{judged}"
+
+
+def probe(made: Probe, program: str) -> str:
+    settled = " That settled the label." * made.conclusive
+    return f"To compare, we ran `{line(program, made.argv)}`. Result: {made.result}.{settled}"
 
 
 def call_notes(call: Call) -> Iterator[str]:

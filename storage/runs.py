@@ -88,6 +88,10 @@ class Runs:
         with self._engine.connect() as db:
             return list(db.scalars(query.order_by(func.max(charges.c.id).desc()).limit(_LATEST)))
 
+    def _set(self, run: int, **values: Any) -> None:
+        with self._engine.begin() as db:
+            db.execute(runs.update().where(runs.c.id == run).values(**values))
+
     def _add(self, table: Table, **row: Any) -> int:
         with self._engine.begin() as db:
             return int(db.execute(table.insert().returning(table.c.id), row).scalar_one())

@@ -68,7 +68,7 @@ if __name__ == "__main__":
     _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
     while True:
         try:
-            if wake in select.select([control, wake], [], [])[0]:
+            if wake in select.select([control.fileno(), wake], [], [])[0]:
                 os.read(wake, 1 << 16)
                 reap()
             else:

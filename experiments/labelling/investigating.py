@@ -99,7 +99,8 @@ def judgeable(lab: Lab, calls: Sequence[Call]) -> Iterator[int]:
         if config.backend and not shim.read_only(call.argv, tool.read_only, tool.global_options):
             return  # the backend is gone, with what this call wrote
         label, ended = call.label, call.exit_code is not None and call.exit_code >= 0
-        whole = ended and call.before and call.after and not (call.refused or call.writes or call.cut or call.closed)
+        partial = call.refused or call.writes or call.cut or call.closed
+        whole = ended and call.before and call.after and not partial
         answers = call.exit_code and label.name not in ("A", "B", "F")  # as `grep` does with exit 1
         guided = label.name in ("B", "F") and label.witness and not is_open(label)
         settled = answers or guided or label.name in ("D", "E")

@@ -46,7 +46,7 @@ def study_files(lab: Lab) -> bytes:
     commands += [text for question in lab.questions.values() for text in (question.check, question.reference)]
     words = places.named(text for text in commands if isinstance(text, str))
     named = {*lab.exam.files, *((config.folder / path).resolve() for path in (*words, *tool.reads))}
-    named -= {(config.folder / path).resolve() for path in (CONFIG, config.questions, *tool.data)}
+    named -= {(config.folder / path).resolve() for path in (Path(CONFIG), config.questions, *tool.data)}
     files = set()
     for path in (path for path in named if config.folder in path.parents):
         top = path if path.is_dir() or path.parent == config.folder else path.parent

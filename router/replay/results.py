@@ -53,7 +53,7 @@ class Result(Frozen):
 
 def of(call: Call, before: bytes | None, after: bytes | None, ignored: Sequence[str] = ()) -> Result:
     """`before` and `after` are the snapshots that the call names."""
-    files = {}
+    files: dict[str, str] = {}
     if before is not None and after is not None and before != after:
         old, new = snapshots.files(before), snapshots.files(after)
         for path in sorted({*old, *new}):
