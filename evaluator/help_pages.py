@@ -1,10 +1,14 @@
 """Reading all of a tool's help."""
 
+import threading
 from collections.abc import Mapping
+
+from cachetools import TTLCache, cached
 
 from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.help import help_call, roots
 from tooltrial.evaluator.labels.help_page import Page
+from tooltrial.model.base import digest
 
 Pages = Mapping[str, Page | None]
 """By subcommand, with the root's under "". None for a command that is listed, but whose help was not read."""
@@ -12,6 +16,11 @@ Pages = Mapping[str, Page | None]
 _MOST_PAGES = 200
 
 
+def _key(bench: Bench) -> tuple[str, bytes]:
+    return digest(bench.config.tool, bench.config.service, str(bench.build.folder)), bench.start
+
+
+@cached(TTLCache(8, ttl=1800), key=_key, condition=threading.Condition())  # an installed tool may be upgraded
 def read(bench: Bench) -> Pages:
     """The help, two levels deep. No other call is made."""
     waiting = roots(bench)
