@@ -11,6 +11,7 @@ from studies import branch, git, write
 
 from tooltrial import Study
 from tooltrial.evaluator import attempt, forks, grade, help_pages, traps
+from tooltrial.experiments.checkup import data
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.experiment import Slot
 from tooltrial.model.trap import Trap
@@ -254,3 +255,15 @@ submit three-pins <<'END'\nList every pin\nEND"""
         assert "d\n" in told and "ACCEPTED" in told
         assert study.validate().ready
     assert "listPins" in Path(study.report().path).read_text()
+
+
+def test_a_server_whose_tools_all_need_arguments_is_not_said_to_lack_data(tmp_path):
+    server = (
+        "from mcp.server import MCPServer\nserver = MCPServer('notes')\n"
+        "@server.tool()\ndef show(path: str) -> str: return open(path).read()\n"
+        "@server.tool()\ndef size(path: str) -> int: return len(show(path))\nserver.run()\n"
+    )
+    study_in(tmp_path)
+    branch(tmp_path / "tool", "other", {"server.py": server})
+    with (lab := Lab(tmp_path)).bench(lab.repository.resolve("other")) as bench:
+        assert "not known" in data.check(lab, bench)

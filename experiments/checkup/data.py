@@ -73,8 +73,9 @@ def _commands(lab: Lab, bench: Bench) -> Iterator[str]:
     listed = [name.split() for name, page in help_pages.read(bench).items() if not (page and page.commands)]
     allowed = [words for words in listed if lab.config.kind != "read-only" or bench.read_only(words)]
     yield from map(tool.line, allowed)
-    files = sorted(snapshots.files(bench.start), key=lambda path: path.count("/"))[:FILES]
-    yield from (tool.line([*words, path]) for path in files for words in allowed)
+    if not tool.mcp:  # which takes only JSON
+        files = sorted(snapshots.files(bench.start), key=lambda path: path.count("/"))[:FILES]
+        yield from (tool.line([*words, path]) for path in files for words in allowed)
 
 
 def _run(command: str, bench: Bench, folder: bytes) -> tuple[bool, str]:
