@@ -35,7 +35,7 @@ def check(
         bool, Option("--review", help="Have the model review the diff, which costs money.")
     ] = False,
     budget: Budget = None,
-    markdown: Annotated[bool, Option("--markdown", hidden=True)] = False,
+    markdown: Annotated[bool, Option("--markdown", help="The same as --format markdown.")] = False,
 ) -> Any:
     """List what a git ref changes in the tool's behaviour, and exit with 5 unless all of it is allowed.
 
