@@ -254,7 +254,7 @@ def test_the_loop_bounds_output_and_survives_bad_calls(attempt):
     done = attempt("dspy", script)
     long, unknown, null = done.server.requests[-1].results
     assert long.startswith("1\n") and long.endswith("1000000\n") and len(long) < prompt.SHOWN + 100
-    assert "[tooltrial cut" in long and "only tool is bash" in unknown and "could not run" in null
+    assert "[tooltrial cut" in long and "no such tool" in unknown and "could not run" in null
     assert done.ending == "finished"
     assert "cache_control" in json.dumps(done.server.requests[-1].body["messages"][-1])
 

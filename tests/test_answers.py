@@ -153,7 +153,7 @@ def test_a_stored_answer_is_read_again_beside_what_its_reference_printed_then(tm
 
 
 @pytest.mark.parametrize("kind", ["claude", "codex"])
-def test_any_agent_applies_a_rubric(kind, tmp_path, settings):  # noqa: F811
+def test_any_agent_applies_a_rubric(kind, tmp_path, settings, paid):  # noqa: F811
     with ScriptedModel(lambda request: "It says three.\n**ANSWER: right**") as server:
         tool = {"name": "t", "run": "{build}/t"}
         config = Config.model_validate({"folder": tmp_path, "tool": tool, "agent": settings(kind, server)})

@@ -68,7 +68,9 @@ def test_every_command_that_spends_takes_the_same_limits(cli, tmp_path):
         leaf = cli(tmp_path, "schema", each.category, each.name)["result"]
         flags = {parameter["name"] for parameter in leaf["parameters"]}
         assert set(each.errors) <= set(ERRORS)
-        if "--budget" in flags or each.name in (
+        if each.name == "check":  # it makes no attempt, and is free without --review
+            assert {"--review", "--budget"} <= flags
+        elif "--budget" in flags or each.name in (
             "baseline",
             "compare",
             "run",

@@ -170,7 +170,7 @@ def test_an_inconclusive_verdict_prices_more_evidence(results, cap, stop):
 
 def test_an_objection_of_the_replay_bars_confirmed_and_changes_in_behaviour_are_counted():
     def change(argv, *parts):
-        return Change(attempt=1, question="q0", call=0, argv=argv, parts=parts, before="A", after="B")
+        return Change(attempt=1, question="q0", argv=argv, parts=parts, before="A", after="B", kind="guided")
 
     changes = change(("a",), "stdout"), change(("b",), "state"), change(("c",), "stderr")
     slow = Objection(name="slow", argv=("a",), reason="`a` takes 1.2 s, and took 0.1 s.")
