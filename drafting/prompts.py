@@ -39,7 +39,10 @@ For each, give:
 - `start`: the command with which a hasty agent would do it, printing its answer in the same form.
 - `trap`: the id of the known trap that this meets, or else in a sentence how it goes wrong. Leave it empty
   if it does not.
-- `doubt`: any other reading, or any reason to distrust the answer. Leave it empty if there is none.
+- `doubt`: any other reading, or any reason to distrust the answer. It rules the draft out, so it is no
+  place for remarks.
+
+We run each command with `set -o pipefail`, so a `grep` or `diff` that exits 1 fails its whole pipeline.
 {tasks}
 End with one JSON object:
 {{"questions": [{{"id": "slug", "question": "...", "reference": "...", "answer": "...", "start": "...",

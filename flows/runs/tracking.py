@@ -50,9 +50,10 @@ def tracked(run: Run, url: str, command: str, title: str, body: Callable[[Run], 
             nonlocal last
             total = min(progress.total, progress.done + run.account.attempts_left())
             figures = {"total": total, "spend": run.spend(), "left": run.account.left(), "link": link}
-            last = progress.model_copy(update=figures)
-            shown.show(last)
-            run.report(last)
+            now = progress.model_copy(update=figures)
+            last = now.model_copy(update={"note": ""})
+            shown.show(now)
+            run.report(now)
 
         report(last)
         workers = AttemptPages(run.workers, run.collector, shown)
