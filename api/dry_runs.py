@@ -136,7 +136,7 @@ class DryRuns(Opened):
     ) -> DryRun:
         lab = self._lab_for_attempts()
         limits(spending)
-        validation.check(lab, order := validation.Order(branches, exclude, repeats))
+        validation.check(lab, order := validation.Selection(branches, exclude, repeats))
         prepared = validation.prepare(lab, order, {})
         return estimates.dry_run(estimates.validation_outlays(lab, prepared))
 

@@ -367,7 +367,7 @@ class Study(Opened):
     ) -> Validated:
         """Merge the fixes and confirmed candidates, or those named, and test the merge."""
         lab = self._lab_for_attempts()
-        title = ", ".join(validation.check(lab, validation.Order(branches, exclude)).merged)
+        title = ", ".join(validation.check(lab, validation.Selection(branches, exclude)).merged)
         arguments = {"repeats": repeats, "branches": list(branches), "exclude": list(exclude)}
         result: Validated = self._launch(lab, "validate", title, arguments, limits(spending))
         return result

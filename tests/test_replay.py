@@ -12,7 +12,7 @@ from tooltrial.model.call import Call
 from tooltrial.model.label import Label
 from tooltrial.model.replay import Change, Replay
 from tooltrial.router.replay import contract, nothing_to_test, reach, results
-from tooltrial.router.replay.contract import Case, Changed, Outcome
+from tooltrial.router.replay.contract import CallOutcome, Changed, Replayed
 from tooltrial.router.replay.noise import difference
 from tooltrial.router.replay.results import Result
 from tooltrial.router.replay.sides import Sides, compared
@@ -33,9 +33,9 @@ def call(command, label="clean"):
 
 def changed(old, new, command="list", outcome="unknown", label="clean", source="baseline", **case):
     about = {key: case.pop(key) for key in ("read_only", "novel") if key in case}
-    made = Case(call(command, label), source, attempt=int(source == "baseline"), **case)
+    made = Replayed(call(command, label), source, attempt=int(source == "baseline"), **case)
     both = compared([old, old], [new, new])[0]
-    return Changed([made], [Outcome(outcome)], both, made.call.argv[:1], **about)
+    return Changed([made], [CallOutcome(outcome)], both, made.call.argv[:1], **about)
 
 
 @pytest.mark.parametrize(

@@ -62,9 +62,9 @@ def fixed(folder, **changes):
 def test_the_worst_trap_comes_first_and_only_its_questions_and_the_sealed_ones_are_asked(tmp_path):
     fixed(tmp_path)
     lab = Lab(tmp_path)
-    planned, refusal = validation.prepare(lab, validation.Order(), {})
+    planned, refusal = validation.prepare(lab, validation.Selection(), {})
     assert (refusal, planned.merged, planned.unreached) == (None, ("fix-c", "fix-a", "fix-b"), ("other",))
-    without = validation.check(lab, validation.Order(exclude=[planned.fixes[1].commit[:10]]))
+    without = validation.check(lab, validation.Selection(exclude=[planned.fixes[1].commit[:10]]))
     assert without.left_out == {"fix-a": "You excluded it."}
     git(tmp_path, "merge", "-q", "--squash", planned.fixes[1].commit)
     git(tmp_path, "commit", "-qm", "Two of them")
@@ -73,7 +73,7 @@ def test_the_worst_trap_comes_first_and_only_its_questions_and_the_sealed_ones_a
 
 def test_a_fix_that_opens_another_trap_again_is_dropped_at_no_cost(tmp_path):
     fixed(tmp_path, a={"t": TOOL.replace("case $1 in", "case $1 in c) echo 2;;")})
-    planned, refusal = validation.prepare(Lab(tmp_path), validation.Order(), {})
+    planned, refusal = validation.prepare(Lab(tmp_path), validation.Selection(), {})
     assert (refusal, planned.merged) == (None, ("fix-c", "fix-b"))
     assert "Trap c is open again" in planned.left_out["fix-a"]
 

@@ -11,15 +11,15 @@ from tooltrial.experiments.candidate.samples import Samples
 from tooltrial.model.attempt import Attempt
 from tooltrial.model.call import Call
 from tooltrial.router.replay import helps
-from tooltrial.router.replay.contract import Case, options
+from tooltrial.router.replay.contract import Replayed, options
 from tooltrial.router.replay.results import Result
 from tooltrial.router.replay.sides import Argv, identity
 from tooltrial.system import snapshots
 
 
-def of_baseline(builds: Builds, baseline: Sequence[Attempt]) -> list[Case]:
+def of_baseline(builds: Builds, baseline: Sequence[Attempt]) -> list[Replayed]:
     return [
-        Case(
+        Replayed(
             call,
             "baseline",
             attempt.id,
@@ -34,30 +34,32 @@ def of_baseline(builds: Builds, baseline: Sequence[Attempt]) -> list[Case]:
     ]
 
 
-def of_study(builds: Builds) -> list[Case]:
+def of_study(builds: Builds) -> list[Replayed]:
     """The calls of each trap and its witness, and of each start of a question that is not sealed."""
     scripts = [
         (
             start,
-            Case(builds.start, "bank", question=q.id, outcome=partial(outcomes.of_start, builds, start, q)),
+            Replayed(
+                builds.start, "bank", question=q.id, outcome=partial(outcomes.of_start, builds, start, q)
+            ),
         )
         for q in builds.lab.bank
         for start in q.starts
     ]
     for trap in builds.lab.traps:
         for command in (trap.call, trap.witness):
-            case = Case(builds.start, "trap", outcome=partial(outcomes.of_trap, builds, trap, command))
+            case = Replayed(builds.start, "trap", outcome=partial(outcomes.of_trap, builds, trap, command))
             scripts.append((f"{trap.setup}\n{command}", case))
     return of_scripts(builds, scripts)
 
 
-def of_scripts(builds: Builds, scripts: Sequence[tuple[str, Case]]) -> list[Case]:
+def of_scripts(builds: Builds, scripts: Sequence[tuple[str, Replayed]]) -> list[Replayed]:
     """Each shell command comes with what holds for all of its calls."""
     made = builds.each(builds.calls_of, (command for command, _ in scripts))
     return [case.of(call) for (_, case), calls in zip(scripts, made, strict=True) for call in calls]
 
 
-def of_help(builds: Builds, known: Sequence[Case]) -> list[ListedCall]:
+def of_help(builds: Builds, known: Sequence[Replayed]) -> list[ListedCall]:
     """For the base's help, and for what only the candidate's has. `known` calls are the first to build on.
 
     Only a fixture makes it safe to run a command that nobody chose.

@@ -15,20 +15,22 @@ from tooltrial.model.base import digest
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.replay import KINDS, Change
 from tooltrial.router.replay import contract, helps
-from tooltrial.router.replay.contract import Case, Changed, Ruling
+from tooltrial.router.replay.contract import Changed, Replayed, Ruling
 from tooltrial.router.replay.sides import BothSides, identity
 
 Rulings = list[tuple[Changed, Ruling]]
 
 
-def ruled(builds: Builds, every: Sequence[Case], compared: Mapping[object, BothSides], tests: str) -> Rulings:
+def ruled(
+    builds: Builds, every: Sequence[Replayed], compared: Mapping[object, BothSides], tests: str
+) -> Rulings:
     """`tests` is the text of those of the branch's tests that fail on the base."""
-    by_call = defaultdict[object, list[Case]](list)
+    by_call = defaultdict[object, list[Replayed]](list)
     for case in every:
         if compared[identity(case.call)].parts:
             by_call[identity(case.call)].append(case)
 
-    def examine(group: list[Case]) -> Changed:
+    def examine(group: list[Replayed]) -> Changed:
         call, tool = group[0].call, builds.lab.config.tool
         return Changed(
             cases=group,

@@ -14,7 +14,7 @@ from tooltrial.candidates.own_tests import WHOLE, Suite
 from tooltrial.candidates.repository import Conflict
 from tooltrial.experiments.candidate import approvals, cases, changes, exam_changes, outcomes, replays
 from tooltrial.experiments.candidate.replays import Builds
-from tooltrial.experiments.candidate.review import Judgement, Reviewer
+from tooltrial.experiments.candidate.review import Opinion, Reviewer
 from tooltrial.experiments.checkup.preflight import fails_to_start
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.running import ledger
@@ -26,7 +26,7 @@ from tooltrial.model.replay import Change, OwnTests, Replay
 from tooltrial.model.results import Limits, Progress
 from tooltrial.router import replay
 from tooltrial.router.replay import helps, objections
-from tooltrial.router.replay.contract import Case
+from tooltrial.router.replay.contract import Replayed
 from tooltrial.router.replay.sides import identity
 
 NAMED = 20
@@ -130,11 +130,11 @@ def _replay(builds: Builds, tests: OwnTests | None, terms: _Terms, report: Repor
     if terms.review:
         report(Progress(title="Reviewing the diff"))
     reviewed = cases.of_scripts(
-        builds, [(each, Case(builds.start, "reviewer")) for each in reviewer.commands()]
+        builds, [(each, Replayed(builds.start, "reviewer")) for each in reviewer.commands()]
     )
     pages = builds.changed_help(helps.asked_for([case.call for case in recorded]))
-    every = [*recorded, *studied, *reviewed, *(Case(call, "help") for call in pages)]
-    every += [Case(each.call, "help", option=each.option) for each in listed]
+    every = [*recorded, *studied, *reviewed, *(Replayed(call, "help") for call in pages)]
+    every += [Replayed(each.call, "help", option=each.option) for each in listed]
     compared = builds.compare_all((case.call for case in every), "Replaying")
     rulings = changes.ruled(
         builds, every, compared, "" if terms.by_model else _proof(lab, commit, paths, tests)
@@ -196,11 +196,11 @@ def _proof(lab: Lab, commit: str, paths: Sequence[str], tests: OwnTests | None) 
     return "\n".join((*tests.proving, *(line for line in diff.splitlines() if line.startswith("+"))))
 
 
-def _settled(change: Change, judgement: Judgement | None, approved: set[str], terms: _Terms) -> Change:
+def _settled(change: Change, opinion: Opinion | None, approved: set[str], terms: _Terms) -> Change:
     """The user has the last word, and the reviewer the one before."""
     kind, why = change.kind, change.why
-    if judgement and (not judgement.allow or kind in ("other", "same-cause", "tested")):
-        kind, why = "intended" if judgement.allow else "other", f"The reviewer: {judgement.why[:600]}"
+    if opinion and (not opinion.allow or kind in ("other", "same-cause", "tested")):
+        kind, why = "intended" if opinion.allow else "other", f"The reviewer: {opinion.why[:600]}"
     if change.id in approved:
         kind, why = "approved", "You approved it."
     elif kind == "other" and terms.changes_stdout and set(change.parts) - {"stderr"} == {"stdout"}:

@@ -15,16 +15,18 @@ from tooltrial.model.call import Call
 from tooltrial.model.label import CLEAN, class_of
 from tooltrial.model.question import Question
 from tooltrial.model.trap import Trap, TrapResult
-from tooltrial.router.replay.contract import Outcome
+from tooltrial.router.replay.contract import CallOutcome
 from tooltrial.router.replay.sides import compared, like
 
 P = ParamSpec("P")
 
 
-def _kept(judge: Callable[Concatenate[Builds, P], Outcome]) -> Callable[Concatenate[Builds, P], Outcome]:
+def _kept(
+    judge: Callable[Concatenate[Builds, P], CallOutcome],
+) -> Callable[Concatenate[Builds, P], CallOutcome]:
     @wraps(judge)
-    def kept(builds: Builds, /, *args: P.args, **named: P.kwargs) -> Outcome:
-        return builds.of_both.once(Outcome, (judge.__name__, args), lambda: judge(builds, *args, **named))
+    def kept(builds: Builds, /, *args: P.args, **named: P.kwargs) -> CallOutcome:
+        return builds.of_both.once(CallOutcome, (judge.__name__, args), lambda: judge(builds, *args, **named))
 
     return kept
 
@@ -34,17 +36,17 @@ def trap_result(builds: Builds, trap: Trap) -> TrapResult:
 
 
 @_kept
-def of_trap(builds: Builds, trap: Trap, command: str) -> Outcome:
+def of_trap(builds: Builds, trap: Trap, command: str) -> CallOutcome:
     """For its call or its witness. The base may have fixed the one since, or broken the other."""
     if not traps.trial(trap, command, builds.base, builds.base).passed:
-        return _by_trap(trap_result(builds, trap)) if command == trap.call else Outcome()
+        return _by_trap(trap_result(builds, trap)) if command == trap.call else CallOutcome()
     if traps.trial(trap, command, builds.tried, builds.base).passed:
-        return Outcome("right")
-    return Outcome("broken", f"It no longer passes the test of the trap {trap.id}.")
+        return CallOutcome("right")
+    return CallOutcome("broken", f"It no longer passes the test of the trap {trap.id}.")
 
 
 @_kept
-def of_start(builds: Builds, start: str, question: Question) -> Outcome:
+def of_start(builds: Builds, start: str, question: Question) -> CallOutcome:
     def is_right(bench: Bench) -> bool:
         with bench.open(bench.start) as recorder:
             ran = grade.examine(start, recorder, bench.start)
@@ -54,7 +56,7 @@ def of_start(builds: Builds, start: str, question: Question) -> Outcome:
         return _answers(builds, ran.stdout, question)
 
     if builds.lab.config.backend:  # a start that writes would spoil the data for the other side
-        return Outcome()
+        return CallOutcome()
     found = _by_grades(is_right(builds.base), is_right(builds.tried), question)
     last = builds.calls_of(start)[-1]
     return (
@@ -65,13 +67,13 @@ def of_start(builds: Builds, start: str, question: Question) -> Outcome:
 
 
 @_kept
-def of_call(builds: Builds, call: Call, question: Question) -> Outcome:
+def of_call(builds: Builds, call: Call, question: Question) -> CallOutcome:
     """For a call that an agent made, or might make, for a question."""
     base, tried = (bench.borrowing(builds.base) for bench in (builds.base, builds.tried))
     old, new = (bench.run(call.argv, call, seconds=SECONDS) for bench in (base, tried))
     if not (old and new):
-        return Outcome()
-    found = _by_trap(traps.of_call(call.label.trap, new, tried, base)) if call.label.trap else Outcome()
+        return CallOutcome()
+    found = _by_trap(traps.of_call(call.label.trap, new, tried, base)) if call.label.trap else CallOutcome()
     both = builds.sides.compare(call)
     if found.name == "unknown" and question.check and (both.old.files or both.new.files):
         folders = base.snapshot(old.after), tried.snapshot(new.after)
@@ -81,7 +83,9 @@ def of_call(builds: Builds, call: Call, question: Question) -> Outcome:
             way = {"call": "", "witness": "true", "test": question.check}
             trap = Trap(id=question.id, label="A", why="", question=question.question, **way)
             step = traps.of_call(trap, new, tried, base).step
-            found = Outcome("guided", f"It now says to run `{step}`, which does the task.") if step else found
+            found = (
+                CallOutcome("guided", f"It now says to run `{step}`, which does the task.") if step else found
+            )
     elif found.name == "unknown" and not question.check and "state" not in both.parts:
         was, now = (_answers(builds, made.stdout, question) for made in (old, new))
         found = _by_grades(was, now, question) if was != now else found
@@ -92,9 +96,9 @@ def of_call(builds: Builds, call: Call, question: Question) -> Outcome:
         name = {"fixed": CLEAN, "guided": "B"}.get(found.name, call.label.name)
         return found._replace(label=name)
     if found.name == "unknown" and _gives_the_witness(builds, call):
-        found = Outcome("fixed", "It now gives the result of its witness.")
+        found = CallOutcome("fixed", "It now gives the result of its witness.")
     elif found.name == "unknown" and label.name == "B" and class_of(call.label.name) in ("A", "C"):
-        found = Outcome("guided", label.evidence)
+        found = CallOutcome("guided", label.evidence)
     return found._replace(label=label.name, falsehood=label.falsehood)
 
 
@@ -119,20 +123,20 @@ def _answers(builds: Builds, stdout: str, question: Question) -> bool:
     )
 
 
-def _by_grades(was: bool, now: bool, question: Question) -> Outcome:
+def _by_grades(was: bool, now: bool, question: Question) -> CallOutcome:
     did = "passes the check of" if question.check else "gives the answer to"
     if was != now:
-        return Outcome(
+        return CallOutcome(
             "fixed" if now else "broken", f"It {'now' if now else 'no longer'} {did} {question.id}."
         )
-    return Outcome("right" if now else "unknown")
+    return CallOutcome("right" if now else "unknown")
 
 
-def _by_trap(result: TrapResult) -> Outcome:
+def _by_trap(result: TrapResult) -> CallOutcome:
     if result.outcome == "open":
-        return Outcome()
+        return CallOutcome()
     how = f"says to run `{result.step}`, which passes" if result.step else "passes"
-    return Outcome(result.outcome, f"It now {how} the test of the trap {result.trap}.")
+    return CallOutcome(result.outcome, f"It now {how} the test of the trap {result.trap}.")
 
 
 def _gives_the_witness(builds: Builds, call: Call) -> bool:

@@ -65,7 +65,7 @@ End with one JSON object, with an entry for each number:
 {{"changes": [{{"number": 1, "why": "one sentence", "allow": true}}]}}"""
 
 
-class Judgement(Frozen):
+class Opinion(Frozen):
     number: int
     why: str
     allow: bool
@@ -75,8 +75,8 @@ class _Commands(Frozen):
     commands: tuple[str, ...]
 
 
-class _Judgements(Frozen):
-    changes: tuple[Judgement, ...]
+class _Opinions(Frozen):
+    changes: tuple[Opinion, ...]
 
 
 class Reviewer:
@@ -106,7 +106,7 @@ class Reviewer:
                 self._kept.put(_Commands, "commands", found)
         return found.commands[:MOST_COMMANDS] if found else ()
 
-    def judge(self, changes: Sequence[Change]) -> dict[str, Judgement]:
+    def judge(self, changes: Sequence[Change]) -> dict[str, Opinion]:
         """By id. Calls that differ in the very same way are judged together."""
         alike = defaultdict[object, list[Change]](list)
         for change in changes if self._may_ask else ():
@@ -116,14 +116,14 @@ class Reviewer:
         for start in range(0, len(waiting), AT_ONCE):
             groups = dict(enumerate(waiting[start : start + AT_ONCE], 1))
             shown = (_shown(number, group, RESULTS // len(groups)) for number, group in groups.items())
-            found = self._ask(_JUDGE.format(changes=self._data("\n\n".join(shown))), _Judgements, 0)
-            for judgement in found.changes if found else ():
-                for change in groups.get(judgement.number, ()):
-                    (self._allowed if judgement.allow else self._kept).put(Judgement, change.id, judgement)
+            found = self._ask(_JUDGE.format(changes=self._data("\n\n".join(shown))), _Opinions, 0)
+            for opinion in found.changes if found else ():
+                for change in groups.get(opinion.number, ()):
+                    (self._allowed if opinion.allow else self._kept).put(Opinion, change.id, opinion)
         return {change.id: said for change in changes if (said := self._said(change))}
 
-    def _said(self, change: Change) -> Judgement | None:
-        return self._kept.get(Judgement, change.id) or self._allowed.get(Judgement, change.id)
+    def _said(self, change: Change) -> Opinion | None:
+        return self._kept.get(Opinion, change.id) or self._allowed.get(Opinion, change.id)
 
     def _ask(self, task: str, kind: type[T], steps: int) -> T | None:
         lab = self._builds.lab

@@ -19,7 +19,7 @@ from tooltrial.router import validate
 BRANCH = "tooltrial/validated"
 
 
-class Order(NamedTuple):
+class Selection(NamedTuple):
     """What the user asked for."""
 
     branches: Sequence[str] = ()
@@ -34,7 +34,7 @@ class Prepared(NamedTuple):
     """Why the merge is not ready, if that is known with no agent."""
 
 
-def check(lab: Lab, order: Order) -> Validation:
+def check(lab: Lab, selection: Selection) -> Validation:
     """The merge, or an error if there is none, or if git could not create the branch for it."""
     for name in lab.repository.branches():
         if BRANCH.startswith(f"{name}/") or name.startswith(f"{BRANCH}/"):
@@ -42,15 +42,15 @@ def check(lab: Lab, order: Order) -> Validation:
                 f"git cannot create the branch {BRANCH} while there is a branch named {name}. "
                 "Rename that one with `git branch -m`."
             )
-    return branches_to_merge.merged(lab, order.branches, order.exclude)
+    return branches_to_merge.merged(lab, selection.branches, selection.exclude)
 
 
-def prepare(lab: Lab, order: Order, dropped: dict[str, str], also: Collection[str] = ()) -> Prepared:
+def prepare(lab: Lab, selection: Selection, dropped: dict[str, str], also: Collection[str] = ()) -> Prepared:
     """Gate and replay the merge, and plan its pairs. A fix with which those checks fail joins `dropped`.
 
     `also` are questions to ask whatever the merge reaches.
     """
-    merged = branches_to_merge.merged(lab, order.branches, order.exclude, dropped)
+    merged = branches_to_merge.merged(lab, selection.branches, selection.exclude, dropped)
     declared = any(results.record(lab, id_).experiment.candidate.changes_stdout for id_ in merged.experiments)
 
     def checked(ref: str, fixes: Sequence[Fix]) -> tuple[str, Replay | None]:
@@ -63,7 +63,7 @@ def prepare(lab: Lab, order: Order, dropped: dict[str, str], also: Collection[st
     if faults and (fix := culprit.first(merged, lambda *part: bool(checked(*part)[0]))):
         why = checked(fix.commit, merged.fixes[: merged.fixes.index(fix) + 1])[0]
         dropped[fix.branch] = f"The free checks fail once it is merged. {why}"
-        return prepare(lab, order, dropped, also)
+        return prepare(lab, selection, dropped, also)
     questions = list(lab.questions.values())
     merged = merged.model_copy(update={"id": _id(lab, merged), "replay": replay})
     validation = _with_stored_pairs(lab, validate.plan(merged, questions))
@@ -71,15 +71,15 @@ def prepare(lab: Lab, order: Order, dropped: dict[str, str], also: Collection[st
     if faults or not replay:
         return Prepared(validation, f"The merge was stopped before any attempt. {faults}")
     skipped = _unreached(lab, merged, replay) - {*also, *(pair.control.question for pair in validation.pairs)}
-    return Prepared(validate.plan(validation, questions, skipped, order.repeats), None)
+    return Prepared(validate.plan(validation, questions, skipped, selection.repeats), None)
 
 
-def conduct(run: Run, order: Order) -> Validated:
+def conduct(run: Run, selection: Selection) -> Validated:
     """If the agent does worse with the merge, the fix that is to blame is dropped, and the rest is tried."""
     lab, dropped, harmed = run.lab, dict[str, str](), set[str]()
     while True:
         run.report(Progress(title="Gate and replay of the merge"))
-        validation, refusal = prepare(lab, order, dropped, harmed)
+        validation, refusal = prepare(lab, selection, dropped, harmed)
         lab.repository.keep(validation.commit)
         id_ = validation.id or lab.store.notes.add(run.id, _merge(lab, validation))
         validation = validation.model_copy(update={"id": id_, "seed": run.seed})

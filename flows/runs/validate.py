@@ -11,7 +11,7 @@ from tooltrial.model.results import Validated
 def validate(
     run: Run, repeats: int | None, branches: Sequence[str] = (), exclude: Sequence[str] = ()
 ) -> Validated:
-    result = validation.conduct(run, validation.Order(branches, exclude, repeats))
+    result = validation.conduct(run, validation.Selection(branches, exclude, repeats))
     result = result if result.ready else result.model_copy(update={"reason": run.explained(result.reason)})
     if readiness := result.readiness:
         parts = {"open": readiness.open, "sealed": readiness.sealed}

@@ -12,7 +12,7 @@ from tooltrial.router.replay import helps
 from tooltrial.router.replay.sides import Argv, BothSides
 
 
-class Outcome(NamedTuple):
+class CallOutcome(NamedTuple):
     """What a test, a check or a true answer makes of a call on the candidate, beside the base."""
 
     name: Literal["fixed", "guided", "broken", "right", "unknown"] = "unknown"
@@ -24,7 +24,7 @@ class Outcome(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Case:
+class Replayed:
     """A call to replay, and what is known of it."""
 
     call: Call
@@ -36,10 +36,10 @@ class Case:
     """Its attempt did."""
     option: str = ""
     """The one that we added to a call that worked without it."""
-    outcome: Callable[[], Outcome] = Outcome
+    outcome: Callable[[], CallOutcome] = CallOutcome
     """It is asked only if the call changes."""
 
-    def of(self, call: Call) -> "Case":
+    def of(self, call: Call) -> "Replayed":
         return replace(self, call=call)
 
     @property
@@ -51,8 +51,8 @@ class Case:
 class Changed:
     """A call that differs on the candidate, with each case that makes it."""
 
-    cases: Sequence[Case]
-    outcomes: Sequence[Outcome]
+    cases: Sequence[Replayed]
+    outcomes: Sequence[CallOutcome]
     both: BothSides
     command: Argv
     """Its subcommand, as far as the help lists one."""
@@ -71,7 +71,7 @@ class Changed:
         shrinks = new.stdout.count("\n") < old.stdout.count("\n") or new.growth < old.growth
         return {*self.both.parts, *["less"] * shrinks} - {"stderr"}
 
-    def outcome(self, name: str) -> Outcome | None:
+    def outcome(self, name: str) -> CallOutcome | None:
         return next((outcome for outcome in self.outcomes if outcome.name == name), None)
 
 
