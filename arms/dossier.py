@@ -36,7 +36,7 @@ def dossier(
         targets=(brief.target,) if brief.target else tuple(survey.targets),
         principles="\n".join(f"{p.id} {p.name}: {p.statement}" for p in survey.principles),
         evidence=f"{distribution(survey)}\n{evidence}",
-        earlier="\n".join(f"- {clip(line, 700)}" for line in earlier[-EARLIER:]) or "None.",
+        earlier="\n".join(f"- {clip(' '.join(line.split()), 700)}" for line in earlier[-EARLIER:]) or "None.",
         repair=repair,
     )
 

@@ -68,7 +68,7 @@ def _suits(draft: Draft, prompt: str, skill: str) -> bool:
         return "".join(re.findall(rf"^<{name}>\n(.*?)\n</{name}>$", prompt, re.S | re.M)[-1:])
 
     paths, rules = {edit.path for edit in draft.edits}, section("rules")
-    allowed = paths == {skill} if f"Change only {skill}" in rules else paths != {skill}
+    allowed = paths == {skill} if "Change only the agent's skill" in rules else paths != {skill}
     wanted = draft.target in section("targets").split(", ") and f"label: {draft.target}." in section(
         "evidence"
     )

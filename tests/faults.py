@@ -122,7 +122,7 @@ class Killed:
 class Experiment:
     """One seeded experiment, to be killed in copies of its study and held against an unbroken run of it."""
 
-    ARGV = ("compare", "fix", "--target", "A", "--seed", "7", "--no-review")
+    ARGV = ("compare", "fix", "--target", "A", "--seed", "7", "--without-review")
     REPLY, BUDGET, CONCURRENCY = 1.1, 22, 4
     FIELDS = ("verdict", "benefit", "pairs", "before", "after", "signs")
     TOOL = (

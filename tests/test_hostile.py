@@ -70,11 +70,12 @@ def test_many_large_writes_make_a_bounded_record(perform, monkeypatch):
     assert (bool(made.calls[0].after), made.calls[-1].after, bool(made.after)) == (True, None, True)
 
 
-def test_binary_passes_through_whole_and_is_never_replayed_as_other_input(perform):
+def test_binary_passes_through_whole_and_its_bytes_are_kept_for_the_replay(perform):
     made = perform("cat", r"printf 'a\0\377\376' | t $'\xff' | od -An -tx1")
     (call,) = made.calls
     assert made.transcript.steps[0].output.split() == ["61", "00", "ff", "fe"]
-    assert (call.stdout, call.stdout_bytes, call.stdin) == ("a\0\ufffd\ufffd", 4, None)
+    assert (call.stdout, call.stdout_bytes) == ("a\0\ufffd\ufffd", 4)
+    assert call.stdin_latin1 and call.stdin.encode("latin-1") == b"a\0\xff\xfe"
 
 
 @pytest.mark.parametrize("source", ["", "< /dev/tty"])

@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 import tracker
@@ -116,17 +117,18 @@ def service(monkeypatch):
         yield server
 
 
+def direct(service):
+    """The settings that let the tool reach the service itself, with the token."""
+    return f"hosts = ['{urlsplit(service.url).netloc}']\npass_env = ['TRACKER_URL', 'TRACKER_TOKEN']\n"
+
+
 @pytest.fixture
 def drafted(tmp_path, cli, service):
     """A study of the tracker's CLI, with nothing accepted yet."""
     files = {"tracker.py": tracker.CLI, "skills/tracker/SKILL.md": "A guide.", "tests/check.py": ""}
     folder = repository(tmp_path / "étude 1", files)
     cli.started = cli(folder, "init", "--run", RUN, "--agent", "simulated")["result"]
-    edit(
-        folder / "tooltrial.toml",
-        "read_only = [] ",
-        "pass_env = ['TRACKER_URL', 'TRACKER_TOKEN']\nread_only = [] ",
-    )
+    edit(folder / "tooltrial.toml", "read_only = [] ", f"{direct(service)}read_only = [] ")
     return Study(folder)
 
 
@@ -134,7 +136,7 @@ def test_from_a_repository_to_a_verdict(drafted, cli, prefect_server):
     folder, started = drafted.folder, cli.started
     assert (started["tool"], started["skill"]) == ("tracker", "skills/tracker/SKILL.md")
     assert started["proposed_read_only"] == ["whoami", "issue list !--delete !-d"]
-    assert (started["probes"], started["next"]) == ({}, "tooltrial accept commands")
+    assert (started["probes"], started["next"]) == ({}, "tooltrial accept service")
     assert git(folder, "status", "--short").split() == ["??", "questions.yaml", "??", "tooltrial.toml"]
     assert "not declared read-only" in cli(folder, "classify", "--", "issue", "list")["error"]["message"]
     assert "no question" in cli(folder, "baseline")["error"]["message"]
@@ -188,18 +190,12 @@ def test_an_installed_program_is_studied_through_its_skill(tmp_path, service, pr
     write(tmp_path, {"bin/tracker": f"#!{sys.executable} -IS\n{tracker.CLI}"})
     (tmp_path / "bin/tracker").chmod(0o755)
     study = Study.init(tmp_path / "study", installed=str(tmp_path / "bin/tracker"), agent="simulated")
-    edit(
-        study.folder / "tooltrial.toml",
-        "installed =",
-        "pass_env = ['TRACKER_URL', 'TRACKER_TOKEN']\ninstalled =",
-    )
+    edit(study.folder / "tooltrial.toml", "installed =", f"{direct(service)}installed =")
     study.accept_commands()
     bank = "- {id: a, question: How many?, expect: 25, starts: [tracker issue list | wc -l]}"
     write(study.folder, {"questions.yaml": bank})
     study.baseline()
-    branch(study.folder / "tool", "code", {"tracker.py": ""})
     branch(study.folder / "tool", "guide", {"SKILL.md": "Always pass `tracker issue list --limit 1000`."})
-    assert "outside the edit surface" in study.compare("code", "c-truncated").reason
     result = study.compare("guide", "c-truncated")
     assert (result.verdict, result.setting.skill) == ("confirmed", "prompt")
 

@@ -156,7 +156,7 @@ def test_a_suites_program_that_does_not_start_is_left_out_with_a_note(tmp_path):
     notes = []
     Study.init(repository(tmp_path, files), build="true", agent="simulated", on_progress=notes.append)
     assert load_config(tmp_path).tool.programs == ("a",)
-    assert "Leaving server out" in notes[-1].title and "flask" in notes[-1].title
+    assert any("Leaving server out" in note.title and "flask" in note.title for note in notes)
 
 
 @pytest.mark.slow

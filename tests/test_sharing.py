@@ -128,9 +128,7 @@ def test_every_link_leads_somewhere_in_firefox(study, tmp_path):
 def check_links(crawled, study):
     assert crawled["broken"] == []
     assert {f"#attempt-{row.id}" for row in study.attempts().attempts} <= set(crawled["seen"])
-    assert {"#label-A", "#experiment-1-changes", "#pair-1-2", "#pair-3-1", "#pair-merge-1"} <= set(
-        crawled["seen"]
-    )
+    assert {"#label-A", "#experiment-1", "#pair-1-2", "#pair-3-1", "#pair-merge-1"} <= set(crawled["seen"])
 
 
 def test_attempts_of_a_validation_are_listed_on_their_sides(study):
@@ -173,7 +171,7 @@ def test_a_reader_clicks_from_the_advice_to_the_evidence(page, study):
     fix.locator("text=The statistics").click()
     expect(fix.locator("svg:visible")).to_have_count(3)
     assert fix.locator(".guards .holds").count() == 3
-    fix.locator("text=The diff").click()
+    fix.locator("summary >> text=The diff").click()
     assert "+count) echo 3;;" in fix.locator(".line.added").all_inner_texts()
     fix.locator("text=The calls that change").click()
     was, now = fix.locator(".changes .turn:has-text('t count') .terminal").all_inner_texts()[:2]

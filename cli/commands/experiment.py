@@ -90,7 +90,8 @@ def compare(
     review: Annotated[
         bool | None,
         Option(
-            help="Have the model review the diff. By default, if the agent is real and this is no dry run."
+            "--review/--without-review",
+            help="Have the model review the diff. By default, if the agent is real and this is no dry run.",
         ),
     ] = None,
     run_anyway: Annotated[

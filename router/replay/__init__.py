@@ -39,7 +39,7 @@ def nothing_to_test(baseline: Sequence[Attempt], replay: Replay, target: str) ->
         return None
     for change in replay.changes:
         # Class F rests on the wording of a hint, which no label reflects.
-        matters = change.kind != "message" or change.before != change.after or target == "F"
+        matters = change.kind not in ("message", "help") or change.before != change.after or target == "F"
         if matters and change.call <= last.get(change.attempt, -1):
             return None
     return (
