@@ -154,7 +154,7 @@ def _from_source(folder: Path, given: Described, state: Mapping[str, str], repor
             "base": commit if base == "HEAD" else base,
             "build": build,
             "run": program.run,
-            "test": None if given.get("build") else program.test,
+            "test": (None if given.get("build") else program.test) or project.make_test(),
             "skill": project.skill(program.name) or "SKILL.md",
             "build_env": mirrors(build or ""),
             "env": _inline(program.env),

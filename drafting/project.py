@@ -1,5 +1,6 @@
 """Telling from a repository's manifests how to build and run its CLI."""
 
+import configparser
 import json
 import os
 import re
@@ -102,6 +103,12 @@ class Project:
         named = [path for path in skills if tool in path or "/" not in path]
         return min(named or skills[: len(skills) == 1], key=len, default=None)
 
+    def make_test(self) -> str | None:
+        """The Makefile's target for the tests. `check` is its GNU name."""
+        rules = self.read("Makefile") or self.read("GNUmakefile")
+        targets = (name for name in ("test", "tests", "check") if re.search(rf"(?m)^{name} *:(?!=)", rules))
+        return next((f"make {name}" for name in targets), None)
+
     def _programs(self, folder: str) -> list[Program]:
         found: dict[str, Program] = {}
         for manifest, find in _MANIFESTS.items():
@@ -200,7 +207,18 @@ def _test_needs(project: Project, folder: str, pyproject: dict[str, Any], itself
     if "extras_require" in "".join(project.read(_join(folder, name)) for name in ("setup.py", "setup.cfg")):
         return [*itself[:-1], f"{itself[-1]}[test,tests,testing]"]
     names = ("requirements-test.txt", "test-requirements.txt", "requirements-dev.txt", "dev-requirements.txt")
-    return next((["-r", path] for name in names if (path := _join(folder, name)) in project.paths), [])
+    listed = (["-r", path] for name in names if (path := _join(folder, name)) in project.paths)
+    return next(listed, None) or _tox_needs(project.read(_join(folder, "tox.ini")))
+
+
+def _tox_needs(text: str) -> list[str]:
+    """Those of tox's default environment, but for lines with a condition or a substitution."""
+    tox = configparser.ConfigParser(interpolation=None, inline_comment_prefixes="#")
+    with suppress(configparser.Error):
+        tox.read_string(text)
+    lines = tox.get("testenv", "deps", fallback="").replace("{toxinidir}/", "").splitlines()
+    plain = [line for line in lines if line and not re.search(r"\{|: ", line)]
+    return [word for line in plain for word in (line.split() if line.startswith("-") else [line])]
 
 
 def _installed(environment: Path) -> dict[str, str]:

@@ -101,6 +101,21 @@ def test_the_build_installs_what_the_project_lists_for_its_tests():
     assert "pytest 'freezegun>=1' || true" in program.build and program.test.endswith("-m pytest -q")
 
 
+def test_the_build_installs_what_tox_lists():
+    tox = "[testenv]\ndeps =\n  freezegun >= 1  # time\n  -r {toxinidir}/more.txt\n  py27: mock\n  {[a]deps}"
+    program = project(PYTHON | {"tox.ini": tox, "tests/a.py": ""}).program(None)
+    assert "pytest 'freezegun >= 1' -r more.txt || true" in program.build
+
+
+@pytest.mark.parametrize(
+    ("rules", "test"), [("all:\ncheck: all\n\t./t", "make check"), ("test := 1\nall:", None)]
+)
+def test_a_makefile_gives_the_tests_of_any_other_tool(tmp_path, rules, test):
+    folder = repository(tmp_path, {"t": "echo 'usage: t'", "Makefile": rules})
+    Study.init(folder, run="sh {build}/t", build="true", agent="simulated")
+    assert load_config(folder).tool.test == test
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("files", [PYTHON, NODE, GO, RUST], ids=["python", "node", "go", "rust"])
 def test_each_language_builds_and_runs_as_drafted(tmp_path, files):
