@@ -163,4 +163,4 @@ def test_a_candidate_that_blinds_the_probe_is_rejected(tmp_path, prefect_server,
     branch(study.folder, "capped", {"t": f"{noise}\n" + LISTING.replace("${3:-3}", "3")})
     result = study.compare("capped", "c-truncated")
     assert (result.verdict, result.attempts_spent) == ("rejected", 0)
-    assert "hides c-truncated" in result.reason
+    assert "`t list --limit 10000`" in result.reason and "a call that worked" in result.reason

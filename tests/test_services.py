@@ -128,11 +128,12 @@ def test_what_an_agent_can_reach(home, monkeypatch, run, reached):
 def test_a_candidates_build_tests_and_calls_are_in_the_sandbox_too(home, monkeypatch):
     write(home, {".ssh/key": "made-up", "notes": "Other files can be read."})
     monkeypatch.setenv("UNLISTED", "1")
-    tool = "read_only = ['*']\nbuild = 'bash make > built'\ntest = 'cat built; bash t; bash make; false'"
+    tool = "read_only = ['*']\nbuild = 'bash make > built'\n"
+    tool += "test = 'cat built; bash t; bash make; test ! -s make'"
     study = study_of(home / "study", "echo 4", tool=tool, files={"make": ""})
     study.baseline(repeats=1)
     branch(study.folder, "nosy", dict.fromkeys(("make", "t"), f"{reaching(home)}; echo ran"))
-    assert study.compare("nosy", "wrong-answer").reason.split("exit 1: ")[1].split() == ["ran"] * 3
+    assert study.check("nosy").replay.tests.output.split("exit 1: ")[1].split() == ["ran"] * 3
 
 
 def test_with_no_sandbox_a_real_agent_waits_for_the_users_word(tmp_path):

@@ -13,7 +13,7 @@ from tooltrial.model.call import Call
 from tooltrial.router.replay import helps
 from tooltrial.router.replay.contract import Replayed, options
 from tooltrial.router.replay.results import Result
-from tooltrial.router.replay.sides import Argv, identity
+from tooltrial.router.replay.sides import Argv, BothSides, identity, like
 from tooltrial.system import snapshots
 
 
@@ -31,6 +31,16 @@ def of_baseline(builds: Builds, baseline: Sequence[Attempt]) -> list[Replayed]:
         for attempt in baseline
         for position, call in enumerate(attempt.calls)
         if not call.refused
+    ]
+
+
+def of_witnesses(recorded: Sequence[Replayed], compared: Mapping[object, BothSides]) -> list[Replayed]:
+    """Those of the calls whose result stays. A branch that spoils one would only hide the fault from us."""
+    return [
+        Replayed(like(case.call, witness.argv), "trap")
+        for case in recorded
+        if (witness := case.call.label.witness) and witness.claim != "test"
+        if set(compared[identity(case.call)].parts) <= {"stderr"}
     ]
 
 

@@ -136,6 +136,8 @@ def _replay(builds: Builds, tests: OwnTests | None, terms: _Terms, report: Repor
     every = [*recorded, *studied, *reviewed, *(Replayed(call, "help") for call in pages)]
     every += [Replayed(each.call, "help", option=each.option) for each in listed]
     compared = builds.compare_all((case.call for case in every), "Replaying")
+    every += (witnesses := cases.of_witnesses(recorded, compared))
+    compared |= builds.compare_all(case.call for case in witnesses)
     rulings = changes.ruled(
         builds, every, compared, "" if terms.by_model else _proof(lab, commit, paths, tests)
     )
