@@ -28,8 +28,7 @@ def show(progress: "Progress") -> None:
         lines.append(plain(progress.note))
     title, is_new, _title = plain(progress.title), progress.title != _title, progress.title
     if not sys.stderr.isatty():
-        for line in (*[title] * is_new, *lines):
-            print(line, file=sys.stderr)
+        sys.stderr.write("".join(f"{line}\n" for line in (*[title] * is_new, *lines)))  # threads share it
         return
     bar = _started()
     for line in lines:

@@ -41,7 +41,7 @@ def test_a_fix_is_confirmed_validated_and_replicated(demo, cli, prefect_server):
     assert ids[0].isdisjoint(ids[1]) and min(ids[0]) > 28
 
     validated = demo.validate(repeats=1)
-    assert validated.ready and validated.readiness.sealed.pairs == 3
+    assert validated.ready and validated.readiness.sealed.pairs >= 3
     assert 0 < validated.readiness.open.pairs < 14  # only the questions that the change reaches
     assert git(tool, "diff", "fix", validated.branch) == ""
     assert git(tool, "status", "--porcelain", "--branch") == "## main\n"

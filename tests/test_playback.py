@@ -5,8 +5,9 @@ from playback import recorded
 from proposers import proposing
 from strangers import stranger
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_a_real_models_traps_all_hold(tmp_path):
     study = stranger("topydo", tmp_path)
     with proposing(study, recorded("learn-topydo")):
@@ -17,10 +18,11 @@ def test_a_real_models_traps_all_hold(tmp_path):
     assert study.classify(["ls", "due:<2024-02"], question=trap.question).label == "c-misread"
 
 
-def test_a_real_models_questions_are_all_taken(tmp_path):
+def test_a_real_models_questions_are_taken_but_for_the_one_that_it_doubts(tmp_path):
     study = stranger("topydo", tmp_path)
     with proposing(study, recorded("draft-topydo")):
         drafts = study.draft().questions
-    assert [draft.doubts for draft in drafts] == [()] * 10
+    (doubt,) = (doubt for draft in drafts for doubt in draft.doubts)
+    assert len(drafts) == 10 and doubt.startswith("It shares the Home/Homework trap")
     assert [draft.answer for draft in drafts[:3]] == ["4", "3", "Acme, Globex, Initech"]
     assert sum(bool(draft.question.check) for draft in drafts) == 4

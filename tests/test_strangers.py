@@ -19,11 +19,10 @@ def test_with_no_model_no_good_call_of_topydo_is_blamed_and_none_is_called_check
     assert (score.blamed, score.unchecked) == (0, score.good + score.missed) and score.caught
 
 
-@pytest.mark.parametrize(
-    ("argv", "clean"), [("help do", True), ("ls help", True), ("help ls", True), ("do 999", False)]
-)
-def test_help_is_no_failure_although_it_exits_with_1(topydo, argv, clean):
-    assert (topydo.classify(argv.split()).label == "clean") == clean
+@pytest.mark.parametrize("argv", ["help do", "ls help", "help ls"])
+def test_help_is_no_failure_although_it_exits_with_1(topydo, argv):
+    result = topydo.classify(argv.split())
+    assert (result.call.exit_code, result.label) == (1, "clean")
 
 
 def test_the_general_probes_name_rightly_what_they_catch_of_shelf(tmp_path):

@@ -92,6 +92,16 @@ def ui(tmp_path_factory):
             yield ui
 
 
+@pytest.fixture(autouse=True)
+def awake_afterwards(request):
+    """A test that fails while the model sleeps would hang the next."""
+    ui = request.getfixturevalue("ui") if "ui" in request.fixturenames else None
+    yield
+    if ui:
+        ui.pause.after = None
+        ui.awake.set()
+
+
 def post(ui, path, body, **headers):
     headers["content-type"] = "application/json"
     request = urllib.request.Request(f"{ui.site}/api/{path}", json.dumps(body).encode(), headers)
