@@ -1,5 +1,6 @@
 """Faults of Prefect's UI that our server corrects."""
 
+import asyncio
 import json
 import re
 import time
@@ -17,6 +18,7 @@ DOUBLE_CLICK = 5
 
 def corrected(server: ASGIApp) -> ASGIApp:
     launches: dict[str, tuple[float, str]] = {}
+    launching = asyncio.Lock()
 
     def once(path: str, body: bytes) -> bytes:
         """Submit stays enabled. The values play no part, since the form may be reset between two clicks."""
@@ -34,7 +36,9 @@ def corrected(server: ASGIApp) -> ASGIApp:
             body = await Request(scope, receive).body()
             receive = _giving(body.replace(b'"ID_DESC"', b'"CREATED_DESC"'), receive)
         elif path.endswith("/create_flow_run") and "origin" in Request(scope).headers:
-            receive = _giving(once(path, await Request(scope, receive).body()), receive)
+            body = once(path, await Request(scope, receive).body())
+            async with launching:  # two at once may each find the database locked by the other
+                return await server(scope, _giving(body, receive), send)
         elif path == "/api/ui/schemas/validate":
             # While the form shows an error, Submit only clears it. The launch itself refuses a wrong value.
             answer = JSONResponse({"errors": [], "valid": True})
