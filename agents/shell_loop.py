@@ -114,7 +114,7 @@ def _step(command: str, space: Workspace, seconds: float) -> Step:
         return Step(command=command, output=f"[tooltrial could not run this: {error}]", ended=space.elapsed)
     output = prompt.clip(ran.stdout, prompt.SHOWN)
     if ran.timed_out:
-        output += f"\n[tooltrial ended the command after {seconds:.3g} s]"
+        output += f"\n[tooltrial ended the command after {round(seconds, 1):g} s]"
     code = None if ran.timed_out else ran.exit_code
     return Step(command=command, output=output, exit_code=code, ended=space.elapsed)
 

@@ -101,11 +101,11 @@ def _examine(command: str, base: Bench, folder: bytes) -> Finished:
         return examine(places.fill(command, base.config, shell=True), recorder, base.start)
 
 
-def examine(command: str, recorder: Recorder, start: bytes) -> Finished:
+def examine(command: str, recorder: Recorder, start: bytes, seconds: float = SECONDS) -> Finished:
     """Run a shell command, of which any part may fail it. It finds the data as it began in $START."""
     if "START" in command:
         recorder.show_start(start)
-    ran = recorder.space.shell(f"set -o pipefail; {command}", seconds=SECONDS, merge=False)
+    ran = recorder.space.shell(f"set -o pipefail; {command}", seconds=seconds, merge=False)
     stdout, stderr = recorder.portable(ran.stdout), recorder.portable(ran.stderr)
     # A pipeline that ends in `head` has done its work when the writer meets the closed pipe.
     return Finished(0 if ran.exit_code == 141 else ran.exit_code, stdout, stderr, ran.seconds, ran.timed_out)

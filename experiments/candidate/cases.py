@@ -6,7 +6,7 @@ from functools import partial
 from tooltrial.evaluator.labels.help_page import Page
 from tooltrial.experiments.candidate import listed_calls, outcomes
 from tooltrial.experiments.candidate.listed_calls import ListedCall, ListedCommand
-from tooltrial.experiments.candidate.replays import MADE_UP_SECONDS, Builds
+from tooltrial.experiments.candidate.replays import MADE_UP_SECONDS, SECONDS, Builds
 from tooltrial.experiments.candidate.samples import Samples
 from tooltrial.model.attempt import Attempt
 from tooltrial.model.call import Call
@@ -60,12 +60,18 @@ def of_study(builds: Builds) -> list[Replayed]:
         for command in (trap.call, trap.witness):
             case = Replayed(builds.start, "trap", outcome=partial(outcomes.of_trap, builds, trap, command))
             scripts.append((f"{trap.setup}\n{command}", case))
-    return of_scripts(builds, scripts)
+    return _of_scripts(builds, scripts, SECONDS)
 
 
-def of_scripts(builds: Builds, scripts: Sequence[tuple[str, Replayed]]) -> list[Replayed]:
+def of_reviewer(builds: Builds, commands: Sequence[str]) -> list[Replayed]:
+    return _of_scripts(
+        builds, [(each, Replayed(builds.start, "reviewer")) for each in commands], MADE_UP_SECONDS
+    )
+
+
+def _of_scripts(builds: Builds, scripts: Sequence[tuple[str, Replayed]], seconds: float) -> list[Replayed]:
     """Each shell command comes with what holds for all of its calls."""
-    made = builds.each(builds.calls_of, (command for command, _ in scripts))
+    made = builds.each(partial(builds.calls_of, seconds=seconds), (command for command, _ in scripts))
     return [case.of(call) for (_, case), calls in zip(scripts, made, strict=True) for call in calls]
 
 
@@ -120,8 +126,9 @@ def _listed(
 
     def run(call: Call) -> Result | None:
         result = builds.run(builds.base if on_base else builds.tried, call, MADE_UP_SECONDS)
-        if on_base and result and result.exit_code is not None:
-            builds.of_base.once(list[Result], identity(call), lambda: [result])
+        if on_base:  # one that does not end there is never waited for again
+            ended = [result] if result and result.exit_code is not None else []
+            builds.of_base.once(list[Result], identity(call), lambda: ended)
         return result
 
     def plain(command: ListedCommand) -> list[ListedCall]:

@@ -129,9 +129,7 @@ def _replay(builds: Builds, tests: OwnTests | None, terms: _Terms, report: Repor
     reviewer = Reviewer(builds, terms.purpose, terms.review)
     if terms.review:
         report(Progress(title="Reviewing the diff"))
-    reviewed = cases.of_scripts(
-        builds, [(each, Replayed(builds.start, "reviewer")) for each in reviewer.commands()]
-    )
+    reviewed = cases.of_reviewer(builds, reviewer.commands())
     pages = builds.changed_help(helps.asked_for([case.call for case in recorded]))
     every = [*recorded, *studied, *reviewed, *(Replayed(call, "help") for call in pages)]
     every += [Replayed(each.call, "help", option=each.option) for each in listed]

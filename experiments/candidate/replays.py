@@ -80,16 +80,16 @@ class Builds:
         distinct = {identity(call): call for call in calls}
         return dict(zip(distinct, self.each(self.sides.compare, distinct.values(), title), strict=True))
 
-    def calls_of(self, command: str) -> tuple[Call, ...]:
-        """Those that a shell command makes on the base, in the fixture. Each can then be replayed alone."""
+    def calls_of(self, command: str, seconds: float = SECONDS) -> tuple[Call, ...]:
+        """Those that a shell command makes and ends on the base. Each can then be replayed alone."""
 
         def make() -> Script:
             with self.base.open(self.base.start) as recorder:
-                grade.examine(recorder.local(command), recorder, self.base.start)
+                grade.examine(recorder.local(command), recorder, self.base.start, seconds)
                 calls = recorder.calls(command)
             names = {call.before for call in calls if call.before} - {self.start.before}
             held = {name: base64.b64encode(recorder.snapshots[name]).decode() for name in names}
-            return Script(calls=[call for call in calls if not call.refused], snapshots=held)
+            return Script(calls=[c for c in calls if not (c.refused or c.exit_code is None)], snapshots=held)
 
         script = self.of_base.once(Script, ("script", command), make)
         for name, snapshot in script.snapshots.items():
