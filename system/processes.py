@@ -26,6 +26,17 @@ class Interrupted(Exception):
     """The process was ended because the whole run is stopping."""
 
 
+@contextmanager
+def interrupting() -> Iterator[None]:
+    """Pass a signal on to the other threads before we wait for them. Prefect has its own for SIGTERM."""
+    try:
+        yield
+    except BaseException as error:
+        if not isinstance(error, Exception):
+            interrupted.set()
+        raise
+
+
 @dataclass(frozen=True)
 class Finished:
     exit_code: int

@@ -1,8 +1,10 @@
 """Arm E on traps: a scripted proposer submits commits, and real git, builds and tests judge them."""
 
 import re
+import signal
 
 import pytest
+from faults import Runner, kill, until
 from proposers import prompts, proposing
 from studies import git, study_of
 
@@ -124,6 +126,17 @@ def test_an_accepted_commit_outlives_an_interruption_and_a_merged_fix_is_not_mad
     _, *later = (request for request in prompts(server) if "<traps>" in request.text)
     assert [re.findall("^## (.*)", each.text, re.M) for each in later] == [["dot", "top"]] * 2
     assert [each.trap for each in after.unfixed] == ["dot", "top"]
+
+
+def test_sigterm_stops_the_proposers(tmp_path, prefect_server):
+    study = notes(tmp_path / "study")
+    with proposing(
+        study, lambda _: Reply(command="sleep 1"), price="price = {input = 0, output = 0}"
+    ) as model:
+        process = Runner(study.folder, tmp_path / "tmp").start("arm", "run", "E")
+        until(lambda: model.requests)
+        kill(process, signal.SIGTERM)
+    assert process.returncode == 130 and len(model.requests) < 10
 
 
 def test_traps_of_one_command_share_a_conversation_and_the_worst_come_first():

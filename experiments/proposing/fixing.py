@@ -7,6 +7,7 @@ import re
 import threading
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from tooltrial.agents.prompt import clip
@@ -86,22 +87,16 @@ class Fixing:
         """In waves, until no trap waits, the budget ends, or a wave gets nowhere."""
         lab, run = self._lab, self._run
         before = None
-        with ThreadPoolExecutor(run.pace.width) as pool:
-            try:
-                list(pool.map(self._prove, self._submitted(self._traps)))
-                list(pool.map(self._pass_over_if_gone, self._waiting()))
-                while (now := unfixed(lab)) != before:
-                    before, left = now, run.account.left()
-                    work = batches(self._waiting(), lab.config.tool.on_path)
-                    width = len(work) if left is None else max(int(PROPOSING * left / ENOUGH), 1)
-                    work = work[: min(width, run.pace.width)]
-                    each = left and work and PROPOSING * left / sum(map(len, work))
-                    list(pool.map(self._work, work, [each * len(batch) if each else None for batch in work]))
-            except OverBudget:
-                return
-            except KeyboardInterrupt:
-                processes.interrupted.set()  # or the pool would wait for each conversation
-                raise
+        with ThreadPoolExecutor(run.pace.width) as pool, processes.interrupting(), suppress(OverBudget):
+            list(pool.map(self._prove, self._submitted(self._traps)))
+            list(pool.map(self._pass_over_if_gone, self._waiting()))
+            while (now := unfixed(lab)) != before:
+                before, left = now, run.account.left()
+                work = batches(self._waiting(), lab.config.tool.on_path)
+                width = len(work) if left is None else max(int(PROPOSING * left / ENOUGH), 1)
+                work = work[: min(width, run.pace.width)]
+                each = left and work and PROPOSING * left / sum(map(len, work))
+                list(pool.map(self._work, work, [each * len(batch) if each else None for batch in work]))
 
     def _waiting(self) -> list[Trap]:
         return [trap for trap in waiting(self._lab) if trap.id in self._traps]

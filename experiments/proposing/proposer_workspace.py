@@ -186,10 +186,8 @@ def _serving(space: Workspace, source: Source, check: Callable[[Draft], str], mo
     with server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         try:
-            yield shlex.join(client)
-        except KeyboardInterrupt:
-            processes.interrupted.set()  # or the shutdown would wait for a replay under way
-            raise
+            with processes.interrupting():
+                yield shlex.join(client)
         finally:
             server.shutdown()
 
