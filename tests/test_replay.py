@@ -92,6 +92,22 @@ def test_a_call_that_no_agent_made_is_excused_only_by_its_like(command, option, 
     assert (found and found.kind) == kind
 
 
+@pytest.mark.parametrize(
+    "made, old, new, kind",
+    [
+        ("made\n", {"index": "made\n+1", "data": "+b"}, {"index": "made\n+2", "data": "+b"}, "same-cause"),
+        ("made\n", {"index": "made\n+1", "data": "+b"}, {"index": "made\n+2", "data": "+c"}, None),
+        ("made\n", {"index": "made\n+b"}, {"index": "made\n+c"}, None),
+        ("", {"index": "+1"}, {"index": "+2"}, None),
+    ],
+)
+def test_a_change_is_excused_if_it_is_only_in_a_cache_that_a_fixed_call_makes(made, old, new, kind):
+    fixed = changed(result(index=f"{made}+1"), result("more\n", index=f"{made}+2"), "list", "fixed")
+    other = changed(result(**old), result(**new), "done 1")
+    found = contract.excused(other, [(each, contract.rule(each)) for each in (fixed, other)], "")
+    assert (found and found.kind) == kind
+
+
 def sides(folder, base, candidate, name="one"):
     return Sides(base, candidate, Kept(folder, "base"), Kept(folder, name))
 

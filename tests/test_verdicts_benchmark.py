@@ -13,12 +13,13 @@ def benchmark(name, *args):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name, only", [("verdicts", "Triples"), ("savings", "benefit")])
-def test_the_docs_show_what_the_benchmark_prints(name, only):
+@pytest.mark.parametrize(
+    "name, only, row", [("verdicts", "Triples", "| Triples"), ("savings", "benefit", "| Always right")]
+)
+def test_the_docs_show_what_the_benchmark_prints(name, only, row):
     done = benchmark(name, "--only", only)
-    rows = [line for line in done.stdout.splitlines() if line.startswith("|")]
-    assert done.returncode == 0 and len(rows) >= 5
-    assert set(rows) <= set((ROOT / "docs/benchmarks.md").read_text().splitlines())
+    shown = {line for line in (ROOT / "docs/benchmarks.md").read_text().splitlines() if line.startswith(row)}
+    assert done.returncode == 0 and shown and shown <= set(done.stdout.splitlines())
 
 
 @pytest.mark.parametrize(

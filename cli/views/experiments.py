@@ -256,6 +256,10 @@ def regraded(result: Regraded) -> View:
             for m in result.moves
         ]
         yield table(("What", "ID", "Call", "Before", "After"), rows)
-    why = f"{len(result.moves)} things moved" if result.attempts else "their labels hold as they are"
-    yield text(f"Regraded {result.attempts} attempts: {why}.")
+    why = (
+        f"{words.count(len(result.moves), 'thing')} moved"
+        if result.attempts
+        else "their labels hold as they are"
+    )
+    yield text(f"Regraded {words.count(result.attempts, 'attempt')}: {why}.")
     yield from (text(warning, "yellow") for warning in result.warnings)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from tooltrial.evaluator.labels.help_page import Page
 from tooltrial.evaluator.labels.options import Option
-from tooltrial.experiments.candidate.samples import Samples
+from tooltrial.experiments.candidate.samples import MADE_UP, Samples
 from tooltrial.model.base import Frozen
 from tooltrial.model.call import Call, asks_for_help
 from tooltrial.model.mcp import SCHEMA, mcp_argv
@@ -69,8 +69,8 @@ def with_option(
     at = len(argv) if words == plain.command and "--" not in argv else len(words)
     placeholder = re.match(r"<[^>]*>|\S*", option.text)
     width = len(placeholder[0].split()) if placeholder and not option.switch else 0
-    values = option.choices or samples.fitting(f"{option.name} {option.text}")[:OPTION_TRIES]
-    for value in [""] if option.switch else values[:_CHOICES]:
+    likely = samples.fitting(f"{option.name} {option.text}")[:OPTION_TRIES]
+    for value in [""] if option.switch else option.choices[:_CHOICES] or dict.fromkeys((*likely, *MADE_UP)):
         given = (value, *samples.fitting("")) if width else ()
         call = like(plain.call, (*argv[:at], option.name, *given[:width], *argv[at:]))
         if (result := run(call)) is None or result.exit_code is None:

@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 
 from tooltrial.system import sqlite
 
-_MADE_UP = ("sample", "1", "2031-02-03")
+MADE_UP = ("sample", "1", "2031-02-03")
 _FILES, _LONGEST, _LARGEST = 200, 80, 1 << 20
 
 
@@ -46,7 +46,7 @@ class Samples:
         known = (self._of.get(kind, []) for kind in kinds)
         numeric = ["2"] * bool({"n", "int", "integer", "num", "number"} & set(words[:4]))
         named = dict.fromkeys(value for values in known for value in values[:3])
-        others = (*self._first[:1], *_MADE_UP, *self._first[1:])
+        others = (*self._first[:1], *MADE_UP, *self._first[1:])
         return list(dict.fromkeys((*numeric, *islice(named, 2), *others, *named)))
 
     def _database(self, path: str, database: sqlite.Database) -> None:

@@ -142,6 +142,8 @@ def _by_use(changed: Changed, ours: bool) -> Ruling:
 
 def excused(changed: Changed, rulings: Sequence[tuple[Changed, Ruling]], tests: str) -> Ruling | None:
     """What speaks for a change that does no plain harm. `tests` is the text of the branch's proofs."""
+    if set(changed.both.parts) == {"state"} and set() < set(changed.both.files) <= _caches(rulings):
+        return Ruling("same-cause", "It differs only in a cache, as a fixed call does.")
     plain_changed = any(
         other.command == changed.command and any(c.source == "help" and not c.option for c in other.cases)
         for other, _ in rulings
@@ -157,6 +159,22 @@ def excused(changed: Changed, rulings: Sequence[tuple[Changed, Ruling]], tests: 
     if tests and all(_mentions(tests, word) for word in (*changed.command, option) if word):
         return Ruling("tested")
     return None
+
+
+def _caches(rulings: Sequence[tuple[Changed, Ruling]]) -> set[str]:
+    """What a fixed call makes from nothing, just as another command does, and so holds nothing of its own."""
+    return {
+        name
+        for fixed, ruling in rulings
+        if ruling.kind == "fixed"
+        for name in fixed.both.files
+        if fixed.both.new.files.get(name, "").startswith("made")
+        if any(
+            other.command != fixed.command
+            and other.both.old.files.get(name) == fixed.both.old.files.get(name)
+            for other, _ in rulings
+        )
+    }
 
 
 def options(argv: Argv) -> Collection[str]:

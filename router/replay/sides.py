@@ -27,6 +27,8 @@ class BothSides(Frozen):
     """Nothing could have changed unseen."""
     parts: tuple[str, ...] = ()
     """Those that changed. All files together are `state`."""
+    files: tuple[str, ...] = ()
+    """Those that differ."""
     was: str = ""
     now: str = ""
     difference: str = ""
@@ -91,6 +93,7 @@ def compared(olds: Sequence[Result], news: Sequence[Result]) -> tuple[BothSides,
         new=news[-1],
         whole=clear and all(run.whole for run in (*olds, *news)),
         parts=tuple(dict.fromkeys("state" if name.startswith(FILE) else name for name in changed)),
+        files=tuple(name.removeprefix(FILE) for name in changed if name.startswith(FILE)),
         was=was,
         now=now,
         difference=digest(steady),
