@@ -48,6 +48,7 @@ BRANCHES = {
     "heading": ("moves-all", before(TOOL, PRINT, "if args.max == 1: print('items')")),
     "drops-last": ("main", (TOOL, "rows[: args.max]", "rows[: min(args.max, 43)]")),
     "chatty": ("main", before(TOOL, "    print(db.execute", "print('.' * 9000, file=sys.stderr)")),
+    "lax": ("main", before(TOOL, "args = parser", "if sys.argv[1:] == ['move']: sys.exit()")),
     "hidden": ("main", before(TOOL, PRINT, "if args.shelf == 'door': rows = []")),
 }
 
@@ -92,6 +93,7 @@ def test_a_fix_passes_and_the_result_says_what_was_not_run(pantry, name, found):
         ("forgets-grade", "pantry rate ", "untouched"),
         ("empties-backup", "pantry discard ", "binary, about"),
         ("wipes", "--max 1", "-rowid 44"),
+        ("lax", "pantry move", "exit code: 0"),
         ("drops-last", "the reference of all", "stdout: 43"),
     ],
 )

@@ -137,7 +137,9 @@ def _listed(
             return earlier[:1]
         known = [call for call in seeds if builds.command(call.argv) == command.words][:1]
         made = listed_calls.plain(command, builds.start, samples, run)
-        return [*(ListedCall(call=call, command=command.words) for call in known), made]
+        run(bare := like(builds.start, command.words))  # a command that refuses this must go on doing so
+        alone = ListedCall(call=bare, command=command.words, works=False)
+        return [*(ListedCall(call=call, command=command.words) for call in known), made, alone]
 
     leaves = [c for c in commands if not c.page.commands and not helps.describes(c.words)]
     plains = builds.each(plain, leaves, "Finding a call for each command")
