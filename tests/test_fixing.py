@@ -105,7 +105,7 @@ def test_only_a_commit_that_is_proven_becomes_a_fix(tmp_path, prefect_server):
         ("tooltrial/E/cut", "Mend cut"),
     ]
     assert [(each.trap, each.outcome) for each in result.unfixed] == [("top", "pinned")]
-    assert result.attempts_spent == 0
+    assert result.attempts_spent == 0 and "-b" in result.fixes[0].traps[0].was  # the lines that it removed
     log = git(tmp_path, "log", "--format=%an|%ce|%B", "--name-only", "main..tooltrial/E/dot")
     assert log.startswith("A Maintainer|maintainer@example.com|Mend dot\n\nIt misled.\n")
     assert log.split()[-3:] == ["CHANGES.md", "t", "tests/run"]

@@ -32,7 +32,12 @@ def _kept(
 
 
 def trap_result(builds: Builds, trap: Trap) -> TrapResult:
-    return builds.of_both.once(TrapResult, trap, lambda: traps.result(trap, builds.tried, builds.base))
+    """Where a fix prints what the base did, its before and after are those of the files."""
+    found = builds.of_both.once(TrapResult, trap, lambda: traps.result(trap, builds.tried, builds.base))
+    if found.outcome == "fixed" and found.was == found.now:
+        for both in map(builds.sides.compare, builds.calls_of(f"{trap.setup}\n{trap.call}")[-1:]):
+            return found.model_copy(update={"was": both.was, "now": both.now})
+    return found
 
 
 @_kept
