@@ -63,7 +63,7 @@ def assistant(config: Config) -> Agent | None:
 
 def available(config: Config) -> bool:
     """Whether there is a model, and a run to charge it to. A dry run opens none."""
-    return bool(assistant(config) and payer(config.folder))
+    return assistant(config) is not None and payer(config.folder) is not None
 
 
 def required(config: Config, work: str) -> Agent:

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Sequence
+from textwrap import shorten
 
 from tooltrial.agents.prompt import clip
 from tooltrial.arms.base import Survey
@@ -36,7 +37,7 @@ def dossier(
         targets=(brief.target,) if brief.target else tuple(survey.targets),
         principles="\n".join(f"{p.id} {p.name}: {p.statement}" for p in survey.principles),
         evidence=f"{distribution(survey)}\n{evidence}",
-        earlier="\n".join(f"- {clip(' '.join(line.split()), 700)}" for line in earlier[-EARLIER:]) or "None.",
+        earlier="\n".join(f"- {shorten(line, 700)}" for line in earlier[-EARLIER:]) or "None.",
         repair=repair,
     )
 

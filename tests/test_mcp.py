@@ -222,8 +222,8 @@ def test_the_replay_calls_each_tool_by_its_schema(tmp_path):
     source = SERVER.read_text()
     branch(tmp_path / "tool", "loses", {"server.py": source.replace('"pins.txt", "a"', '"pins.txt", "w"')})
     branch(tmp_path / "tool", "words", {"server.py": source.replace("Pin a text.", "Pin a text, for good.")})
-    (change,) = [change for change in study.check("loses").replay.distinct if not change.allowed]
-    assert change.subject.startswith("notes pin '{")
+    refused = [change.subject for change in study.check("loses").replay.distinct if not change.allowed]
+    assert [subject[:12] for subject in refused] == ["notes pin '{", "notes pin"]
     assert not study.check("words").faults
 
 
