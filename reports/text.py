@@ -141,7 +141,7 @@ def call_notes(call: Call) -> Iterator[str]:
         yield "This is only suspected: no second call proves it."
     if call.label.pending:
         yield "The model has yet to judge this call."
-    if call.label.judge == "model":
+    if call.label.judge == "model" and call.label.name != CLEAN:  # a clean one's evidence says so
         yield "A model gave this label."
     if call.label.falsehood:
         yield f"Its message is false: {call.label.falsehood}"
