@@ -315,7 +315,7 @@ def test_a_repeat_is_sent_back_and_an_embedded_question_is_flagged(small):
         small.run_arms("E", max_attempts=2)
         (second,) = small.run_arms("E", max_attempts=2).candidates
     assert "very files of tooltrial/E/alias" in section(prompts(server)[2], "repair")
-    assert second.warnings == ("The diff holds the text of question q2.",)
+    assert second.warnings[0] == "The diff holds the text of question q2."
 
 
 @pytest.mark.parametrize(

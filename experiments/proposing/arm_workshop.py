@@ -184,7 +184,7 @@ class RunWorkshop:
         lines = [
             f"{r.branch} for {r.target}: {r.hypothesis} "
             f"Verdict{' of the simulated agent' * r.setting.simulated}: {r.verdict}, benefit {r.benefit}. "
-            f"{r.reason if r.stop != 'gate' else 'It failed the gate.'}"
+            f"{survey.redacted(self._lab, r.reason) if r.stop != 'gate' else 'It failed the gate.'}"
             for r in found
         ]
         noted = [
