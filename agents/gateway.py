@@ -34,6 +34,8 @@ _last_cost: dict[tuple[str, str | None], float] = {}
 @contextmanager
 def paid_by(study: Path, account: Account) -> Iterator[None]:
     """Charge this account for the study's conversations, on whichever thread they begin."""
+    if not any(_accounts.values()):  # an earlier command may have had other prices
+        _last_cost.clear()
     _accounts[study].append(account)
     try:
         yield

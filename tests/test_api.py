@@ -1,5 +1,7 @@
 import asyncio
 
+import pytest
+
 from tooltrial import Study
 
 
@@ -29,6 +31,7 @@ def test_a_run_works_inside_an_event_loop_as_in_a_notebook(demo):
     assert asyncio.run(cell()).attempts_spent == 2
 
 
+@pytest.mark.slow
 def test_another_agent_has_its_own_baseline_and_verdict(demo):
     with (demo.folder / "tooltrial.toml").open("a") as config:
         config.write("\n[agents.hasty]\nkind = 'simulated'\nmax_steps = 1\n")

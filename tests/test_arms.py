@@ -123,6 +123,7 @@ def test_a_real_agent_proposes_and_inherits_no_verdict_of_the_simulated_one(smal
     assert "Verdict of the simulated agent: confirmed" in section(asked, "earlier")
 
 
+@pytest.mark.slow
 def test_an_example_runs_offline_and_says_that_it_was_scripted(demo, cli):
     result = cli(demo.folder, "arm", "run", "E", "--candidates", "1", "--max-attempts", "4")["result"]
     assert [(c["branch"], c["verdict"]) for c in result["candidates"]] == [
@@ -136,6 +137,7 @@ def test_an_example_runs_offline_and_says_that_it_was_scripted(demo, cli):
     assert advice.count("No model wrote the fixes") == 1 and threats and "may hold answers" not in threats
 
 
+@pytest.mark.slow
 def test_d_plans_from_the_audit_and_compares_the_tool_with_the_skill(demo):
     with proposing(demo, offering(demo, "fix", "skill-limit")) as server:
         result = demo.run_arms("D", candidates=2, max_attempts=18)
@@ -155,6 +157,7 @@ def test_d_plans_from_the_audit_and_compares_the_tool_with_the_skill(demo):
     assert_holds_no_exam(demo, server.requests)
 
 
+@pytest.mark.slow
 def test_a_gives_a_coding_agent_its_skill_and_only_the_source(demo):
     check = "build-and-install && printf 'head\\n' >tickets.tsv && desk count; rm tickets.tsv"
     look = Reply(command=f"find . -type f | sort; {check}")
@@ -173,6 +176,7 @@ def test_a_gives_a_coding_agent_its_skill_and_only_the_source(demo):
     assert_holds_no_exam(demo, server.requests)
 
 
+@pytest.mark.slow
 def test_the_proposer_reruns_the_failing_call_and_sees_its_replay_before_it_submits(demo):
     fix, breaks = (
         next(d for d in prepared_drafts(demo.folder) if d.name == n) for n in ("fix", "breaks-stdout")

@@ -47,6 +47,7 @@ def test_a_fix_is_confirmed_validated_and_replicated(demo, cli, prefect_server):
     assert git(tool, "status", "--porcelain", "--branch") == "## main\n"
 
 
+@pytest.mark.slow
 def test_a_placebo_runs_its_pairs_and_is_not_confirmed(demo):
     result = demo.compare("placebo", "c-truncated", run_anyway=True)
     assert (result.verdict, result.benefit) == ("inconclusive", "unproven")
@@ -56,8 +57,8 @@ def test_a_placebo_runs_its_pairs_and_is_not_confirmed(demo):
 @pytest.mark.parametrize(
     ("ref", "verdict", "stop"),
     [
-        ("comment-only", "rejected", "replay"),
-        ("breaks-stdout", "rejected", "replay"),
+        pytest.param("comment-only", "rejected", "replay", marks=pytest.mark.slow),
+        pytest.param("breaks-stdout", "rejected", "replay", marks=pytest.mark.slow),
         ("edits-exam", "invalid", "gate"),
     ],
 )
@@ -66,6 +67,7 @@ def test_the_free_rungs_spend_nothing(demo, ref, verdict, stop):
     assert (result.verdict, result.stop, demo.status().spend.attempts) == (verdict, stop, 28)
 
 
+@pytest.mark.slow
 def test_a_limit_stops_a_test_that_then_goes_on(demo):
     first = demo.compare("fix", "c-truncated", max_attempts=5)
     assert (first.verdict, first.pairs, first.attempts_spent) == ("inconclusive", 2, 4)
@@ -77,6 +79,7 @@ def test_a_limit_stops_a_test_that_then_goes_on(demo):
     assert second.attempts == second.attempts_spent + 4
 
 
+@pytest.mark.slow
 def test_candidates_in_one_run_share_controls_and_the_five_percent(demo):
     both = demo.compare_all(["fix", "placebo"], "c-truncated", run_anyway=True, max_attempts=9)
     assert [each.threshold for each in both.experiments] == [40, 40]

@@ -62,6 +62,7 @@ def test_a_signal_loses_no_finished_attempt_and_leaves_nothing_behind(tmp_path, 
     assert state_of(study.folder) == before
 
 
+@pytest.mark.slow
 def test_three_kills_at_random_moments_change_no_result_and_pass_no_budget(tmp_path):
     with Experiment.prepared(tmp_path) as experiment:
         shares = [random.Random(seed).random() for seed in range(3)]

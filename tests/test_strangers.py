@@ -14,12 +14,14 @@ def topydo(tmp_path_factory):
     return stranger("topydo", tmp_path_factory.mktemp("topydo"))
 
 
+@pytest.mark.slow
 def test_with_no_model_no_good_call_of_topydo_is_blamed_and_none_is_called_checked(topydo):
     score = topydo.classify_file(CASES / "calls-topydo.jsonl")
     assert (score.blamed, score.unchecked) == (0, score.good + score.missed) and score.caught
 
 
 @pytest.mark.parametrize("argv", ["help do", "ls help", "help ls"])
+@pytest.mark.slow
 def test_help_is_no_failure_although_it_exits_with_1(topydo, argv):
     result = topydo.classify(argv.split())
     assert (result.call.exit_code, result.label) == (1, "clean")

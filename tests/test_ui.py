@@ -296,7 +296,8 @@ def test_improve_is_launched_and_its_page_has_the_whole_spend(tmp_path):
     assert f"Spent: {study.status().spend.attempts} attempts" in cards["summary"]
 
 
-@pytest.mark.parametrize("ending", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.slow
 def test_nothing_spends_unasked_after_the_ui_was_ended(tmp_path, ending):
     with priced(tmp_path, TOOL % "x") as ui:
         ui.awake.clear()

@@ -24,6 +24,8 @@ from tooltrial.experiments.lab import Lab
 from tooltrial.model.base import Frozen
 from tooltrial.model.config import CONFIG, STATE
 from tooltrial.model.errors import TooltrialError
+from tooltrial.model.fix import Fix
+from tooltrial.model.results import Validated
 from tooltrial.model.version import VERSION
 from tooltrial.system import places, processes
 
@@ -35,7 +37,7 @@ class Manifest(Frozen):
     format: int = FORMAT
     tooltrial: str = VERSION
     branches: dict[str, Annotated[str, Field(pattern=r"^[0-9a-f]+$")]] = Field(min_length=1)
-    """The commit of the base, first, and of each candidate."""
+    """The commit of the base, first, and of each candidate, fix and merge."""
     inside: str | None
     """Where in the tool's repository the study is, if it is there."""
     environments: dict[str, tuple[str, ...]]
@@ -50,6 +52,11 @@ def write(lab: Lab, path: Path) -> Path:
     branches |= {
         e.candidate.branch: e.candidate.commit for e in experiments if e.candidate.branch not in branches
     }
+    made: list[Fix | Validated] = [*lab.store.notes.values(Fix), *lab.store.notes.values(Validated)]
+    for each in made:
+        if each.branch and each.commit and repository.has(each.commit):
+            repository.keep(each.commit)
+            branches[each.branch] = each.commit
     within = config.folder.is_relative_to(repository.folder)
     manifest = Manifest(
         branches=branches,
