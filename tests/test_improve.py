@@ -140,7 +140,7 @@ def test_the_demo_needs_no_key_and_a_limit_holds_across_runs(tmp_path, prefect_s
     short = demo.improve(max_attempts=4)
     assert not short.ready and short.attempts_spent == 4 and "--max-attempts" in short.reason
     done = demo.improve(max_attempts=60)
-    assert done.ready and 4 < done.attempts_spent <= 60 and done.simulated and not done.unfixed
+    assert done.ready and 4 < done.attempts_spent <= 40 and done.simulated and not done.unfixed
     outcomes = [each.outcome for fix in done.fixes for each in fix.traps]
     assert sorted(outcomes) == ["fixed"] * 4 + ["guided"] * 2
     assert all(fix.replay.tests.proving for fix in done.fixes)
