@@ -80,6 +80,8 @@ class Suite:
         dropped = {name for name in old.passed - old_on_new.passed if not (broken or _stem(name) in still)}
         kept = {*map(_stem, new.passed)}
         new_on_old = self._mixed(base, commit, paths) if paths and not broken else old
+        if new_on_old.failed & old.passed:  # by chance, a test that proves nothing may fail there too
+            new_on_old = self._mixed(base, commit, paths, again=True)
         return OwnTests(
             passed=len(new.passed),
             broken=sorted(broken),
@@ -90,11 +92,11 @@ class Suite:
             proving=sorted(new.passed - new_on_old.passed) if new_on_old.failed and not broken else (),
         )
 
-    def _mixed(self, code: str, tests: str, paths: Iterable[str]) -> SuiteRun:
+    def _mixed(self, code: str, tests: str, paths: Iterable[str], *, again: bool = False) -> SuiteRun:
         """The tests of one commit on the code of another."""
         files = {path: self.repository.read(tests, path) for path in paths}
         try:
-            return self.run(self.repository.commit(code, files, "Take the other side's tests"))
+            return self.run(self.repository.commit(code, files, "Take the other side's tests"), again=again)
         except BuildError as error:
             return SuiteRun(passed=(), failed={WHOLE}, complaint=str(error))
 

@@ -1,5 +1,6 @@
 """Reading all of a tool's help."""
 
+import re
 import threading
 from collections.abc import Mapping
 
@@ -9,6 +10,7 @@ from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.help import help_call, roots
 from tooltrial.evaluator.labels.help_page import Page
 from tooltrial.model.base import digest
+from tooltrial.model.call import Call
 
 Pages = Mapping[str, Page | None]
 """By subcommand, with the root's under "". None for a command that is listed, but whose help was not read."""
@@ -40,3 +42,17 @@ def read(bench: Bench) -> Pages:
         pages |= dict.fromkeys(map(" ".join, listed))
         waiting += [each for each in listed if len(each) <= deepest and each[-1] != "help"]
     return pages
+
+
+def of_each(bench: Bench) -> dict[str, Page]:
+    """A command with no page of its own gets the line that lists it, as its usage."""
+    pages = read(bench)
+
+    def listed(words: str) -> Page:
+        above, _, name = words.rpartition(" ")
+        parent = pages.get(above) or Page(Call(argv=(name, "--help")))
+        line = re.search(rf"(?m)^\s+(?:\S+ )*?{re.escape(name)}((?: \S+)*)(?:\s\s|$)", parent.text)
+        usage = f"Usage: {bench.config.tool.name} {words}{line[1] if line else ''}"
+        return Page(Call(argv=parent.call.argv, stdout=usage))
+
+    return {words: page or listed(words) for words, page in pages.items()}

@@ -13,7 +13,7 @@ from demo_branches import before, make
 from studies import branch, edit, git, scripted, study_of, write
 
 from tooltrial import Study, TooltrialError
-from tooltrial.experiments.candidate import checking
+from tooltrial.experiments.candidate import cases, checking
 from tooltrial.experiments.lab import Lab
 from tooltrial.standins.scripted_model import ScriptedModel
 
@@ -183,6 +183,18 @@ def test_the_reviewer_reaches_the_diff_sees_no_exam_and_is_paid_once(pantry):
     assert all("'door'" in r.text and not re.search("How many|--max 99", r.text) for r in model.requests)
 
 
+def test_a_command_of_the_reviewers_that_does_not_end_is_named_as_not_run(pantry, tmp_path, monkeypatch):
+    monkeypatch.setattr(cases, "MADE_UP_SECONDS", 3)
+    folder = shutil.copytree(pantry.folder, tmp_path / "copy")
+    commands = ["pantry total", "sleep 60; pantry find --shelf door"]
+    with ScriptedModel(lambda _: json.dumps({"commands": commands})) as model:
+        write(folder, {"tooltrial.toml": f"{CONFIG}[agents.real]\n{scripted(model)}"})
+        found = Study(folder).check("hidden", review=True, hypothesis="Tidy up")
+    assert [line for line in found.replay.not_run if "reviewer" in line] == [
+        f"The reviewer's `{commands[1]}` was refused on the base, or took over 3 s."
+    ]
+
+
 def test_a_reference_that_is_itself_misled_is_named(pantry, tmp_path):
     folder = shutil.copytree(pantry.folder, tmp_path / "copy")
     edit(folder / "questions.yaml", "find --max 99 |", "find |")
@@ -242,6 +254,29 @@ REWRITES = f"{NAMES}; sed -i 's/name ann/name Ann/' tests/cases.sh"
 def test_tests_build_files_skills_and_odd_input(tested, change, by_model, fault):
     faults = check(tested, change, by_model=by_model).faults
     assert fault in faults and bool(faults) == bool(fault)
+
+
+def test_a_command_with_no_help_of_its_own_is_run_as_the_root_lists_it(tmp_path):
+    script = """
+case "$1 $#" in
+  "join 3") echo "$2$3";;
+  *) printf 'Usage: t COMMAND\\n\\nCommands:\\n  join LEFT RIGHT  Join.\\n  split WORD       Split.\\n';;
+esac
+"""
+    bank = "- {id: one, question: How many are there?, expect: 3}"
+    study = study_of(tmp_path, script, bank, "fixture = 'data'", files={"data/a.txt": "cafe\n"})
+    checked = check(study, "sed -i 's/$2$3/$2/' t")
+    assert [change.argv[0] for change in refused(checked)] == ["join"]
+    assert "No call that works was found for these commands: `t split`." in checked.replay.not_run
+
+
+def test_an_old_test_that_fails_once_on_the_base_proves_nothing(tmp_path):
+    flaky = "if [ -e tests/new ] && ! grep -q Ann t && mkdir once; then echo FAILED tests/a.sh::b; exit 1; fi"
+    files = {"tests/run": f"{flaky}; echo PASSED tests/a.sh::b", "data/a.txt": "cafe\n"}
+    bank = "- {id: one, question: How many are there?, expect: 3}"
+    study = study_of(tmp_path, SCRIPT, bank, "fixture = 'data'\ntest = 'bash tests/run'", files=files)
+    checked = check(study, f"{NAMES}; touch tests/new")
+    assert not checked.replay.tests.proving and "`t name`" in checked.faults
 
 
 def test_a_persons_branch_may_change_ci_and_bring_its_approvals(tested):

@@ -88,8 +88,7 @@ def test_the_kind_of_a_change(old, new, about, kind):
 def test_a_call_that_no_agent_made_is_excused_only_by_its_like(command, option, new, tests, kind):
     fixed = changed(result(), result("rows\nmore\n"), "list --since 2", "fixed")
     other = changed(result(), new, command, source="help", option=option)
-    found = contract.excused(other, [(fixed, contract.rule(fixed))], tests)
-    assert (found and found.kind) == kind
+    assert contract.ruled([fixed, other], tests)[1][1].kind == (kind or "other")
 
 
 @pytest.mark.parametrize(
@@ -104,8 +103,14 @@ def test_a_call_that_no_agent_made_is_excused_only_by_its_like(command, option, 
 def test_a_change_is_excused_if_it_is_only_in_a_cache_that_a_fixed_call_makes(made, old, new, kind):
     fixed = changed(result(index=f"{made}+1"), result("more\n", index=f"{made}+2"), "list", "fixed")
     other = changed(result(**old), result(**new), "done 1")
-    found = contract.excused(other, [(each, contract.rule(each)) for each in (fixed, other)], "")
-    assert (found and found.kind) == kind
+    assert contract.ruled([fixed, other], "")[1][1].kind == (kind or "other")
+
+
+@pytest.mark.parametrize(
+    "old, new, runs", [("0.02s", "0.03s", 8), ("20270526", "20270527", 2), ("a", "b", 2)]
+)
+def test_only_a_short_number_takes_many_runs_to_count_as_changed(old, new, runs):
+    assert compared([result(f"at {old}")] * 2, [result(f"at {new}")])[1] == runs
 
 
 def sides(folder, base, candidate, name="one"):

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
+from tooltrial.agents.prompt import clip
 from tooltrial.evaluator.labels.help_page import Page
 from tooltrial.experiments.candidate import listed_calls, outcomes
 from tooltrial.experiments.candidate.listed_calls import ListedCall, ListedCommand
-from tooltrial.experiments.candidate.replays import MADE_UP_SECONDS, SECONDS, Builds
+from tooltrial.experiments.candidate.replays import MADE_UP_SECONDS, Builds
 from tooltrial.experiments.candidate.samples import Samples
 from tooltrial.model.attempt import Attempt
 from tooltrial.model.call import Call
@@ -60,19 +61,18 @@ def of_study(builds: Builds) -> list[Replayed]:
         for command in (trap.call, trap.witness):
             case = Replayed(builds.start, "trap", outcome=partial(outcomes.of_trap, builds, trap, command))
             scripts.append((f"{trap.setup}\n{command}", case))
-    return _of_scripts(builds, scripts, SECONDS)
-
-
-def of_reviewer(builds: Builds, commands: Sequence[str]) -> list[Replayed]:
-    return _of_scripts(
-        builds, [(each, Replayed(builds.start, "reviewer")) for each in commands], MADE_UP_SECONDS
-    )
-
-
-def _of_scripts(builds: Builds, scripts: Sequence[tuple[str, Replayed]], seconds: float) -> list[Replayed]:
-    """Each shell command comes with what holds for all of its calls."""
-    made = builds.each(partial(builds.calls_of, seconds=seconds), (command for command, _ in scripts))
+    made = builds.each(builds.calls_of, (command for command, _ in scripts))
     return [case.of(call) for (_, case), calls in zip(scripts, made, strict=True) for call in calls]
+
+
+def of_reviewer(builds: Builds, commands: Sequence[str]) -> tuple[list[Replayed], list[str]]:
+    """Their calls, and a sentence on each command that could not be run to its end."""
+    scripts = builds.each(partial(builds.script, seconds=MADE_UP_SECONDS), commands)
+    return [Replayed(call, "reviewer") for script in scripts for call in script.calls], [
+        f"The reviewer's `{clip(command, 200)}` was refused on the base, or took over {MADE_UP_SECONDS} s."
+        for command, script in zip(commands, scripts, strict=True)
+        if not script.whole
+    ]
 
 
 def of_help(builds: Builds, known: Sequence[Replayed]) -> list[ListedCall]:

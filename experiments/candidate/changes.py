@@ -42,13 +42,7 @@ def ruled(
             suite=bool(tool.programs),
         )
 
-    found = [(c, contract.rule(c)) for c in builds.each(examine, by_call.values(), "Judging the changes")]
-    return [
-        (changed, contract.excused(changed, found, tests) or ruling)
-        if ruling.kind == "other" and not ruling.harmful
-        else (changed, ruling)
-        for changed, ruling in found
-    ]
+    return contract.ruled(builds.each(examine, by_call.values(), "Judging the changes"), tests)
 
 
 def listed(lab: Lab, changed: Changed, ruling: Ruling) -> Iterator[Change]:

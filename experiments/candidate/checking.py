@@ -24,6 +24,7 @@ from tooltrial.model.errors import BuildError
 from tooltrial.model.experiment import Refusal
 from tooltrial.model.replay import Change, OwnTests, Replay
 from tooltrial.model.results import Limits, Progress
+from tooltrial.model.trap import Trap
 from tooltrial.router import replay
 from tooltrial.router.replay import helps, objections
 from tooltrial.router.replay.contract import Replayed
@@ -39,6 +40,7 @@ class _Terms:
     by_model: bool
     review: bool
     changes_stdout: bool
+    traps: Sequence[Trap]
 
 
 def check(
@@ -49,12 +51,17 @@ def check(
     by_model: bool = False,
     review: bool = False,
     changes_stdout: bool = False,
+    traps: Sequence[Trap] = (),
     report: Report = lambda progress: None,
 ) -> Checked:
-    """`purpose` adds to the commits' messages. With `review`, an open run pays a model, once for a diff."""
+    """`purpose` adds to the commits' messages. With `review`, an open run pays a model, once for a diff.
+
+    With `traps`, only those get a result. The calls of the others are still replayed.
+    """
     said = lab.repository.messages(lab.base, commit)
     review = review and ask.available(lab.config)
-    terms = _Terms(said if purpose in said else f"{purpose}\n\n{said}", by_model, review, changes_stdout)
+    purpose = said if purpose in said else f"{purpose}\n\n{said}"
+    terms = _Terms(purpose, by_model, review, changes_stdout, traps or lab.traps)
     report(Progress(title="Building"))
     try:
         commit = merged(lab, commit)
@@ -129,7 +136,7 @@ def _replay(builds: Builds, tests: OwnTests | None, terms: _Terms, report: Repor
     reviewer = Reviewer(builds, terms.purpose, terms.review)
     if terms.review:
         report(Progress(title="Reviewing the diff"))
-    reviewed = cases.of_reviewer(builds, reviewer.commands())
+    reviewed, idle = cases.of_reviewer(builds, reviewer.commands())
     pages = builds.changed_help(helps.asked_for([case.call for case in recorded]))
     every = [*recorded, *studied, *reviewed, *(Replayed(call, "help") for call in pages)]
     every += [Replayed(each.call, "help", option=each.option) for each in listed]
@@ -172,7 +179,7 @@ def _replay(builds: Builds, tests: OwnTests | None, terms: _Terms, report: Repor
         compared=len(whole),
         other_calls=len(compared.keys() - {identity(case.call) for case in recorded}),
         changes=found,
-        traps=builds.each(lambda trap: outcomes.trap_result(builds, trap), lab.traps),
+        traps=builds.each(lambda trap: outcomes.trap_result(builds, trap), terms.traps),
         tests=tests,
         build_files=list(filter(steers_building, paths)),
         reviewer=reviewer.name,
@@ -181,7 +188,7 @@ def _replay(builds: Builds, tests: OwnTests | None, terms: _Terms, report: Repor
         objections=list(filter(None, guards)),
     )
     unreached = cases.unreached(builds, listed, [case.call for case in (*recorded, *studied, *reviewed)])
-    not_run = (*_not_run(lab, result), *dict.fromkeys(reviewer.faults), *unreached)
+    not_run = (*_not_run(lab, result), *dict.fromkeys(reviewer.faults), *idle, *unreached)
     return result.model_copy(
         update={"not_run": not_run, "rejection": " ".join(_rejections(result, terms)) or None}
     )

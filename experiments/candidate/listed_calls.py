@@ -51,7 +51,7 @@ def plain(command: ListedCommand, place: Call, samples: Samples, run: Run) -> Li
         best = call if left == TRIES else best
         if result is None or result.exit_code is None:
             break
-        if result.exit_code == 0:
+        if result.exit_code == 0 and not _USAGE.match(result.stdout):
             if (result.files and not result.stdout) or (result.stdout and command.read_only):
                 return ListedCall(call=call, command=command.words)
             if (size := len(result.stdout) + sum(map(len, result.files.values()))) > most:
@@ -69,7 +69,7 @@ def with_option(
     at = len(argv) if words == plain.command and "--" not in argv else len(words)
     placeholder = re.match(r"<[^>]*>|\S*", option.text)
     width = len(placeholder[0].split()) if placeholder and not option.switch else 0
-    likely = samples.fitting(f"{option.name} {option.text}")[:OPTION_TRIES]
+    likely = samples.fitting(" ".join((*option.names, option.text)))[:OPTION_TRIES]
     for value in [""] if option.switch else option.choices[:_CHOICES] or dict.fromkeys((*likely, *MADE_UP)):
         given = (value, *samples.fitting("")) if width else ()
         call = like(plain.call, (*argv[:at], option.name, *given[:width], *argv[at:]))

@@ -39,6 +39,8 @@ class Script(Frozen):
     calls: tuple[Call, ...]
     snapshots: dict[str, str]
     """Those that they began with, in base64."""
+    whole: bool
+    """The command ended, and none of its calls was refused."""
 
 
 class Builds:
@@ -80,21 +82,24 @@ class Builds:
         distinct = {identity(call): call for call in calls}
         return dict(zip(distinct, self.each(self.sides.compare, distinct.values(), title), strict=True))
 
-    def calls_of(self, command: str, seconds: float = SECONDS) -> tuple[Call, ...]:
+    def calls_of(self, command: str) -> tuple[Call, ...]:
         """Those that a shell command makes and ends on the base. Each can then be replayed alone."""
+        return self.script(command).calls
 
+    def script(self, command: str, seconds: float = SECONDS) -> Script:
         def make() -> Script:
             with self.base.open(self.base.start) as recorder:
-                grade.examine(recorder.local(command), recorder, self.base.start, seconds)
+                ran = grade.examine(recorder.local(command), recorder, self.base.start, seconds)
                 calls = recorder.calls(command)
             names = {call.before for call in calls if call.before} - {self.start.before}
             held = {name: base64.b64encode(recorder.snapshots[name]).decode() for name in names}
-            return Script(calls=[c for c in calls if not (c.refused or c.exit_code is None)], snapshots=held)
+            ended = [call for call in calls if not (call.refused or call.exit_code is None)]
+            return Script(calls=ended, snapshots=held, whole=len(ended) == len(calls) and not ran.timed_out)
 
         script = self.of_base.once(Script, ("script", command), make)
         for name, snapshot in script.snapshots.items():
             self.base.hold(name, base64.b64decode(snapshot))
-        return script.calls
+        return script
 
     @cached_property
     def help(self) -> tuple[Mapping[Argv, Page], Mapping[Argv, Page]]:
@@ -102,7 +107,7 @@ class Builds:
 
         def read(side: tuple[Bench, Kept]) -> Mapping[Argv, Page]:
             def calls() -> dict[str, Call]:
-                return {words: page.call for words, page in help_pages.read(side[0]).items() if page}
+                return {words: page.call for words, page in help_pages.of_each(side[0]).items()}
 
             found = side[1].once(dict[str, Call], "help", calls)
             return {tuple(words.split()): Page(call) for words, call in found.items()}

@@ -5,6 +5,7 @@ It gets the purpose, the diff, the help and what calls gave: never a question, a
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TypeVar
 
 from tooltrial.agents import ask
@@ -18,7 +19,9 @@ from tooltrial.model.replay import Change
 from tooltrial.system.kept import Kept
 
 T = TypeVar("T", bound=Frozen)
-STEPS, MOST_COMMANDS, AT_ONCE = 12, 40, 60
+STEPS, AT_ONCE = 12, 60
+COMMANDS, PER_HUNK, MOST_COMMANDS = 12, 4, 40
+"""Each is run on both sides, so a small diff gets fewer."""
 DIFF, TESTS, HELP, RESULTS = 60_000, 20_000, 30_000, 80_000
 """The most characters of each in a prompt."""
 
@@ -100,7 +103,7 @@ class Reviewer:
         if (found := self._kept.get(_Commands, "commands")) is None and self._may_ask:
             base = self._builds.base
             pages = "\n\n".join(page.text for page in self._builds.help[0].values())
-            fields = {"access": consulting.access(base), "steps": STEPS, "most": MOST_COMMANDS}
+            fields = {"access": consulting.access(base), "steps": STEPS, "most": self._most}
             task = _CALLS.format(tool=base.config.tool.name, help=self._data(clip(pages, HELP)), **fields)
             if found := self._ask(task, _Commands, STEPS + 3):
                 self._kept.put(_Commands, "commands", found)
@@ -127,16 +130,14 @@ class Reviewer:
 
     def _ask(self, task: str, kind: type[T], steps: int) -> T | None:
         lab = self._builds.lab
-        paths = [c.path for c in lab.repository.changes(*self._commits) if not lab.exam.protects(c.path)]
-        parts = (([p for p in paths if not is_test(p)], DIFF), (list(filter(is_test, paths)), TESTS))
-        diffs = [(lab.repository.diff(*self._commits, *some), most) for some, most in parts if some]
-        if any(len(text) > DIFF for text, _ in diffs[:1]):
+        code, tests = self._diffs
+        if len(code) > DIFF:
             self.faults.append(f"The reviewer read only {DIFF:,} characters of the diff.")
         opening = _OPENING.format(
             tool=lab.config.tool.name,
             mark=self._mark,
             purpose=self._data(clip(self._purpose, 6000)),
-            diff=self._data("\n".join(clip(*diff) for diff in diffs)),
+            diff=self._data(f"{clip(code, DIFF)}\n{clip(tests, TESTS)}".strip()),
         )
         try:
             found = consulting.consult(self._builds.base, "reviewer", opening + task, steps=steps).parsed(
@@ -147,6 +148,18 @@ class Reviewer:
             return None
         self._kept.put(str, "name", ask.name(ask.required(lab.config, "A review")))
         return found
+
+    @cached_property
+    def _diffs(self) -> list[str]:
+        """Of the code, and of the tests."""
+        lab = self._builds.lab
+        paths = [c.path for c in lab.repository.changes(*self._commits) if not lab.exam.protects(c.path)]
+        parts = ([path for path in paths if not is_test(path)], list(filter(is_test, paths)))
+        return [lab.repository.diff(*self._commits, *some) if some else "" for some in parts]
+
+    @property
+    def _most(self) -> int:
+        return min(COMMANDS + PER_HUNK * self._diffs[0].count("\n@@ "), MOST_COMMANDS)
 
     @property
     def _mark(self) -> str:

@@ -188,9 +188,10 @@ class Fixing:
         """The replay, with the reviewer. A commit that passes becomes a fix, on a branch of its own."""
         lab, ids = self._lab, self._submitted(self._traps)[commit]
         title = drafts.line(lab.repository.git("log", "-1", "--format=%s", commit))
-        checked = checking.check(lab, commit, by_model=True, review=not self._proposer.scripted)
+        aimed = [self._traps[id_] for id_ in ids]
+        checked = checking.check(lab, commit, by_model=True, review=not self._proposer.scripted, traps=aimed)
         replay = checked.replay
-        gone = tuple(r for r in (replay.traps if replay else ()) if r.trap in ids and r.outcome != "open")
+        gone = tuple(r for r in (replay.traps if replay else ()) if r.outcome != "open")
         if checked.faults or not replay or len(gone) < len(ids):
             if self._run.account.left() == 0:
                 raise OverBudget("The reviewer may not have finished, so the commit stays submitted.")

@@ -140,9 +140,23 @@ def _by_use(changed: Changed, ours: bool) -> Ruling:
     return Ruling("other", f"It changes the {' and '.join(names)} of a call that worked.")
 
 
-def excused(changed: Changed, rulings: Sequence[tuple[Changed, Ruling]], tests: str) -> Ruling | None:
-    """What speaks for a change that does no plain harm. `tests` is the text of the branch's proofs."""
-    if set(changed.both.parts) == {"state"} and set() < set(changed.both.files) <= _caches(rulings):
+def ruled(changes: Sequence[Changed], tests: str) -> list[tuple[Changed, Ruling]]:
+    """Each change, in the light of the others. `tests` is the text of the branch's proofs."""
+    alone = [(changed, rule(changed)) for changed in changes]
+    caches = _caches(alone)
+    return [
+        (changed, _excused(changed, alone, caches, tests) or ruling)
+        if ruling.kind == "other" and not ruling.harmful
+        else (changed, ruling)
+        for changed, ruling in alone
+    ]
+
+
+def _excused(
+    changed: Changed, rulings: Sequence[tuple[Changed, Ruling]], caches: set[str], tests: str
+) -> Ruling | None:
+    """What speaks for a change that does no plain harm."""
+    if set(changed.both.parts) == {"state"} and set() < set(changed.both.files) <= caches:
         return Ruling("same-cause", "It differs only in a cache, as a fixed call does.")
     plain_changed = any(
         other.command == changed.command and any(c.source == "help" and not c.option for c in other.cases)

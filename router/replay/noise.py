@@ -14,7 +14,7 @@ _ALIGNED = 4000
 class Difference(NamedTuple):
     changed: bool = False
     numeric: bool = False
-    """Only a few tokens with digits changed, as a duration's might by chance."""
+    """Only a few tokens with one to five digits changed, as a duration's might by chance."""
     blurred: bool = False
     """The base's own runs differ in shape, so a change could hide among them."""
 
@@ -31,7 +31,7 @@ def difference(base: Sequence[str], candidate: Sequence[str]) -> Difference:
     return Difference(
         changed=bool(changes),
         numeric=0 < len(changes) <= 3
-        and all(place >= 0 and re.search(r"\d", first[place]) for place in changes),
+        and all(place >= 0 and 0 < sum(map(str.isdigit, first[place])) <= 5 for place in changes),
         blurred=any(place < 0 for place in noise),
     )
 
