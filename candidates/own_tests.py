@@ -79,6 +79,7 @@ class Suite:
         still = {*map(_stem, old_on_new.passed)} - {*map(_stem, old_on_new.failed - old.failed)}
         dropped = {name for name in old.passed - old_on_new.passed if not (broken or _stem(name) in still)}
         kept = {*map(_stem, new.passed)}
+        diff = self.repository.diff(base, commit, *paths) if paths and dropped else ""
         new_on_old = self._mixed(base, commit, paths) if paths and not broken else old
         if new_on_old.failed & old.passed:  # by chance, a test that proves nothing may fail there too
             new_on_old = self._mixed(base, commit, paths, again=True)
@@ -88,7 +89,7 @@ class Suite:
             output=new.complaint if broken else "",
             gained=len(new.passed) - len(old.passed),
             dropped=sorted(dropped),
-            rewritten=sorted(name for name in dropped if _stem(name) in kept),
+            rewritten=sorted(name for name in dropped if _stem(name) in kept or _is_renamed(name, diff)),
             proving=sorted(new.passed - new_on_old.passed) if new_on_old.failed and not broken else (),
         )
 
@@ -99,6 +100,12 @@ class Suite:
             return self.run(self.repository.commit(code, files, "Take the other side's tests"), again=again)
         except BuildError as error:
             return SuiteRun(passed=(), failed={WHOLE}, complaint=str(error))
+
+
+def _is_renamed(name: str, diff: str) -> bool:
+    """The line that names the test is replaced, where a removal would take the lines after it too."""
+    short = re.split(r"::|\.", _stem(name))[-1]
+    return bool(re.search(rf"(?m)^-.*\b{re.escape(short)}\b.*\n\+", diff))
 
 
 def _stem(name: str) -> str:

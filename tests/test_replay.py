@@ -91,6 +91,13 @@ def test_a_call_that_no_agent_made_is_excused_only_by_its_like(command, option, 
     assert contract.ruled([fixed, other], tests)[1][1].kind == (kind or "other")
 
 
+@pytest.mark.parametrize("lost, kind", [("bad line 4", "same-cause"), ("bad line 4\n5 more rows", "other")])
+def test_a_call_may_lose_only_the_messages_that_a_fixed_call_loses(lost, kind):
+    fixed = changed(result("", "bad line 4"), result(), "get a", "fixed")
+    other = changed(result(stderr=lost), result(), "list")
+    assert contract.ruled([fixed, other], "")[1][1].kind == kind
+
+
 @pytest.mark.parametrize(
     "made, old, new, kind",
     [

@@ -120,7 +120,8 @@ class Builds:
     def changed_help(self, also: Sequence[Argv] = ()) -> list[Call]:
         """The calls for the pages whose text differs, and for those of `also` that the help does not list."""
         old, new = self.help
-        differing = [p.call.argv for words, p in old.items() if words not in new or new[words].text != p.text]
+        sides = ((page, new.get(words)) for words, page in old.items())
+        differing = [(now or was).call.argv for was, now in sides if not now or now.text != was.text]
         unlisted = [argv for argv in also if argv[:-1] not in old]
         return [self.start.model_copy(update={"argv": argv}) for argv in (*differing, *unlisted)]
 

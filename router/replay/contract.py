@@ -158,6 +158,11 @@ def _excused(
     """What speaks for a change that does no plain harm."""
     if set(changed.both.parts) == {"state"} and set() < set(changed.both.files) <= caches:
         return Ruling("same-cause", "It differs only in a cache, as a fixed call does.")
+    if changed.both.parts == ("stderr",) and any(
+        ruling.kind == "fixed" and set() < changed.both.lost_messages <= other.both.lost_messages
+        for other, ruling in rulings
+    ):
+        return Ruling("same-cause", "It only loses a message that a fixed call loses too.")
     plain_changed = any(
         other.command == changed.command and any(c.source == "help" and not c.option for c in other.cases)
         for other, _ in rulings

@@ -42,6 +42,10 @@ class BothSides(Frozen):
     def new_messages(self) -> set[str]:
         return set(self.new.stderr.splitlines()) - set(self.old.stderr.splitlines())
 
+    @property
+    def lost_messages(self) -> set[str]:
+        return set(self.old.stderr.splitlines()) - set(self.new.stderr.splitlines())
+
 
 @dataclass(frozen=True)
 class Sides:
