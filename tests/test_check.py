@@ -278,6 +278,29 @@ esac
     assert "No call that works was found for these commands: `t split`." in checked.replay.not_run
 
 
+LOGGING = """
+case "$1 $2" in
+  "count ") echo "count, line $LINENO" >> debug; wc -l < hours;;
+  "start ") echo "start, line $LINENO" >> debug; echo started >> hours;;
+  *) printf 'Usage: t COMMAND\\n\\nCommands:\\n  start  Start.\\n  count  Count.\\n';;
+esac
+"""
+
+
+@pytest.mark.parametrize(
+    "change, changed",
+    [("1a # A remark.", set()), ("s/started/begun/", {"start"}), ("/count,/s/>>/>/", {"count"})],
+)
+def test_what_is_added_to_a_log_is_no_change_but_its_loss_is_and_so_is_data(tmp_path, change, changed):
+    bank = "- {id: one, question: How many are there?, expect: 3}"
+    files = {"data/hours": "started\n", "data/debug": "old\n"}
+    checked = check(
+        study_of(tmp_path, LOGGING, bank, "fixture = 'data'", files=files), f"sed -i '{change}' t"
+    )
+    assert {change.argv[0] for change in refused(checked)} == changed
+    assert checked.replay.not_run[-1].startswith("What calls add to debug was not compared")
+
+
 def test_an_old_test_that_fails_once_on_the_base_proves_nothing(tmp_path):
     flaky = "if [ -e tests/new ] && ! grep -q Ann t && mkdir once; then echo FAILED tests/a.sh::b; exit 1; fi"
     files = {"tests/run": f"{flaky}; echo PASSED tests/a.sh::b", "data/a.txt": "cafe\n"}

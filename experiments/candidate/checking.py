@@ -188,7 +188,7 @@ def _replay(builds: Builds, tests: OwnTests | None, terms: _Terms, report: Repor
         objections=list(filter(None, guards)),
     )
     unreached = cases.unreached(builds, listed, [case.call for case in (*recorded, *studied, *reviewed)])
-    not_run = (*_not_run(lab, result), *dict.fromkeys(reviewer.faults), *idle, *unreached)
+    not_run = (*_not_run(builds, result), *dict.fromkeys(reviewer.faults), *idle, *unreached)
     return result.model_copy(
         update={"not_run": not_run, "rejection": " ".join(_rejections(result, terms)) or None}
     )
@@ -233,9 +233,11 @@ def _more(items: Sequence[object]) -> str:
     return f", and {len(items) - NAMED} more" * (len(items) > NAMED)
 
 
-def _not_run(lab: Lab, found: Replay) -> Iterator[str]:
+def _not_run(builds: Builds, found: Replay) -> Iterator[str]:
     if not found.tests:
-        why = "none of them passes on the base" if lab.config.tool.test else "the study has no tool.test"
+        why = (
+            "none of them passes on the base" if builds.lab.config.tool.test else "the study has no tool.test"
+        )
         yield f"The repository's own tests do not count, since {why}."
     if not found.reviewer:
         yield "No model reviewed the diff, so code that none of these calls reaches was not run."
@@ -243,3 +245,5 @@ def _not_run(lab: Lab, found: Replay) -> Iterator[str]:
         yield "No calls of agents were replayed, since the base has no baseline."
     elif missed := found.calls - found.compared:
         yield f"{missed} of the baseline's {found.calls} calls could not be run again or compared in full."
+    if builds.logs:
+        yield f"What calls add to {', '.join(builds.logs)} was not compared, since it grows as a log does."

@@ -14,13 +14,14 @@ from typing import TypeVar
 from tooltrial.evaluator import grade, help_pages
 from tooltrial.evaluator.bench import Bench
 from tooltrial.evaluator.labels.help_page import Page
+from tooltrial.experiments.candidate import logs
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.running.lock import Report
 from tooltrial.model.base import Frozen
 from tooltrial.model.call import Call
 from tooltrial.model.results import Progress
 from tooltrial.model.version import VERSION
-from tooltrial.router.replay import results
+from tooltrial.router.replay import helps, results
 from tooltrial.router.replay.results import Result
 from tooltrial.router.replay.sides import Argv, BothSides, Sides, identity
 from tooltrial.system import places, snapshots
@@ -62,7 +63,7 @@ class Builds:
             return None
         made.require_answers()
         ignored = bench.config.labels.ignore
-        return results.of(made, bench.snapshot(made.before), bench.snapshot(made.after), ignored)
+        return results.of(made, bench.snapshot(made.before), bench.snapshot(made.after), ignored, self.logs)
 
     def each(self, work: Callable[[T], U], items: Iterable[T], title: str = "") -> list[U]:
         """In parallel. With a title, the progress is shown."""
@@ -116,6 +117,15 @@ class Builds:
             read, [(self.base, self.of_base), (self.tried, self.of_tried)], "Reading the help"
         )
         return old, new
+
+    @cached_property
+    def logs(self) -> list[str]:
+        if self.lab.config.kind != "fixture":
+            return []
+        leaves = [
+            words for words, page in self.help[0].items() if not (page.commands or helps.describes(words))
+        ]
+        return self.of_base.once(list[str], "logs", partial(logs.find, self.base, leaves))
 
     def changed_help(self, also: Sequence[Argv] = ()) -> list[Call]:
         """The calls for the pages whose text differs, and for those of `also` that the help does not list."""

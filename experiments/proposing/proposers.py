@@ -18,6 +18,8 @@ from tooltrial.system.workspace import Workspace
 
 STEPS, SECONDS = 60, 7200
 """What a proposal may take, even if an attempt may take less."""
+SUBMITS = 6
+"""One command may hold this many, and each waits for a build and the tests."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Proposer:
             "max_cost": min(filter(None, (agent.max_cost, usd)), default=None),
             "max_steps": max(agent.max_steps, STEPS),
             "seconds": max(agent.seconds, SECONDS),
-            "command_seconds": max(agent.command_seconds, tool.build_seconds),
+            "command_seconds": max(agent.command_seconds, SUBMITS * tool.build_seconds),
         }
         task = Task(prompt=prompt, tool=tool.name)
         said = agents.converse(self.config, "proposer", agent.model_copy(update=caps), task, space)

@@ -51,8 +51,14 @@ class Result(Frozen):
         return signs.count("+") - signs.count("-")
 
 
-def of(call: Call, before: bytes | None, after: bytes | None, ignored: Sequence[str] = ()) -> Result:
-    """`before` and `after` are the snapshots that the call names."""
+def of(
+    call: Call,
+    before: bytes | None,
+    after: bytes | None,
+    ignored: Sequence[str] = (),
+    logs: Sequence[str] = (),
+) -> Result:
+    """`before` and `after` are the snapshots that the call names. Of `logs`, only a loss counts."""
     files: dict[str, str] = {}
     if before is not None and after is not None and before != after:
         old, new = snapshots.files(before), snapshots.files(after)
@@ -65,11 +71,15 @@ def of(call: Call, before: bytes | None, after: bytes | None, ignored: Sequence[
     return Result(
         exit_code=0 if call.writes and (call.exit_code or 0) > 0 else call.exit_code,
         streams={"stdout": call.stdout, "stderr": _CODE_LINE.sub(r"\1:0", _FRAME.sub("", call.stderr))},
-        files={part: edit for part, edit in files.items() if edit},
+        files={part: edit for part, edit in files.items() if edit and not (part in logs and only_adds(edit))},
         whole=call.exit_code is not None and not call.cut and (after is not None or before is None),
         seconds=call.seconds,
         stdout_bytes=max(call.stdout_bytes, len(call.stdout.encode())),
     )
+
+
+def only_adds(edit: str) -> bool:
+    return not re.search(r"(?m)^(-|removed$)", edit)
 
 
 def side_by_side(olds: Sequence[Result], news: Sequence[Result]) -> dict[str, tuple[list[str], list[str]]]:
