@@ -183,15 +183,19 @@ def test_the_reviewer_reaches_the_diff_sees_no_exam_and_is_paid_once(pantry):
     assert all("'door'" in r.text and not re.search("How many|--max 99", r.text) for r in model.requests)
 
 
-def test_a_command_of_the_reviewers_that_does_not_end_is_named_as_not_run(pantry, tmp_path, monkeypatch):
-    monkeypatch.setattr(cases, "MADE_UP_SECONDS", 3)
+def test_the_reviewers_commands_are_shown_with_their_changes_or_named_as_not_run(
+    pantry, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(cases, "MADE_UP_SECONDS", 5)
     folder = shutil.copytree(pantry.folder, tmp_path / "copy")
-    commands = ["pantry total", "sleep 60; pantry find --shelf door"]
+    commands = ["touch note; pantry find --shelf door", "sleep 60; pantry find --shelf door"]
     with ScriptedModel(lambda _: json.dumps({"commands": commands})) as model:
         write(folder, {"tooltrial.toml": f"{CONFIG}[agents.real]\n{scripted(model)}"})
         found = Study(folder).check("hidden", review=True, hypothesis="Tidy up")
+    (change,) = refused(found)
+    assert change.subject == f"pantry find --shelf door  # within: {commands[0]}" in model.requests[1].text
     assert [line for line in found.replay.not_run if "reviewer" in line] == [
-        f"The reviewer's `{commands[1]}` was refused on the base, or took over 3 s."
+        f"The reviewer's `{commands[1]}` was refused on the base, or took over 5 s."
     ]
 
 

@@ -67,10 +67,16 @@ def of_study(builds: Builds) -> list[Replayed]:
 
 def of_reviewer(builds: Builds, commands: Sequence[str]) -> tuple[list[Replayed], list[str]]:
     """Their calls, and a sentence on each command that could not be run to its end."""
-    scripts = builds.each(partial(builds.script, seconds=MADE_UP_SECONDS), commands)
-    return [Replayed(call, "reviewer") for script in scripts for call in script.calls], [
+    made = builds.each(partial(builds.script, seconds=MADE_UP_SECONDS), commands)
+    scripts = dict(zip(commands, made, strict=True))
+    calls = [
+        Replayed(call, "reviewer", within="" if call.before == builds.start.before else command)
+        for command, script in scripts.items()
+        for call in script.calls
+    ]
+    return calls, [
         f"The reviewer's `{clip(command, 200)}` was refused on the base, or took over {MADE_UP_SECONDS} s."
-        for command, script in zip(commands, scripts, strict=True)
+        for command, script in scripts.items()
         if not script.whole
     ]
 

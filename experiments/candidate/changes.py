@@ -49,6 +49,8 @@ def listed(lab: Lab, changed: Changed, ruling: Ruling) -> Iterator[Change]:
     """An entry for each attempt that made the call, or else one."""
     both, call = changed.both, changed.cases[0].call
     subject = traps.as_typed(call, lab.config.tool)
+    if within := changed.cases[0].within:
+        subject += "  # within: " + within.replace("\n", "\\n")
     made = [each for each in zip(changed.cases, changed.outcomes, strict=True) if each[0].attempt]
     for case, outcome in made or [(changed.cases[0], changed.outcomes[0])]:
         label = case.call.label.name if case.attempt else ""

@@ -171,7 +171,7 @@ class Reviewer:
 
 
 def _shown(number: int, group: Sequence[Change], room: int) -> str:
-    subjects = "\n".join(clip(change.subject, 600) for change in group[:5])
+    subjects = "\n".join(clip(change.subject, 1000) for change in group[:5])
     return (
         f"{number}. {subjects}\nwas:\n{clip(group[0].was, room // 2)}\nnow:\n{clip(group[0].now, room // 2)}"
     )

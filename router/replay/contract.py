@@ -36,6 +36,8 @@ class Replayed:
     """Its attempt did."""
     option: str = ""
     """The one that we added to a call that worked without it."""
+    within: str = ""
+    """The reviewer's command, if that changed the files before this call."""
     outcome: Callable[[], CallOutcome] = CallOutcome
     """It is asked only if the call changes."""
 
