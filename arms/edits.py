@@ -1,6 +1,7 @@
 """Finding a proposer's edits, and checking them before anything is written."""
 
-from collections.abc import Callable, Sequence
+import posixpath
+from collections.abc import Callable, Mapping, Sequence
 
 import pathspec
 
@@ -19,18 +20,28 @@ def between(source: Source, archive: bytes, mask: Callable[[bytes], bytes]) -> t
     """Each text file that differs in an edited copy, whole. New files that git would ignore are left out."""
     before = {path: mask(data) for path, data in source.files.items()}
     after = snapshots.files(mask(archive))
-    patterns = before.get(".gitignore", b"").decode(errors="replace").splitlines()
-    ignored = pathspec.GitIgnoreSpec.from_lines([*patterns, ".git", "__pycache__"])
+    ignored = _ignoring(before | after)
     found = []
     for path in sorted(before.keys() | after.keys()):
         data = after.get(path)
-        if data == before.get(path) or (path not in before and ignored.match_file(path)):
+        if data == before.get(path) or (path not in before and ignored(path)):
             continue
         if data is None:
             found.append(Edit(path=path, new=None))
         elif (text := data.decode(errors="replace")).encode() == data and "\0" not in text:
             found.append(Edit(path=path, new=text))
     return tuple(found)
+
+
+def _ignoring(files: Mapping[str, bytes]) -> Callable[[str], bool]:
+    """By each .gitignore, also one that a linter leaves in its cache."""
+    rules = [("", [".git", "__pycache__"])] + [
+        (path.removesuffix(".gitignore"), data.decode(errors="replace").splitlines())
+        for path, data in files.items()
+        if posixpath.basename(path) == ".gitignore"
+    ]
+    specs = [(folder, pathspec.GitIgnoreSpec.from_lines(lines)) for folder, lines in rules]
+    return lambda path: any(path.startswith(at) and spec.match_file(path[len(at) :]) for at, spec in specs)
 
 
 def apply(edits: Sequence[Edit], source: Source, protected: Callable[[str], bool]) -> dict[str, bytes | None]:

@@ -70,7 +70,9 @@ def test_the_evidence_is_bounded_and_a_rare_failure_is_not_crowded_out():
 def test_the_edits_of_a_copy_leave_out_what_git_would_ignore(tmp_path):
     before = source({".gitignore": "*.log", "kept": "k", "changed": "1", "gone": "g"})
     before.write(tmp_path)
-    for name in ("changed", "new", "run.log"):
+    (tmp_path / "cache").mkdir()
+    (tmp_path / "cache/.gitignore").write_text("*")
+    for name in ("changed", "new", "run.log", "cache/tag"):
         (tmp_path / name).write_text("2")
     (tmp_path / "gone").unlink()
     (tmp_path / "link").symlink_to(__file__)
