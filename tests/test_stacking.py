@@ -1,14 +1,19 @@
 """Fixes that were made side by side become one commit each on one branch, less any that does harm."""
 
+import json
+
 import pytest
-from studies import branch, git, study_of
+from studies import branch, git, scripted, study_of
 
 from tooltrial.candidates.picking import pick
 from tooltrial.candidates.repository import Conflict, Repository
+from tooltrial.experiments.candidate import checking
 from tooltrial.experiments.lab import Lab
 from tooltrial.experiments.merging import fixes, validation
 from tooltrial.model.fix import Fix
+from tooltrial.model.results import Limits
 from tooltrial.model.trap import TrapResult
+from tooltrial.standins.scripted_model import ScriptedModel
 
 LOG = "# Changes\n\n## 1.0\n"
 CASE = "\n@slow\ndef test_{}():\n    assert ok\n"
@@ -45,9 +50,9 @@ BANK += (
 AGENT = """kind = 'command'\ncommand = '''sh -c 'echo ANSWER: $(t $(grep -oP "Part \\K.")) ' '''"""
 
 
-def fixed(folder, **changes):
+def fixed(folder, tool="read_only = ['*']", **changes):
     parts = {f"part-{part}": f"echo {3 if part == 's' else 2}\n" for part in "abcs"}
-    study = study_of(folder, TOOL, BANK, agent=AGENT, files=parts, rest=TRAPS)
+    study = study_of(folder, TOOL, BANK, tool, agent=AGENT, files={**parts, "data/a": ""}, rest=TRAPS)
     lab = Lab(folder)
     run = lab.store.runs.begin("arm", {})
     lab.store.runs.update(run, "finished")
@@ -86,3 +91,21 @@ def test_the_commit_that_harms_the_agent_is_found_and_dropped(tmp_path, prefect_
     assert git(tmp_path, "log", "--format=%s", f"main..{result.branch}").split() == ["fix-b", "fix-c"]
     assert (result.readiness.open.right_before, result.readiness.sealed.answers.losses) == (0, 0)
     assert study.validate(max_attempts=80).attempts_spent == 0
+
+
+def test_what_the_reviewer_broke_in_the_whole_finds_the_commit_and_is_run_on_the_rest(tmp_path):
+    def review(request):
+        if '"commands"' in request.text:
+            return json.dumps({"commands": ["t s --deep"]})
+        return json.dumps({"changes": [{"number": 1, "why": "It breaks.", "allow": False}]})
+
+    breaks = 'if [ "$2" = --deep ] && [ -e "$(dirname "$0")/from-c" ]; then exit 9; fi; echo 3\n'
+    fixed(tmp_path, "fixture = 'data'", a={"part-s": breaks}, c={"from-c": ""})
+    with ScriptedModel(review) as model:
+        config = tmp_path / "tooltrial.toml"
+        config.write_text(f"{config.read_text()}\n[agents.real]\n{scripted(model)}")
+        with checking.reviewing(lab := Lab(tmp_path), True, Limits()):
+            planned, refusal = validation.prepare(lab, validation.Selection(), {})
+    assert (refusal, planned.merged) == (None, ("fix-c", "fix-b"))
+    assert planned.left_out["fix-a"].endswith("`t s --deep`: The reviewer: It breaks.")
+    assert planned.replay.reviewer and sum('"commands"' in each.text for each in model.requests) == 1

@@ -55,7 +55,7 @@ def listed(lab: Lab, changed: Changed, ruling: Ruling) -> Iterator[Change]:
     for case, outcome in made or [(changed.cases[0], changed.outcomes[0])]:
         label = case.call.label.name if case.attempt else ""
         yield Change(
-            id=digest(subject, both.difference)[:8],
+            id=id_of(subject, both),
             source=case.source,
             attempt=case.attempt,
             question=case.question,
@@ -70,6 +70,10 @@ def listed(lab: Lab, changed: Changed, ruling: Ruling) -> Iterator[Change]:
             was=both.was,
             now=both.now,
         )
+
+
+def id_of(subject: str, both: BothSides) -> str:
+    return digest(subject, both.difference)[:8]
 
 
 def guidance(builds: Builds, rulings: Rulings) -> tuple[str, ...]:

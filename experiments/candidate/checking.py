@@ -41,6 +41,7 @@ class _Terms:
     review: bool
     changes_stdout: bool
     traps: Sequence[Trap]
+    part_of: str | None
 
 
 def check(
@@ -52,6 +53,7 @@ def check(
     review: bool = False,
     changes_stdout: bool = False,
     traps: Sequence[Trap] = (),
+    part_of: str | None = None,
     report: Report = lambda progress: None,
 ) -> Checked:
     """`purpose` adds to the commits' messages. With `review`, an open run pays a model, once for a diff.
@@ -61,7 +63,7 @@ def check(
     said = lab.repository.messages(lab.base, commit)
     review = review and ask.available(lab.config)
     purpose = said if purpose in said else f"{purpose}\n\n{said}"
-    terms = _Terms(purpose, by_model, review, changes_stdout, traps or lab.traps)
+    terms = _Terms(purpose, by_model, review, changes_stdout, traps or lab.traps, part_of)
     report(Progress(title="Building"))
     try:
         commit = merged(lab, commit)
@@ -79,6 +81,18 @@ def check(
     approvals.offer(lab, found.distinct)
     faults = " ".join(filter(None, (found.rejection, *(objection.reason for objection in found.objections))))
     return Checked(commit=commit, base=lab.base, replay=found, faults=faults)
+
+
+def repeats(lab: Lab, commit: str, part_of: str, known: Sequence[Change]) -> bool:
+    """Whether a part of a merge has one of the changes that its reviewer's calls showed. Only those run."""
+    with replays.opened(lab, lab.base, commit) as builds:
+        made, _ = cases.of_reviewer(builds, Reviewer(builds, "", False, part_of).commands())
+        return any(
+            change.id == changes.id_of(change.subject, builds.sides.compare(case.call))
+            for change in known
+            for case in made
+            if case.call.argv == change.argv
+        )
 
 
 def merged(lab: Lab, commit: str) -> str:
@@ -133,7 +147,7 @@ def _replay(builds: Builds, tests: OwnTests | None, terms: _Terms, report: Repor
     of_bank = list(exam_changes.of_bank(builds, lab.bank, baseline))
     recorded, studied = cases.of_baseline(builds, baseline), cases.of_study(builds)
     listed = cases.of_help(builds, studied)
-    reviewer = Reviewer(builds, terms.purpose, terms.review)
+    reviewer = Reviewer(builds, terms.purpose, terms.review, terms.part_of)
     if terms.review:
         report(Progress(title="Reviewing the diff"))
     reviewed, idle = cases.of_reviewer(builds, reviewer.commands())

@@ -13,6 +13,7 @@ from tooltrial.agents.prompt import clip
 from tooltrial.candidates.exam import is_test
 from tooltrial.evaluator import consulting
 from tooltrial.experiments.candidate.replays import Builds
+from tooltrial.experiments.lab import Lab
 from tooltrial.model.base import Frozen, digest
 from tooltrial.model.errors import Stopped
 from tooltrial.model.replay import Change
@@ -64,7 +65,7 @@ the branch loses or corrupts data, gives a wrong result, crashes, drops a safegu
 brings a fixed bug back, or prints a message that is false or that warns where all is well. To call a change
 a revert, a clean-up or a speed-up excuses none of that.
 
-End with one JSON object, with an entry for each number:
+Run nothing. Reply with one JSON object, with an entry for each number:
 {{"changes": [{{"number": 1, "why": "one sentence", "allow": true}}]}}"""
 
 
@@ -85,11 +86,15 @@ class _Opinions(Frozen):
 class Reviewer:
     """What it says of a diff and a purpose is kept, and then counts even where it may not be asked."""
 
-    def __init__(self, builds: Builds, purpose: str, may_ask: bool) -> None:
+    def __init__(self, builds: Builds, purpose: str, may_ask: bool, part_of: str | None = None) -> None:
+        """A commit that is `part_of` a merge gets that one's commands, so what they found is not forgotten."""
         self._builds, self._purpose, self._may_ask = builds, purpose, may_ask
         self._commits = [bench.build.commit for bench in (builds.base, builds.tried)]
         lab = builds.lab
-        self._kept = Kept(lab.config.state / "reviews", list(map(lab.content, self._commits)), purpose)
+        self._kept = _kept(lab, self._commits[1], purpose)
+        self._written = (
+            _kept(lab, part_of, lab.repository.messages(lab.base, part_of)) if part_of else self._kept
+        )
         self._allowed = Kept(lab.config.state / "reviews", lab.content(lab.base))
         """A change that was allowed on one branch stays so when that is merged with others."""
         self.faults: list[str] = []
@@ -97,16 +102,16 @@ class Reviewer:
     @property
     def name(self) -> str | None:
         """None if it has not reviewed this diff."""
-        return self._kept.get(str, "name")
+        return self._kept.get(str, "name") or self._written.get(str, "name")
 
     def commands(self) -> tuple[str, ...]:
-        if (found := self._kept.get(_Commands, "commands")) is None and self._may_ask:
+        if (found := self._written.get(_Commands, "commands")) is None and self._may_ask:
             base = self._builds.base
             pages = "\n\n".join(page.text for page in self._builds.help[0].values())
             fields = {"access": consulting.access(base), "steps": STEPS, "most": self._most}
             task = _CALLS.format(tool=base.config.tool.name, help=self._data(clip(pages, HELP)), **fields)
             if found := self._ask(task, _Commands, STEPS + 3):
-                self._kept.put(_Commands, "commands", found)
+                self._written.put(_Commands, "commands", found)
         return found.commands[:MOST_COMMANDS] if found else ()
 
     def judge(self, changes: Sequence[Change]) -> dict[str, Opinion]:
@@ -168,6 +173,10 @@ class Reviewer:
 
     def _data(self, text: str) -> str:
         return f"<{self._mark}>\n{text}\n</{self._mark}>"
+
+
+def _kept(lab: Lab, commit: str, purpose: str) -> Kept:
+    return Kept(lab.config.state / "reviews", [lab.content(lab.base), lab.content(commit)], purpose)
 
 
 def _shown(number: int, group: Sequence[Change], room: int) -> str:

@@ -51,17 +51,27 @@ def prepare(lab: Lab, selection: Selection, dropped: dict[str, str], also: Colle
     `also` are questions to ask whatever the merge reaches.
     """
     merged = branches_to_merge.merged(lab, selection.branches, selection.exclude, dropped)
+    whole = branches_to_merge.merged(lab, selection.branches, selection.exclude).commit
     declared = any(results.record(lab, id_).experiment.candidate.changes_stdout for id_ in merged.experiments)
 
     def checked(ref: str, fixes: Sequence[Fix]) -> tuple[str, Replay | None]:
-        found = checking.check(lab, lab.repository.resolve(ref), review=True, changes_stdout=declared)
+        commit = lab.repository.resolve(ref)
+        found = checking.check(lab, commit, review=True, changes_stdout=declared, part_of=whole)
         open_ = {each.trap for each in found.replay.traps if each.outcome == "open"} if found.replay else ()
         undone = (f"Trap {t.trap} is open again." for fix in fixes for t in fix.traps if t.trap in open_)
         return found.faults or " ".join(undone), found.replay
 
     faults, replay = checked(merged.commit, merged.fixes)
-    if faults and (fix := culprit.first(merged, lambda *part: bool(checked(*part)[0]))):
-        why = checked(fix.commit, merged.fixes[: merged.fixes.index(fix) + 1])[0]
+    refused = [c for c in (replay.distinct if replay else ()) if c.source == "reviewer" and not c.allowed][:1]
+
+    def fault(ref: str, fixes: Sequence[Fix]) -> str:
+        if not refused:
+            return checked(ref, fixes)[0]
+        again = checking.repeats(lab, lab.repository.resolve(ref), whole, refused)
+        return f"`{refused[0].subject[:200]}`: {refused[0].why}" * again
+
+    if faults and (fix := culprit.first(merged, lambda *part: bool(fault(*part)))):
+        why = fault(fix.commit, merged.fixes[: merged.fixes.index(fix) + 1])
         dropped[fix.branch] = f"The free checks fail once it is merged. {why}"
         return prepare(lab, selection, dropped, also)
     questions = list(lab.questions.values())
