@@ -123,8 +123,8 @@ class Fixing:
             if id_ in said or transcript.ending == "finished":
                 kind, why = said.get(id_, ("open", f"The proposer submitted nothing. {transcript.final}"))
                 self._record([id_], kind, drafts.line(why))
-        for commit in submitted:
-            self._prove(commit)
+        with ThreadPoolExecutor(self._run.pace.width) as pool:  # each proof waits twice for the reviewer
+            list(pool.map(self._prove, submitted))
 
     def _evidence(self, trap: Trap) -> str:
         lab = self._lab
