@@ -1,5 +1,6 @@
 """The title and the text of the pull request that `improve` ends with."""
 
+import os
 import re
 from collections.abc import Collection, Sequence
 
@@ -32,8 +33,15 @@ def written(result: Improved, tool: str, traps: Sequence[Trap], sealed: Collecti
             changes=changes[:MOST_CHANGES],
             unlisted=len(validation.replay.distinct) - len(changes[:MOST_CHANGES]),
             console=_console,
+            apart=apart,
         ),
     )
+
+
+def apart(was: str, now: str) -> tuple[str, str]:
+    """Without most of a long start that they share, since a table's cell shows only the start."""
+    start = len(os.path.commonprefix([was, now])) - 40
+    return (f"…{was[start:]}", f"…{now[start:]}") if start > 40 else (was, now)
 
 
 def _console(command: str, printed: str) -> Markup:

@@ -15,6 +15,7 @@ from tooltrial.model.experiment import Effect, Readiness, Regression, Saving, Ta
 from tooltrial.model.replay import Change, Replay
 from tooltrial.reports import page, templating
 from tooltrial.reports.markdown import markdown
+from tooltrial.reports.pull_request import apart
 
 SAVINGS = [
     Saving(unit="tokens", pairs=9, before=2000, after=1500, saved=500, low=120, high=880),
@@ -104,3 +105,8 @@ def test_backticks_make_code_and_nothing_else(seed):
         )
         source = templating.render("card.md", lines=["Title", said, said], ending="")
         assert set(re.findall(r"<(\w+)", MarkdownIt().render(source))) <= {"p", "strong", "code"}, said
+
+
+def test_a_table_of_the_pull_request_begins_near_where_the_sides_differ():
+    assert apart("rows 1", "rows 2") == ("rows 1", "rows 2")
+    assert apart("x" * 500 + "old", "x" * 500 + "new") == (f"…{'x' * 40}old", f"…{'x' * 40}new")

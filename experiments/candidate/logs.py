@@ -1,4 +1,4 @@
-"""Finding a tool's logs. Their lines hold clocks and places in the code, so any edit would change every call."""
+"""Finding a tool's logs. Their lines may name places in the code, so any edit would change every call."""
 
 from collections.abc import Iterable
 

@@ -87,7 +87,7 @@ class Reviewer:
     """What it says of a diff and a purpose is kept, and then counts even where it may not be asked."""
 
     def __init__(self, builds: Builds, purpose: str, may_ask: bool, part_of: str | None = None) -> None:
-        """A commit that is `part_of` a merge gets that one's commands, so what they found is not forgotten."""
+        """A commit that is `part_of` a merge gets that one's commands, so their finds are not forgotten."""
         self._builds, self._purpose, self._may_ask = builds, purpose, may_ask
         self._commits = [bench.build.commit for bench in (builds.base, builds.tried)]
         lab = builds.lab
