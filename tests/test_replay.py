@@ -91,6 +91,16 @@ def test_a_call_that_no_agent_made_is_excused_only_by_its_like(command, option, 
     assert contract.ruled([fixed, other], tests)[1][1].kind == (kind or "other")
 
 
+@pytest.mark.parametrize(
+    "command, option, kind", [("export", "--since", "same-cause"), ("list", "--json", "other")]
+)
+def test_a_reworded_help_page_neither_excuses_nor_condemns_an_option(command, option, kind):
+    fixed = changed(result(), result("rows\nmore\n"), "list --since 2", "fixed")
+    page = changed(result(), result("new\n"), f"{command} --help", source="help")
+    other = changed(result(), result("rows\nmore\n"), f"{command} {option}", source="help", option=option)
+    assert contract.ruled([fixed, page, other], "")[2][1].kind == kind
+
+
 @pytest.mark.parametrize("lost, kind", [("bad line 4", "same-cause"), ("bad line 4\n5 more rows", "other")])
 def test_a_call_may_lose_only_the_messages_that_a_fixed_call_loses(lost, kind):
     fixed = changed(result("", "bad line 4"), result(), "get a", "fixed")

@@ -167,8 +167,8 @@ def _excused(
         return Ruling("same-cause", "It only loses a message that a fixed call loses too.")
     plain_changed = any(
         other.command == changed.command and any(c.source == "help" and not c.option for c in other.cases)
-        for other, _ in rulings
-        if other.effects
+        for other, ruling in rulings
+        if other.effects and ruling.kind != "help"
     )
     option = "" if plain_changed else next((case.option for case in changed.cases if case.option), "")
     if not any(case.attempt for case in changed.cases):
