@@ -83,13 +83,12 @@ def check(
     return Checked(commit=commit, base=lab.base, replay=found, faults=faults)
 
 
-def repeats(lab: Lab, commit: str, part_of: str, known: Sequence[Change]) -> bool:
-    """Whether a part of a merge has one of the changes that its reviewer's calls showed. Only those run."""
+def repeats(lab: Lab, commit: str, part_of: str, change: Change) -> bool:
+    """Whether a part of a merge has a change that the merge's reviewer found. Only that call is run."""
     with replays.opened(lab, lab.base, commit) as builds:
         made, _ = cases.of_reviewer(builds, Reviewer(builds, "", False, part_of).commands())
         return any(
             change.id == changes.id_of(change.subject, builds.sides.compare(case.call))
-            for change in known
             for case in made
             if case.call.argv == change.argv
         )

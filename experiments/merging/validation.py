@@ -62,12 +62,12 @@ def prepare(lab: Lab, selection: Selection, dropped: dict[str, str], also: Colle
         return found.faults or " ".join(undone), found.replay
 
     faults, replay = checked(merged.commit, merged.fixes)
-    refused = [c for c in (replay.distinct if replay else ()) if c.source == "reviewer" and not c.allowed][:1]
+    refused = [c for c in (replay.distinct if replay else ()) if c.source == "reviewer" and not c.allowed]
 
     def fault(ref: str, fixes: Sequence[Fix]) -> str:
         if not refused:
             return checked(ref, fixes)[0]
-        again = checking.repeats(lab, lab.repository.resolve(ref), whole, refused)
+        again = checking.repeats(lab, lab.repository.resolve(ref), whole, refused[0])
         return f"`{refused[0].subject[:200]}`: {refused[0].why}" * again
 
     if faults and (fix := culprit.first(merged, lambda *part: bool(fault(*part)))):
