@@ -144,6 +144,10 @@ class Replay(Frozen):
         found = {change.id or (change.argv, change.kind): change for change in self.changes}
         return tuple(sorted(found.values(), key=lambda c: (not c.in_behaviour, list(KINDS).index(c.kind))))
 
+    def shown_by(self, change: Change) -> Change:
+        """The first with the same before and after, so that a reader gets those once."""
+        return next(c for c in self.distinct if (c.was, c.now, c.why) == (change.was, change.now, change.why))
+
     @property
     def behaviour(self) -> tuple[Change, ...]:
         """The distinct changes in behaviour, which whoever merges the candidate must see."""

@@ -11,10 +11,11 @@ from rich.console import Console
 from test_ledger import PASS, READY, findings
 
 from tooltrial.cli.views import view
+from tooltrial.model.checked import Checked
 from tooltrial.model.experiment import Effect, Readiness, Regression, Saving, Tally
 from tooltrial.model.replay import Change, Replay
 from tooltrial.reports import page, templating
-from tooltrial.reports.markdown import markdown
+from tooltrial.reports.markdown import markdown, of_check
 from tooltrial.reports.pull_request import apart
 
 SAVINGS = [
@@ -110,3 +111,13 @@ def test_backticks_make_code_and_nothing_else(seed):
 def test_a_table_of_the_pull_request_begins_near_where_the_sides_differ():
     assert apart("rows 1", "rows 2") == ("rows 1", "rows 2")
     assert apart("x" * 500 + "old", "x" * 500 + "new") == (f"…{'x' * 40}old", f"…{'x' * 40}new")
+
+
+def test_a_before_and_after_that_calls_share_is_shown_once():
+    changes = [change([name]).model_copy(update={"id": f"id-{name}", "subject": name}) for name in "abc"]
+    changes[2] = changes[2].model_copy(update={"now": "7 rows"})
+    checked = Checked(commit="new", base="old", replay=Replay(changes=changes))
+    terminal = Console(file=io.StringIO(), width=400)
+    terminal.print(*view(checked))
+    for shown in (terminal.file.getvalue(), of_check(checked)):
+        assert [shown.count(part) for part in ("145 rows", "7 rows", "id-a", "id-b")] == [1, 1, 2, 1]

@@ -46,10 +46,10 @@ def changes(replay: Replay, program: str, most: int | None, rest: str) -> View:
         )
         yield Text.assemble(subject, about)
         if (change.was or change.now) and (change.in_behaviour or not most):
-            rows = (
-                ("why", change.why or KINDS[change.kind]),
-                *((n, _short(getattr(change, n), most)) for n in ("was", "now")),
-            )
+            rows = [("why", change.why or KINDS[change.kind])]
+            rows += [(n, _short(getattr(change, n), most)) for n in ("was", "now")]
+            if (first := replay.shown_by(change)).id != change.id:
+                rows = [("same as", first.id)]
             yield Padding(table((), rows), (0, 0, 0, 2), expand=False)
     if len(every) > len(shown):
         yield text(f"And {len(every) - len(shown):,} more: {rest} has them all.")
