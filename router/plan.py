@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from statistics import fmean
 
 from tooltrial.model.attempt import UNEXPLAINED, Summary
@@ -13,6 +13,7 @@ from tooltrial.model.experiment import (
     WRONG_ANSWER,
     Design,
     Estimate,
+    Experiment,
     Method,
     Price,
     Route,
@@ -24,7 +25,7 @@ from tooltrial.model.label import CLEAN, LABELS
 from tooltrial.model.replay import Replay
 from tooltrial.router import signs
 from tooltrial.router.evidence import pairs_needed
-from tooltrial.router.standing import benefit_cap
+from tooltrial.router.standing import SUSPECT, benefit_cap, standings
 
 ALPHA = 0.05
 SELDOM, HOPELESS = 0.4, 0.1
@@ -140,6 +141,36 @@ def pursue(design: Design, baseline: Sequence[Summary], cap: int | None = None) 
         return design
     cap = max(cap or benefit_cap(design), design.benefit_cap, design.cap)
     return design.model_copy(update={"benefit_cap": cap, "cap": cap if design.by_benefit else design.cap})
+
+
+def forks_after(
+    experiment: Experiment, baseline: Sequence[Summary], situations: Callable[[], Sequence[Situation]]
+) -> Design | None:
+    """Forks for what is left of the cap, if pairs proved futile since their controls seldom met the failure.
+
+    The pairs' test must then be closed for good. The forks get what it has left of its alpha, so the two
+    together pass a change that does nothing no more often than one would.
+    """
+    design = experiment.design
+    if not design or design.by_benefit or design.route != "routed" or design.extended or design.replica:
+        return None
+    results = signs.finished(experiment.pairs)
+    last = standings(design, results)[-1]
+    met = sum(signs.room(design, before) > 0 for before, _ in results[: last.judged])
+    seldom = last.judged >= pairs_needed([], ALPHA) and met < SELDOM * last.judged
+    if last.stop != "futility" or last.harm >= SUSPECT or not seldom:
+        return None
+    asked = {site.question: [a for a in baseline if a.question == site.question] for site in design.sites}
+    sites = tuple(_forks(situations(), asked, design.target, experiment.replay))
+    cap, alpha = design.cap - last.judged, design.alpha * min(last.evidence, 1)
+    if not sites or pairs_needed([], alpha) > cap:
+        return None
+    reason = (
+        f"Only {met} of {last.judged} controls met the failure in experiment {experiment.id}, so forks start "
+        f"from {_count(len(sites), 'recorded situation')}."
+    )
+    forks = {"method": "forks", "by_benefit": True, "recurrence": 1, "benefit_cap": 0}
+    return design.model_copy(update=forks | {"sites": sites, "cap": cap, "alpha": alpha, "reason": reason})
 
 
 def extend(design: Design, cap: int) -> Design:

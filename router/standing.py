@@ -15,6 +15,8 @@ Stop = Literal["passed", "harm", "futility", "cap", "unfinished"]
 
 FUTILE = 0.1
 """Evidence so low that more pairs are a poor use of money."""
+SUSPECT = 3
+"""Evidence of harm at which no more attempts are advised."""
 HOPE = 5
 """Futility supposes that the pairs left go as well as those so far would with this many more wins."""
 

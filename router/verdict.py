@@ -21,11 +21,9 @@ from tooltrial.router import benefit, signs
 from tooltrial.router.evidence import MANY, effect, pairs_needed, sign_test
 from tooltrial.router.plan import WORKING, price
 from tooltrial.router.signs import Result
-from tooltrial.router.standing import Standing, standings
+from tooltrial.router.standing import SUSPECT, Standing, standings
 
 GUARD_ALPHA = 0.05
-SUSPECT = 3
-"""Evidence of harm at which no more attempts are advised."""
 
 OBJECTIONS = {
     "graded": "answers were ungraded, so a wrong one could have won",

@@ -6,7 +6,7 @@ import urllib.request
 import pytest
 from studies import branch, edit, git, study_of
 
-from tooltrial import TooltrialError
+from tooltrial import Study, TooltrialError
 
 
 def test_a_baseline_finds_silent_failures_and_is_paid_for_once(demo, cli):
@@ -167,3 +167,18 @@ def test_a_candidate_that_blinds_the_probe_is_rejected(tmp_path, prefect_server,
     result = study.compare("capped", "c-truncated")
     assert (result.verdict, result.attempts_spent) == ("rejected", 0)
     assert "`t list --limit 10000`" in result.reason and "a call that worked" in result.reason
+
+
+def test_pairs_that_seldom_meet_the_failure_give_way_to_forks(tmp_path, prefect_server):
+    study = Study.init(tmp_path / "demo", example="demo")
+    starts = ["desk values tag | wc -l", *(f"desk values tag --limit {n} | wc -l" for n in range(50, 69))]
+    question = {"id": "tags", "question": "How many tags are in use?", "expect": 31, "starts": starts}
+    (study.folder / "questions.yaml").write_text(json.dumps([question]))
+    study.baseline(repeats=2, seed=2)  # one of the two takes the first start
+    assert study.dry_run.compare("fix", "c-truncated").parts[0].method == "pairs"
+    forks = study.compare("fix", "c-truncated")
+    pairs = study.experiment(forks.id - 1)
+    assert (pairs.stop, forks.method, forks.verdict) == ("futility", "forks", "confirmed")
+    assert pairs.pairs + forks.cap == pairs.cap and forks.attempts_spent == pairs.attempts + forks.attempts
+    again = study.compare("fix", "c-truncated")
+    assert (again.id, again.attempts_spent) == (forks.id, 0)

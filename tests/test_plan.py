@@ -1,10 +1,12 @@
 import pytest
-from labs import TARGET, summary
+from labs import TARGET, experiment, summary
 
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.experiment import Situation
 from tooltrial.model.replay import Change, Replay
-from tooltrial.router.plan import NoHeadroom, Options, estimate, extend, plan
+from tooltrial.router.evidence import path
+from tooltrial.router.plan import NoHeadroom, Options, estimate, extend, forks_after, plan
+from tooltrial.router.verdict import judge
 
 
 def bank(*first, size=30, **fields):
@@ -39,6 +41,30 @@ def test_a_rare_failure_gets_forks():
     design = plan(RARE, TARGET, SITUATIONS)
     assert (design.method, [site.situation for site in design.sites]) == ("forks", SITUATIONS)
     assert "comes back in only" in design.reason
+
+
+TIE, WIN, LOSS = (summary(), summary()), (summary(1), summary()), (summary(), summary(1))
+
+
+@pytest.mark.parametrize(
+    "results, fields, alpha",
+    [
+        ([TIE] * 11, {}, 0.05),
+        ([WIN, *[TIE] * 15], {}, 0.05),
+        ([LOSS, *[TIE] * 10], {}, pytest.approx(0.05 * path([-1])[0])),
+        ([TIE] * 4, {}, None),
+        ([TIE] * 11, {"route": "subset"}, None),
+        ([TIE] * 11, {"replica": 1}, None),
+        ([TIE] * 11, {"cap": 7}, None),
+        ([(summary(1), summary(1))] * 11, {}, None),
+        ([(summary(), summary(0, "wrong"))] * 3 + [TIE] * 27, {}, None),
+    ],
+)
+def test_forks_follow_futile_pairs_with_what_is_left_of_the_cap_and_the_alpha(results, fields, alpha):
+    tried, small = experiment(results=results, **fields), bank((summary(1), summary()), size=2)
+    forks = forks_after(tried, small, lambda: SITUATIONS[:1])
+    assert (forks and forks.alpha) == alpha
+    assert not forks or (forks.method, forks.cap + judge(tried).pairs) == ("forks", 30)
 
 
 def test_a_method_can_be_forced():

@@ -6,7 +6,7 @@ from tooltrial.experiments.candidate import results, screen
 from tooltrial.experiments.running.run import Run
 from tooltrial.experiments.running.scheduler import Scheduler
 from tooltrial.model.experiment import Experiment
-from tooltrial.model.results import Comparison, ExperimentRecord, Progress
+from tooltrial.model.results import Choices, Comparison, ExperimentRecord, Progress
 from tooltrial.router import plan, rounds
 
 Publish = Callable[[Experiment, Comparison], None]
@@ -38,6 +38,21 @@ def conduct(run: Run, records: Sequence[ExperimentRecord], publish: Publish) -> 
     return found
 
 
+def with_forks(run: Run, found: Sequence[Comparison], choices: Choices, publish: Publish) -> list[Comparison]:
+    """The same results, but where pairs seldom met the failure, that of the forks which then follow."""
+    records = {r.id: screen.forks_after(run.lab, results.record(run.lab, r.id), choices) for r in found}
+    following = {id_: record for id_, record in records.items() if record and run.affordable() >= 2}
+    later = dict(
+        zip(following, conduct(run, [*following.values()], publish) if following else (), strict=True)
+    )
+    return [
+        new.model_copy(update={"attempts_spent": old.attempts_spent + new.attempts_spent})
+        if (new := later.get(old.id))
+        else old
+        for old in found
+    ]
+
+
 def pursue(run: Run, found: Iterable[Comparison], publish: Publish) -> list[Comparison]:
     """Go on with those that are confirmed and whose benefit is open, as far as the budget goes."""
     records = []
@@ -55,7 +70,8 @@ def _store(run: Run, record: ExperimentRecord) -> int:
     if not experiment.id:
         for old in store.like(record.identity):
             same = old.run_id == run.id and old.experiment.candidate == experiment.candidate
-            if (old.experiment.design and experiment.design) or (same and not experiment.design):
+            was, now = old.experiment.design, experiment.design
+            if (was and now and was.method == now.method) or (same and not now):
                 return old.experiment.id
         record = record.model_copy(update={"run_id": run.id})
         for commit in (experiment.base, experiment.candidate.commit):

@@ -33,10 +33,11 @@ def prepare(
     seed: int,
     family: int = 1,
     report: Report = lambda _: None,
+    run: int | None = None,
 ) -> ExperimentRecord:
     """The experiment on a candidate: a stored one to continue, or a new one, gated, replayed and designed.
 
-    Nothing is stored, and no agent runs.
+    Nothing is stored, and no agent runs. What a resumed `run` has itself designed stays as it is.
     """
     check_target(lab, candidate.target)
     branch = candidate.commit
@@ -45,7 +46,8 @@ def prepare(
     record, by_model = _new_record(lab, candidate), candidate.arm is not None
     fair = not gate.check_diff(lab.repository, lab.exam, lab.base, candidate.commit, by_model=by_model)
     if fair and (begun := _begun(lab, record.identity)):
-        return _continued(lab, begun, choices)
+        record = _continued(lab, begun, Choices() if begun.run_id == run else choices)
+        return forks_after(lab, record, choices) or record
     baseline = lab.baseline()
     checked = checking.check(
         lab,
@@ -77,6 +79,18 @@ def prepare(
         return amended(record, design=plan.plan(baseline, candidate.target, situations, replay, options))
     except plan.NoHeadroom as error:
         return record.model_copy(update={"no_headroom": str(error)})
+
+
+def forks_after(lab: Lab, record: ExperimentRecord, choices: Choices) -> ExperimentRecord | None:
+    """A new experiment in place of one whose pairs seldom met the failure, unless the user wants pairs."""
+    experiment, baseline = record.experiment, lab.baseline()
+
+    def situations() -> list[Situation]:
+        attempts = lab.store.attempts.load([summary.id for summary in baseline])
+        return _situations(lab, attempts, experiment.candidate.target)
+
+    design = choices.method != "pairs" and plan.forks_after(experiment, baseline, situations)
+    return amended(record, id=0, design=design, pairs=()) if design else None
 
 
 def replication(lab: Lab, original: ExperimentRecord, seed: int, run: int = 0) -> ExperimentRecord:
@@ -113,10 +127,11 @@ def _new_record(lab: Lab, candidate: Candidate) -> ExperimentRecord:
 
 
 def _begun(lab: Lab, identity: str) -> ExperimentRecord | None:
-    """The stored experiment of this identity that has a design, or the one carried over in its place."""
+    """The newest experiment of this identity that has a design, or the one carried over in its place."""
     store, notes = lab.store.experiments, lab.carried_verdicts()
     carried = [store.get(note.experiment) for note in notes if note.identity == identity]
-    return next((old for old in (*store.like(identity), *carried) if old and old.experiment.design), None)
+    newest_first = (*reversed(store.like(identity)), *carried)
+    return next((old for old in newest_first if old and old.experiment.design), None)
 
 
 def _continued(lab: Lab, record: ExperimentRecord, choices: Choices) -> ExperimentRecord:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tooltrial.experiments.candidate import results, screen
-from tooltrial.experiments.candidate.pairs import conduct
+from tooltrial.experiments.candidate.pairs import conduct, with_forks
 from tooltrial.experiments.running.run import Run
 from tooltrial.flows.runs import board
 from tooltrial.model.candidate import Candidate
@@ -12,15 +12,15 @@ from tooltrial.model.results import Choices, Comparison, Comparisons, Progress
 
 
 def compare(run: Run, candidates: list[dict[str, Any]], choices: dict[str, Any]) -> Comparisons:
-    records = []
+    records, chosen = [], Choices(**choices)
     for candidate in (Candidate(**fields) for fields in candidates):
         run.report(Progress(title=f"Gate and replay: {candidate.branch}"))
         records.append(
-            screen.prepare(run.lab, candidate, Choices(**choices), run.seed, len(candidates), run.report)
+            screen.prepare(run.lab, candidate, chosen, run.seed, len(candidates), run.report, run.id)
         )
+    found = with_forks(run, conduct(run, records, publish), chosen, publish)
     found = [
-        _under_its_name(result, fields["branch"])
-        for result, fields in zip(conduct(run, records, publish), candidates, strict=True)
+        _under_its_name(result, fields["branch"]) for result, fields in zip(found, candidates, strict=True)
     ]
     return Comparisons(experiments=tuple(found), attempts_spent=run.spend().attempts, link=run.link)
 
