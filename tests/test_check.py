@@ -353,3 +353,16 @@ def test_a_refusal_that_names_the_command_that_does_the_task_is_guided(tmp_path)
     refusing = "sed -i '/drop-table)/s/rm view/echo It is a view{} >\\&2; exit 1/' t"
     assert kinds(check(study, refusing.format(" - use drop-view to drop it"))) == {"guided"}
     assert "no longer passes the check of drop" in check(study, refusing.format("")).faults
+
+
+@pytest.mark.parametrize("key, kind", [("rowid", "other"), ("lost", "guided")])
+def test_a_value_that_did_the_task_may_not_be_refused_though_another_is_offered(tmp_path, key, kind):
+    script = """case $3 in
+      lost) ;;
+      *) echo b >> rows;;
+    esac"""
+    bank = f"- {{id: add, question: Add b., check: 'grep -q b rows', starts: [t add --key {key}]}}"
+    study = study_of(tmp_path, script, bank, "fixture = 'data'", files={"data/rows": "a\n"})
+    refusal = f"{key}) echo Error: invalid key {key}. Use --key body >\\&2; exit 1;;"
+    changes = check(study, f"sed -i 's/lost) ;;/{refusal}/' t").replay.changes
+    assert {change.kind for change in changes if change.source == "bank"} == {kind}

@@ -80,7 +80,8 @@ def of_call(builds: Builds, call: Call, question: Question) -> CallOutcome:
         return CallOutcome()
     found = _by_trap(traps.of_call(call.label.trap, new, tried, base)) if call.label.trap else CallOutcome()
     both = builds.sides.compare(call)
-    if found.name == "unknown" and question.check and (both.old.files or both.new.files):
+    acts = both.old.files or both.new.files or (new.exit_code and not old.exit_code)
+    if found.name == "unknown" and question.check and acts:
         folders = base.snapshot(old.after), tried.snapshot(new.after)
         was, now = (grade.check(question.check, base, folder).grade == "right" for folder in folders)
         found = _by_grades(was, now, question)
@@ -88,9 +89,9 @@ def of_call(builds: Builds, call: Call, question: Question) -> CallOutcome:
             way = {"call": "", "witness": "true", "test": question.check}
             trap = Trap(id=question.id, label="A", why="", question=question.question, **way)
             step = traps.of_call(trap, new, tried, base).step
-            found = (
-                CallOutcome("guided", f"It now says to run `{step}`, which does the task.") if step else found
-            )
+            # A call that did the task may be refused only as the job of another command.
+            if step and (not was or builds.command(tuple(step.split())) != builds.command(call.argv)):
+                found = CallOutcome("guided", f"It now says to run `{step}`, which does the task.")
     elif found.name == "unknown" and not question.check and "state" not in both.parts:
         was, now = (_answers(builds, made.stdout, question) for made in (old, new))
         found = _by_grades(was, now, question) if was != now else found
