@@ -32,7 +32,7 @@ def call(command, label="clean"):
 
 
 def changed(old, new, command="list", outcome="unknown", label="clean", source="baseline", **case):
-    about = {key: case.pop(key) for key in ("read_only", "novel") if key in case}
+    about = {key: case.pop(key) for key in ("read_only", "novel", "shorter") if key in case}
     made = Replayed(call(command, label), source, attempt=int(source == "baseline"), **case)
     both = compared([old, old], [new, new])[0]
     return Changed([made], [CallOutcome(outcome)], both, made.call.argv[:1], **about)
@@ -99,6 +99,22 @@ def test_a_reworded_help_page_neither_excuses_nor_condemns_an_option(command, op
     page = changed(result(), result("new\n"), f"{command} --help", source="help")
     other = changed(result(), result("rows\nmore\n"), f"{command} {option}", source="help", option=option)
     assert contract.ruled([fixed, page, other], "")[2][1].kind == kind
+
+
+@pytest.mark.parametrize(
+    "old, shorter, outcome, kind",
+    [
+        (result("", "no -n", 2), result("", TRACE, 1), "fixed", "same-cause"),
+        (result("", "no -n", 2), result("", TRACE, 1), "unknown", "other"),
+        (result("", "no -n", 2), result("", f"{TRACE}: 7", 1), "fixed", "other"),
+        (result("", "no -n", 2), result(), "fixed", "other"),
+        (result(), result("", TRACE, 1), "fixed", "other"),
+    ],
+)
+def test_a_fix_may_let_a_refused_call_reach_a_crash_that_the_base_has(old, shorter, outcome, kind):
+    fixed = changed(result("", "no -n", 2), result(), "list -n", outcome)
+    other = changed(old, result("", TRACE, 1), "list -n bad", shorter=[shorter])
+    assert contract.ruled([fixed, other], "test_list")[1][1].kind == kind
 
 
 @pytest.mark.parametrize("lost, kind", [("bad line 4", "same-cause"), ("bad line 4\n5 more rows", "other")])

@@ -40,6 +40,11 @@ def ruled(
             read_only=builds.base.read_only(call.argv),
             novel=cases.is_novel(builds, call.argv),
             suite=bool(tool.programs),
+            shorter=[
+                compared[identity(other)].old
+                for other in (case.call for case in every)
+                if other.before == call.before and set(other.argv) < set(call.argv)
+            ],
         )
 
     return contract.ruled(builds.each(examine, by_call.values(), "Judging the changes"), tests)

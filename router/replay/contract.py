@@ -9,6 +9,7 @@ from tooltrial.model.call import Call
 from tooltrial.model.label import class_of
 from tooltrial.model.replay import ChangeKind, Source
 from tooltrial.router.replay import helps
+from tooltrial.router.replay.results import Result
 from tooltrial.router.replay.sides import Argv, BothSides
 
 
@@ -62,6 +63,8 @@ class Changed:
     novel: bool = False
     """It holds a command or an option that only the candidate's help lists."""
     suite: bool = False
+    shorter: Sequence[Result] = ()
+    """What the base gives for the replayed calls that have only some of its words."""
 
     @property
     def argv(self) -> Argv:
@@ -72,6 +75,18 @@ class Changed:
         old, new = self.both.old, self.both.new
         shrinks = new.stdout.count("\n") < old.stdout.count("\n") or new.growth < old.growth
         return {*self.both.parts, *["less"] * shrinks} - {"stderr"}
+
+    @property
+    def meets_old_crash(self) -> bool:
+        """The base stopped at one of its words, and without that crashes just as the branch does."""
+        old, new = self.both.old, self.both.new
+        stopped = (old.exit_code or helps.describes(self.argv, self.suite)) and not old.files
+        alike = (
+            r
+            for r in self.shorter
+            if (r.exit_code, r.stderr, r.files) == (new.exit_code, new.stderr, new.files)
+        )
+        return bool(stopped and new.crashed and any(alike))
 
     def outcome(self, name: str) -> CallOutcome | None:
         return next((outcome for outcome in self.outcomes if outcome.name == name), None)
@@ -100,7 +115,9 @@ def rule(changed: Changed) -> Ruling:
     if old.exit_code and changed.novel and ours:  # it may crash on a value that we made up
         return Ruling("new", final=new.crashed)
     if new.crashed and not old.crashed:
-        return Ruling("other", "It now crashes." if new.exit_code else "It no longer ends.", True)
+        return Ruling(
+            "other", "It now crashes." if new.exit_code else "It no longer ends.", not changed.meets_old_crash
+        )
     if proof := changed.outcome("fixed") or guided:
         return Ruling("fixed" if proof.name == "fixed" else "guided", proof.why, final=True)
     if (
@@ -158,6 +175,9 @@ def _excused(
     changed: Changed, rulings: Sequence[tuple[Changed, Ruling]], caches: set[str], tests: str
 ) -> Ruling | None:
     """What speaks for a change that does no plain harm."""
+    if changed.meets_old_crash:
+        fixes = any(ruling.kind == "fixed" and other.command == changed.command for other, ruling in rulings)
+        return Ruling("same-cause", "It now gets as far as a crash that the base has too.") if fixes else None
     if set(changed.both.parts) == {"state"} and set() < set(changed.both.files) <= caches:
         return Ruling("same-cause", "It differs only in a cache, as a fixed call does.")
     if changed.both.parts == ("stderr",) and any(
