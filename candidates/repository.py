@@ -156,6 +156,9 @@ class Repository:
         except git.GitCommandError:
             return None
 
+    def has_words(self, commit: str, words: str) -> bool:
+        return bool(self.git("grep", "-lwF", "-e", words, commit, with_exceptions=False))
+
     def changes(self, base: str, commit: str) -> list[FileChange]:
         raw = self.git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", base, commit)
         fields = raw.split("\0")

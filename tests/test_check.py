@@ -355,6 +355,32 @@ def test_a_refusal_that_names_the_command_that_does_the_task_is_guided(tmp_path)
     assert "no longer passes the check of drop" in check(study, refusing.format("")).faults
 
 
+RAISING = """
+import sys
+class NoSuchPart(Exception): pass
+if sys.argv[1] == 'x': open('rows', 'a').write('junk')
+if sys.argv[1] == 'y': sys.exit('No part y')
+"""
+
+
+@pytest.mark.parametrize(
+    "old, new, allowed",
+    [
+        ("open(.*", "raise NoSuchPart(1)", True),
+        ("open(.*", "raise KeyError(1)", False),
+        ("sys.exit(.*", "raise NoSuchPart(1)", False),
+    ],
+)
+def test_a_tool_may_refuse_harm_with_an_exception_of_its_own(tmp_path, old, new, allowed):
+    bank = "- {id: keep, question: Bump x if it exists., check: '! grep -q junk rows', starts: [t x, t y]}"
+    files = {"data/rows": "a\n", "tool.py": RAISING}
+    study = study_of(
+        tmp_path, 'exec python3 "$(dirname "$0")/tool.py" "$@"', bank, "fixture = 'data'", files=files
+    )
+    found = check(study, f"sed -i 's/{old}/{new}/' tool.py")
+    assert kinds(found) == {"fixed" if allowed else "other"} and ("crashes" in found.faults) != allowed
+
+
 @pytest.mark.parametrize("key, kind", [("rowid", "other"), ("lost", "guided")])
 def test_a_value_that_did_the_task_may_not_be_refused_though_another_is_offered(tmp_path, key, kind):
     script = """case $3 in

@@ -32,6 +32,7 @@ def ruled(
 
     def examine(group: list[Replayed]) -> Changed:
         call, tool = group[0].call, builds.lab.config.tool
+        raised = compared[identity(call)].new.exception
         return Changed(
             cases=group,
             outcomes=[case.outcome() for case in group],
@@ -40,6 +41,8 @@ def ruled(
             read_only=builds.base.read_only(call.argv),
             novel=cases.is_novel(builds, call.argv),
             suite=bool(tool.programs),
+            own_error=bool(raised)
+            and builds.lab.repository.has_words(builds.tried.build.commit, f"class {raised}"),
             shorter=[
                 compared[identity(other)].old
                 for other in (case.call for case in every)

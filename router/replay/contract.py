@@ -63,6 +63,8 @@ class Changed:
     novel: bool = False
     """It holds a command or an option that only the candidate's help lists."""
     suite: bool = False
+    own_error: bool = False
+    """It ends in an exception that the tool defines, which is how some tools refuse."""
     shorter: Sequence[Result] = ()
     """What the base gives for the replayed calls that have only some of its words."""
 
@@ -114,7 +116,7 @@ def rule(changed: Changed) -> Ruling:
     ours = all(case.source == "help" for case in changed.cases)
     if old.exit_code and changed.novel and ours:  # it may crash on a value that we made up
         return Ruling("new", final=new.crashed)
-    if new.crashed and not old.crashed:
+    if new.crashed and not old.crashed and not (changed.own_error and old.exit_code == 0):
         return Ruling(
             "other", "It now crashes." if new.exit_code else "It no longer ends.", not changed.meets_old_crash
         )

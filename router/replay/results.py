@@ -45,6 +45,12 @@ class Result(Frozen):
         return code is None or code < 0 or (code > 0 and bool(_CRASH.search(self.stderr)))
 
     @property
+    def exception(self) -> str:
+        """The class of the one that ended it, if it is a Python program."""
+        found = re.findall(r"(?m)^Traceback .*\n(?:\w+\.)*(\w+)", self.stderr)
+        return found[-1] if found else ""
+
+    @property
     def growth(self) -> int:
         """The lines and rows that it added to the files, less those that it removed."""
         signs = [line[:1] for text in self.files.values() for line in text.split("\n")]
