@@ -282,6 +282,13 @@ esac
     assert "No call that works was found for these commands: `t split`." in checked.replay.not_run
 
 
+def test_a_command_is_run_on_the_other_files_of_the_fixture(tmp_path):
+    files = {"data/a.txt": "plain\n", "data/sub/b.txt": "x-y\n"}
+    script = """[ "$1" = --help ] && echo 'Usage: t FILE' || cat "$1" """
+    study = study_of(tmp_path, script, "- {id: a, question: What?}", "fixture = 'data'", files=files)
+    assert "`t sub/b.txt`" in check(study, "sed -i 's/cat \"$1\"/& | tr -d -/' t").faults
+
+
 LOGGING = """
 case "$1 $2" in
   "count ") echo "count, line $LINENO" >> debug; wc -l < hours;;

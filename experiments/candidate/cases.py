@@ -160,6 +160,14 @@ def _listed(
         if (command.words, option.name) not in covered and not set(option.names) & set(below.call.argv)
     ]
     varied = builds.each(lambda job: listed_calls.with_option(samples, run, *job), jobs, "Trying each option")
+    others = [
+        ListedCall(call=call, command=each.command, works=False)
+        for each in working
+        if on_base
+        for call in listed_calls.on_other_data(each, samples)
+    ]
+    builds.each(run, (each.call for each in others), "Trying the other data")
+    found += others
     for command, (each, *_) in zip(leaves, plains, strict=True):
         found += listed_calls.not_utf8(command, each, samples) if on_base and each.works else ()
     return [each for each in found if each not in done] + [each for calls in varied for each in calls]

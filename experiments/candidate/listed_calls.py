@@ -18,6 +18,8 @@ from tooltrial.router.replay.sides import Argv, like
 
 TRIES, TRIES_AFTER_SUCCESS, OPTION_TRIES = 30, 6, 3
 """For a command, in all and after a call that worked and did little; and for an option."""
+OTHER_DATA = 16
+"""The most other files and tables that a call is tried on."""
 _CHOICES = 5
 _USAGE = re.compile(r"(?ims)^\W*(?:usage|synopsis)\b:?\s*(\S.*?)(?=\n\S|\n\s*\n|\Z)")
 
@@ -83,6 +85,14 @@ def with_option(
 
 def options(command: ListedCommand) -> list[Option]:
     return [each for each in command.page.options if not asks_for_help([each.name])]
+
+
+def on_other_data(plain: ListedCall, samples: Samples) -> Iterator[Call]:
+    """The same call on the fixture's other files and tables, since a fault may need what only one holds."""
+    argv = plain.call.argv
+    places = range(len(plain.command), len(argv))
+    forms = ((*argv[:at], other, *argv[at + 1 :]) for at in places for other in samples.others(argv[at]))
+    return (like(plain.call, form) for form in islice(forms, OTHER_DATA))
 
 
 def not_utf8(command: ListedCommand, plain: ListedCall, samples: Samples) -> Iterator[ListedCall]:

@@ -49,6 +49,14 @@ class Samples:
         others = (*self._first[:1], *MADE_UP, *self._first[1:])
         return list(dict.fromkeys((*numeric, *islice(named, 2), *others, *named)))
 
+    def others(self, word: str) -> list[str]:
+        """For a table, the other tables. For a file, the other files with its suffix."""
+        suffix = PurePosixPath(word).suffix
+        files = [path for path in self._of["path"] if PurePosixPath(path).suffix == suffix]
+        return [
+            other for kind in (self._of["table"], files) if word in kind for other in kind if other != word
+        ]
+
     def _database(self, path: str, database: sqlite.Database) -> None:
         for kind in ("path", "db", "database"):
             self._add(kind, path)
