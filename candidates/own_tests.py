@@ -18,6 +18,8 @@ from tooltrial.system.kept import Kept
 WHOLE = "the tests"
 """Stands for a suite whose output does not say which tests passed or failed."""
 _NAMING = "export PYTEST_ADDOPTS='-rfEp --continue-on-collection-errors --maxfail=0 --color=no'; "
+_AUTHOR = 'export EMAIL="${EMAIL:-tests@example.invalid}"; '
+"""Git's last resort. Tests that commit count on an author, and their home folder is new."""
 _OUTCOMES = [
     re.compile(pattern, re.MULTILINE)
     for pattern in (
@@ -49,9 +51,10 @@ class Suite:
 
     def run(self, commit: str, *, again: bool = False) -> SuiteRun:
         config, tool = self.config, self.config.tool
+        command = f"{_NAMING}{_AUTHOR}{tool.test}"
 
         def make() -> SuiteRun:
-            ran = run_in(config, self.built(commit), f"{_NAMING}{tool.test}")
+            ran = run_in(config, self.built(commit), command)
             found = [match for pattern in _OUTCOMES for match in pattern.finditer(ran.stdout)]
             failed = {match["name"] for match in found if not (ran.ok or match["ok"])}
             passed = {match["name"] for match in found if match["ok"]} - failed
@@ -59,7 +62,7 @@ class Suite:
                 return SuiteRun(passed=passed or {WHOLE}, failed=())
             return SuiteRun(passed=passed, failed=failed or {WHOLE}, complaint=ran.complaint)
 
-        kept = Kept(places.kept(config), "tests", tool.build, tool.test, tool.env)
+        kept = Kept(places.kept(config), "tests", tool.build, command, tool.env)
         return kept.once(SuiteRun, (self.content(commit), again), make)
 
     def judge(self, base: str, commit: str) -> OwnTests | None:
@@ -87,7 +90,11 @@ class Suite:
             passed=len(new.passed),
             broken=sorted(broken),
             output=new.complaint if broken else "",
-            gained=len(new.passed) - len(old.passed),
+            failing=len(new.failed & old.failed),
+            gained=(gained := len(new.passed) - len(old.passed)),
+            deleted=sorted(old.passed - new.passed)
+            if paths and gained < 0 and not (broken or dropped)
+            else (),
             dropped=sorted(dropped),
             rewritten=sorted(name for name in dropped if _stem(name) in kept or _is_renamed(name, diff)),
             proving=sorted(new.passed - new_on_old.passed) if new_on_old.failed and not broken else (),

@@ -94,8 +94,12 @@ class OwnTests(Frozen):
     """The candidate's own tests that fail."""
     output: str = ""
     """The end of what they printed, if one is broken."""
+    failing: int = 0
+    """How many fail on the base too."""
     gained: int = 0
     """How many more pass than on the base."""
+    deleted: tuple[str, ...] = ()
+    """The base's tests that it would pass and no longer has, if that leaves it with fewer."""
     dropped: tuple[str, ...] = ()
     """The base's tests that the candidate's code no longer passes."""
     rewritten: tuple[str, ...] = ()

@@ -245,6 +245,8 @@ RENAMES = f"{NAMES}; sed -i 's/names name ann/titles name Ann/' tests/cases.sh"
     [
         (NAMES, False, "own tests: tests/cases.sh::names."),
         (f"{NAMES}; sed -i /names/d tests/cases.sh", False, "it removes them"),
+        ("echo >> t; sed -i /counts/d tests/cases.sh", False, "deletes tests that pass"),
+        ("echo >> t; sed -i s/counts/numbers/ tests/cases.sh", False, ""),
         (REWRITES, False, "it rewrites them"),
         (f"{REWRITES}; echo 'is capital name Ann' >> tests/cases.sh", False, ""),
         (f"{RENAMES}; echo 'is capital name Ann' >> tests/cases.sh", False, ""),
@@ -266,6 +268,12 @@ RENAMES = f"{NAMES}; sed -i 's/names name ann/titles name Ann/' tests/cases.sh"
 def test_tests_build_files_skills_and_odd_input(tested, change, by_model, fault):
     faults = check(tested, change, by_model=by_model).faults
     assert fault in faults and bool(faults) == bool(fault)
+
+
+def test_tests_have_an_author_to_commit_as_and_those_that_fail_on_the_base_are_counted(tested):
+    case = "git init -q r && git -C r commit -q --allow-empty -m x && echo PASSED tests/cases.sh::commits"
+    replay = check(tested, f"echo '{case}' >> tests/cases.sh").replay
+    assert replay.tests.gained == 1 and "1 of the repository's tests fail" in " ".join(replay.not_run)
 
 
 def test_a_command_with_no_help_of_its_own_is_run_as_the_root_lists_it(tmp_path):

@@ -252,6 +252,8 @@ def _not_run(builds: Builds, found: Replay) -> Iterator[str]:
             "none of them passes on the base" if builds.lab.config.tool.test else "the study has no tool.test"
         )
         yield f"The repository's own tests do not count, since {why}."
+    elif found.tests.failing:
+        yield f"{found.tests.failing} of the repository's tests fail on the base too, and so guard nothing."
     if not found.reviewer:
         yield "No model reviewed the diff, so code that none of these calls reaches was not run."
     if not found.calls:

@@ -58,7 +58,7 @@ def of_bank(builds: Builds, questions: Sequence[Question], attempts: Sequence[At
 
 
 def of_tests(tests: OwnTests | None, proven: bool) -> Iterator[Change]:
-    """One for each file. A branch that has `proven` a fix may rewrite a test, but never just remove one."""
+    """One for each file. A branch that has `proven` a fix may rewrite a test that it fails, but not remove it."""
     by_file = defaultdict[str, list[str]](list)
     for name in tests.dropped if tests else ():
         by_file[name.rpartition("::")[0].partition("::")[0]].append(name)
@@ -73,6 +73,17 @@ def of_tests(tests: OwnTests | None, proven: bool) -> Iterator[Change]:
             why=f"They fail on the branch's code, and it {'rewrites' if rewritten else 'removes'} them.",
             was="\n".join(f"passes: {name}" for name in names),
             now="\n".join(f"fails: {name}" for name in names),
+        )
+    if tests and tests.deleted:
+        yield Change(
+            id=digest(tests.deleted)[:8],
+            source="tests",
+            subject="the base's tests",
+            parts=("result",),
+            kind="tested" if proven else "other",
+            why="It deletes tests that pass, and has fewer than the base.",
+            was="\n".join(f"passes: {name}" for name in tests.deleted),
+            now="gone",
         )
 
 
