@@ -136,9 +136,11 @@ def guidance(
         for well in trial(trap, trap.witness, tried, base, now.start).calls[-1:]:
             stock = set(_lines(well.stderr, well.stdout))
             lines = [line for line in lines if line not in stock]
+        # Whoever follows a refusal finds the data as the refusal left it.
+        start = now.start if now.ran.ok else tried.snapshot(now.calls[-1].after) or now.start
         for offer in _offers(now, lines, tried, reader or Reader(base.config)):
             for command in (offer.step, f"{now.command}\n{offer.step}"):  # in place of the call, or after it
-                taken = trial(trap, command, tried, base, now.start)
+                taken = trial(trap, command, tried, base, start if command == offer.step else now.start)
                 if taken.passed and len(taken.calls) > len(now.calls) * (command != offer.step):
                     return offer._replace(argv=taken.calls[-1].argv)
     return None

@@ -396,6 +396,17 @@ def test_a_tool_may_refuse_harm_with_an_exception_of_its_own(tmp_path, old, new,
     assert kinds(found) == {"fixed" if allowed else "other"} and ("crashes" in found.faults) != allowed
 
 
+@pytest.mark.parametrize("first, found", [("", {"guided", "same-cause"}), ("echo a >> rows;", {"other"})])
+def test_a_refusal_may_fill_a_cache_but_not_spoil_the_data_for_its_step(tmp_path, first, found):
+    script = """[ "$1" = --help ] && printf 'Usage: t DAY\\n  --loud  Say more.\\n  --whole  All of it.\\n' && exit
+    echo 1 > cache
+    case $* in *--whole*) echo b >> rows;; *) echo half >> rows;; esac"""
+    bank = "- {id: add, question: Add b., check: '[ $(wc -l < rows) = 2 ] && grep -q b rows', starts: [t monday]}"
+    study = study_of(tmp_path, script, bank, "fixture = 'data'", files={"data/rows": "a\n"})
+    refusal = f"{first} echo Error: that is half a day. Use --whole >\\&2; exit 1"
+    assert kinds(check(study, f"sed -i 's/echo half >> rows/{refusal}/' t")) == found
+
+
 @pytest.mark.parametrize("key, kind", [("rowid", "other"), ("lost", "guided")])
 def test_a_value_that_did_the_task_may_not_be_refused_though_another_is_offered(tmp_path, key, kind):
     script = """case $3 in

@@ -79,6 +79,12 @@ class Changed:
         return {*self.both.parts, *["less"] * shrinks} - {"stderr"}
 
     @property
+    def stops_short(self) -> bool:
+        """It fails, loses nothing, and writes only where the base does. A tool may fill a cache first."""
+        old, new = self.both.old, self.both.new
+        return bool(new.exit_code) and set(new.files) <= set(old.files) and not self.both.loses_data
+
+    @property
     def meets_old_crash(self) -> bool:
         """The base stopped at one of its words, and without that crashes just as the branch does."""
         old, new = self.both.old, self.both.new
@@ -109,8 +115,7 @@ def rule(changed: Changed) -> Ruling:
     parts = set(both.parts)
     if both.loses_data and changed.read_only:
         return Ruling("other", "It is declared read-only, and now removes data.", True, True)
-    only_says = parts == {"stderr"} or bool(new.exit_code and not new.files)
-    guided = changed.outcome("guided") if only_says else None
+    guided = changed.outcome("guided") if parts == {"stderr"} or changed.stops_short else None
     if broken := changed.outcome("broken"):
         return Ruling("other", broken.why, True, True)
     ours = all(case.source == "help" for case in changed.cases)
@@ -156,7 +161,7 @@ def _by_use(changed: Changed, ours: bool) -> Ruling:
     if old.exit_code:
         return Ruling("other", "The base refuses it, and the branch acts on it.")
     if new.exit_code:
-        return Ruling("other", "It worked, and now fails.", harmful=bool(new.files) or not ours)
+        return Ruling("other", "It worked, and now fails.", harmful=not (ours and changed.stops_short))
     names = ("files" if part == "state" else part for part in changed.both.parts if part != "stderr")
     return Ruling("other", f"It changes the {' and '.join(names)} of a call that worked.")
 
@@ -199,6 +204,9 @@ def _excused(
             by_command = not option and ruling.kind == "fixed" and other.command == changed.command
             if (by_option or by_command) and set() < changed.effects <= other.effects:
                 return Ruling("same-cause")
+            refusal = other.both.new.stderr if ruling.kind == "guided" and other.stops_short else None
+            if refusal and changed.stops_short and changed.both.new.stderr == refusal:
+                return Ruling("same-cause", "It is refused in the same words as a guided call.")
     if tests and all(_mentions(tests, word) for word in (*changed.command, option) if word):
         return Ruling("tested")
     return None
