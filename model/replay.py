@@ -8,11 +8,12 @@ from tooltrial.model.base import Frozen
 from tooltrial.model.trap import TrapResult
 
 ChangeKind = Literal[
-    "other", "intended", "approved", "declared", "tested", "same-cause", "pairs", "new", "repaired", "fixed",
-    "guided", "message", "help",
+    "other", "side-effect", "intended", "approved", "declared", "tested", "same-cause", "pairs", "new",
+    "repaired", "fixed", "guided", "message", "help",
 ]  # fmt: skip
 KINDS: dict[ChangeKind, str] = {
     "other": "nothing allows it",
+    "side-effect": "it is worse than before, but in a model's judgement a small price for the fix",
     "intended": "in a model's judgement, it follows from the branch's purpose",
     "approved": "you approved this call with this result",
     "declared": "only its output differs, as --with-stdout-change declares",
@@ -67,8 +68,8 @@ class Change(Frozen):
 
     @property
     def in_behaviour(self) -> bool:
-        """More than a message or the help differs, or that is not allowed."""
-        return self.kind == "other" or (self.kind != "help" and self.parts != ("stderr",))
+        """More than a message or the help differs, or that is for the worse."""
+        return self.kind in ("other", "side-effect") or (self.kind != "help" and self.parts != ("stderr",))
 
 
 class Objection(Frozen):

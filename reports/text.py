@@ -262,6 +262,11 @@ def replay_notes(replay: Replay) -> Iterator[tuple[str, str]]:
     for outcome in ("fixed", "guided", "open"):
         if ids := [result.trap for result in replay.traps if result.outcome == outcome]:
             yield f"Traps {outcome}", ", ".join(ids)
+    if worse := [change.id for change in replay.distinct if change.kind == "side-effect"]:
+        yield (
+            "Side effects",
+            f"The reviewer finds these worse, but rare. Read them before you merge: {', '.join(worse)}.",
+        )
     if replay.build_files:
         yield "CI and build", f"It changes {', '.join(replay.build_files)}. No call shows what that does."
     if replay.reviewer:

@@ -50,6 +50,7 @@ BRANCHES = {
     "chatty": ("main", before(TOOL, "    print(db.execute", "print('.' * 9000, file=sys.stderr)")),
     "lax": ("main", before(TOOL, "args = parser", "if sys.argv[1:] == ['move']: sys.exit()")),
     "hidden": ("main", before(TOOL, PRINT, "if args.shelf == 'door': rows = []")),
+    "fixes-and-hides": ("hidden", (TOOL, "default=10", "default=None")),
 }
 
 
@@ -163,8 +164,8 @@ def test_the_reviewer_reaches_the_diff_sees_no_exam_and_is_paid_once(pantry):
     def review(request):
         if '"commands"' in request.text:
             return json.dumps({"commands": ["pantry find --shelf door"]})
-        allow = "Close the door" in request.text
-        return json.dumps({"changes": [{"number": 1, "why": "As I read it.", "allow": allow}]})
+        verdict = "allow" if "Close the door" in request.text else "refuse"
+        return json.dumps({"changes": [{"number": 1, "why": "As I read it.", "verdict": verdict}]})
 
     assert not pantry.check("hidden").faults
     with ScriptedModel(review) as model:
@@ -181,6 +182,19 @@ def test_the_reviewer_reaches_the_diff_sees_no_exam_and_is_paid_once(pantry):
         assert kinds(pantry.check("hidden", review=True, hypothesis="Close the door")) == {"intended"}
     write(pantry.folder, {"tooltrial.toml": CONFIG})
     assert all("'door'" in r.text and not re.search("How many|--max 99", r.text) for r in model.requests)
+
+
+@pytest.mark.parametrize("name, kind", [("hidden", "other"), ("fixes-and-hides", "side-effect")])
+def test_only_a_proven_fix_may_have_a_side_effect(pantry, cli, tmp_path, name, kind):
+    opinions = [{"number": number, "why": "Rare.", "verdict": "side-effect"} for number in range(1, 9)]
+    replies = {True: {"commands": ["pantry find --shelf door"]}, False: {"changes": opinions}}
+    folder = shutil.copytree(pantry.folder, tmp_path / "copy", ignore=shutil.ignore_patterns("reviews"))
+    with ScriptedModel(lambda request: json.dumps(replies['"commands"' in request.text])) as model:
+        write(folder, {"tooltrial.toml": f"{CONFIG}[agents.real]\n{scripted(model)}"})
+        found = Study(folder).check(name, review=True, hypothesis="Show all")
+    assert {change.kind for change in found.replay.changes if change.source == "reviewer"} == {kind}
+    shown = cli(folder, "check", name, "--hypothesis", "Show all", "--format", "text")
+    assert ("Side effects" in shown, cli.code) == ((False, 5) if kind == "other" else (True, 0))
 
 
 def test_the_reviewers_commands_are_shown_with_their_changes_or_named_as_not_run(
@@ -398,10 +412,10 @@ def test_a_tool_may_refuse_harm_with_an_exception_of_its_own(tmp_path, old, new,
 
 @pytest.mark.parametrize("first, found", [("", {"guided", "same-cause"}), ("echo a >> rows;", {"other"})])
 def test_a_refusal_may_fill_a_cache_but_not_spoil_the_data_for_its_step(tmp_path, first, found):
-    script = """[ "$1" = --help ] && printf 'Usage: t DAY\\n  --loud  Say more.\\n  --whole  All of it.\\n' && exit
+    script = """[ "$1" = --help ] && printf 'Usage: t DAY\\n  --loud  More.\\n  --whole  All.\\n' && exit
     echo 1 > cache
     case $* in *--whole*) echo b >> rows;; *) echo half >> rows;; esac"""
-    bank = "- {id: add, question: Add b., check: '[ $(wc -l < rows) = 2 ] && grep -q b rows', starts: [t monday]}"
+    bank = "- {id: add, question: Add b., check: '[ $(tail -n +2 rows | xargs) = b ]', starts: [t monday]}"
     study = study_of(tmp_path, script, bank, "fixture = 'data'", files={"data/rows": "a\n"})
     refusal = f"{first} echo Error: that is half a day. Use --whole >\\&2; exit 1"
     assert kinds(check(study, f"sed -i 's/echo half >> rows/{refusal}/' t")) == found

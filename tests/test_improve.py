@@ -51,7 +51,7 @@ def model(traps=(TRAP,)):
         if "You maintain" in text:
             return Reply(command=FIX) if first else "Done."
         if "ANSWER: 42" not in text:
-            return '{"commands": []} {"changes": [{"number": 1, "why": "It follows.", "allow": true}]}'
+            return '{"commands": []} {"changes": [{"number": 1, "why": "It follows.", "verdict": "allow"}]}'
         doctor = re.search("Run `(.*)` once", text)
         return (
             Reply(command=doctor[1] if doctor else "t list")

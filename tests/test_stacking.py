@@ -97,7 +97,7 @@ def test_what_the_reviewer_broke_in_the_whole_finds_the_commit_and_is_run_on_the
     def review(request):
         if '"commands"' in request.text:
             return json.dumps({"commands": ["t s --deep"]})
-        return json.dumps({"changes": [{"number": 1, "why": "It breaks.", "allow": False}]})
+        return json.dumps({"changes": [{"number": 1, "why": "It breaks.", "verdict": "refuse"}]})
 
     breaks = 'if [ "$2" = --deep ] && [ -e "$(dirname "$0")/from-c" ]; then exit 9; fi; echo 3\n'
     fixed(tmp_path, "fixture = 'data'", a={"part-s": breaks}, c={"from-c": ""})

@@ -164,7 +164,8 @@ def _replay(builds: Builds, tests: OwnTests | None, terms: _Terms, report: Repor
         (change, ruling) for changed, ruling in rulings for change in changes.listed(lab, changed, ruling)
     ]
     fixes = any(ruling.kind in ("fixed", "guided") for _, ruling in rulings)
-    of_tests = list(exam_changes.of_tests(tests, fixes or bool(tests and tests.proving and tests.gained > 0)))
+    proven = fixes or bool(tests and tests.proving and tests.gained > 0)
+    of_tests = list(exam_changes.of_tests(tests, proven))
     approved = approvals.approved(lab, None if terms.by_model else commit)
     open_ = {c.id: c for c in (*(change for change, ruling in of_calls if not ruling.final), *of_tests)}
     judged = reviewer.judge([change for id_, change in open_.items() if id_ not in approved])
@@ -174,7 +175,7 @@ def _replay(builds: Builds, tests: OwnTests | None, terms: _Terms, report: Repor
         *of_tests,
         *exam_changes.of_guides(builds, terms.by_model),
     ]
-    found = [_settled(change, judged.get(change.id), approved, terms) for change in found]
+    found = [_settled(change, judged.get(change.id), approved, terms, proven) for change in found]
 
     line, guidance = lab.config.tool.line, changes.guidance(builds, rulings)
     whole = [case for case in recorded if compared[identity(case.call)].whole]
@@ -216,11 +217,22 @@ def _proof(lab: Lab, commit: str, paths: Sequence[str], tests: OwnTests | None) 
     return "\n".join((*tests.proving, *(line for line in diff.splitlines() if line.startswith("+"))))
 
 
-def _settled(change: Change, opinion: Opinion | None, approved: set[str], terms: _Terms) -> Change:
-    """The user has the last word, and the reviewer the one before."""
+def _settled(
+    change: Change, opinion: Opinion | None, approved: set[str], terms: _Terms, proven: bool
+) -> Change:
+    """The user has the last word, and the reviewer the one before. Only a `proven` fix may have a cost."""
     kind, why = change.kind, change.why
-    if opinion and (not opinion.allow or kind in ("other", "same-cause", "tested")):
-        kind, why = "intended" if opinion.allow else "other", f"The reviewer: {opinion.why[:600]}"
+    if opinion and (opinion.verdict != "allow" or kind in ("other", "same-cause", "tested")):
+        kind, why = (
+            "intended" if opinion.verdict == "allow" else "other",
+            f"The reviewer: {opinion.why[:600]}",
+        )
+        if (
+            opinion.verdict == "side-effect"
+            and proven
+            and (change.allowed or change.source in ("help", "reviewer"))
+        ):
+            kind = "side-effect"
     if change.id in approved:
         kind, why = "approved", "You approved it."
     elif kind == "other" and terms.changes_stdout and set(change.parts) - {"stderr"} == {"stdout"}:

@@ -58,7 +58,7 @@ def of_bank(builds: Builds, questions: Sequence[Question], attempts: Sequence[At
 
 
 def of_tests(tests: OwnTests | None, proven: bool) -> Iterator[Change]:
-    """One for each file. A branch that has `proven` a fix may rewrite a test that it fails, but not remove it."""
+    """One for each file. A `proven` fix may rewrite a test that it fails, but not remove it."""
     by_file = defaultdict[str, list[str]](list)
     for name in tests.dropped if tests else ():
         by_file[name.rpartition("::")[0].partition("::")[0]].append(name)

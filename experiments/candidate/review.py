@@ -6,7 +6,7 @@ It gets the purpose, the diff, the help and what calls gave: never a question, a
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from tooltrial.agents import ask
 from tooltrial.agents.prompt import clip
@@ -56,23 +56,26 @@ We ran these on the base (was) and on the branch (now). Under a file, `-` and `+
 the call removed and added. Ids and times may differ by chance.
 {changes}
 
-For each, say whether a careful maintainer who wants that purpose would merge the branch knowing of it.
-Allow it if it follows from the purpose, directly or as the same fix in a place that shares the cause, and
-users are no worse off with the new result.
-A call that only worked by accident or with a wrong result may change.
-Refuse it if the purpose does not explain it, or goes less far. Whatever the purpose says, also refuse it if
-the branch loses or corrupts data, gives a wrong result, crashes, drops a safeguard or a feature that worked,
-brings a fixed bug back, or prints a message that is false or that warns where all is well. To call a change
-a revert, a clean-up or a speed-up excuses none of that.
+For each, say what a careful maintainer who wants that purpose would do on learning of it.
+- allow: it follows from the purpose, directly or as the same fix in a place that shares the cause, and users
+  are no worse off. A call that only worked by accident or with a wrong result may change.
+- side-effect: it is worse than before, but the maintainer would merge and note it. That takes all three: the
+  branch really fixes a fault or adds a feature; the change comes of doing that; and it harms far fewer users
+  than the fault did, since the input is contrived or the call was a mistake. Many of these calls were
+  written to break the branch, so ask how often a user would really make one.
+- refuse: the purpose does not explain it, or goes less far. Whatever the purpose says, also refuse it if in
+  ordinary use the branch loses or corrupts data, gives a wrong result, crashes, drops a safeguard or a
+  feature that worked, or prints a message that is false or that warns where all is well. A revert, a clean-up
+  or a speed-up fixes nothing, so it may make nothing worse, however rare the input.
 
 Run nothing. Reply with one JSON object, with an entry for each number:
-{{"changes": [{{"number": 1, "why": "one sentence", "allow": true}}]}}"""
+{{"changes": [{{"number": 1, "why": "one sentence", "verdict": "allow"}}]}}"""
 
 
 class Opinion(Frozen):
     number: int
     why: str
-    allow: bool
+    verdict: Literal["allow", "side-effect", "refuse"]
 
 
 class _Commands(Frozen):
@@ -127,7 +130,8 @@ class Reviewer:
             found = self._ask(_JUDGE.format(changes=self._data("\n\n".join(shown))), _Opinions, 0)
             for opinion in found.changes if found else ():
                 for change in groups.get(opinion.number, ()):
-                    (self._allowed if opinion.allow else self._kept).put(Opinion, change.id, opinion)
+                    kept = self._kept if opinion.verdict == "refuse" else self._allowed
+                    kept.put(Opinion, change.id, opinion)
         return {change.id: said for change in changes if (said := self._said(change))}
 
     def _said(self, change: Change) -> Opinion | None:
