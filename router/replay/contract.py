@@ -119,8 +119,8 @@ def rule(changed: Changed) -> Ruling:
     if broken := changed.outcome("broken"):
         return Ruling("other", broken.why, True, True)
     ours = all(case.source == "help" for case in changed.cases)
-    if old.exit_code and changed.novel and ours:  # it may crash on a value that we made up
-        return Ruling("new", final=new.crashed)
+    if changed.novel and ours and not (both.loses_data and old.exit_code == 0):
+        return Ruling("new", final=new.crashed)  # the base may ignore it, and it may crash on a value of ours
     if new.crashed and not old.crashed and not (changed.own_error and old.exit_code == 0):
         return Ruling(
             "other", "It now crashes." if new.exit_code else "It no longer ends.", not changed.meets_old_crash
