@@ -11,7 +11,7 @@ from tooltrial.model.attempt import Attempt
 from tooltrial.model.call import Call
 from tooltrial.model.label import Label
 from tooltrial.model.replay import Change, Replay
-from tooltrial.router.replay import contract, nothing_to_test, reach, results
+from tooltrial.router.replay import contract, excuses, nothing_to_test, reach, results
 from tooltrial.router.replay.contract import CallOutcome, Changed, Replayed
 from tooltrial.router.replay.noise import difference
 from tooltrial.router.replay.results import Result
@@ -91,17 +91,18 @@ def test_the_kind_of_a_change(old, new, about, kind):
 def test_a_call_that_no_agent_made_is_excused_only_by_its_like(command, option, new, tests, kind):
     fixed = changed(result(), result("rows\nmore\n"), "list --since 2", "fixed")
     other = changed(result(), new, command, source="help", option=option)
-    assert contract.ruled([fixed, other], tests)[1][1].kind == (kind or "other")
+    assert excuses.ruled([fixed, other], tests)[1][1].kind == (kind or "other")
 
 
 @pytest.mark.parametrize(
     "command, option, kind", [("export", "--since", "same-cause"), ("list", "--json", "other")]
 )
-def test_a_reworded_help_page_neither_excuses_nor_condemns_an_option(command, option, kind):
+@pytest.mark.parametrize("beside", ["--help", "other.csv"])
+def test_another_call_of_its_command_neither_excuses_nor_condemns_an_option(command, option, kind, beside):
     fixed = changed(result(), result("rows\nmore\n"), "list --since 2", "fixed")
-    page = changed(result(), result("new\n"), f"{command} --help", source="help")
+    page = changed(result(), result("new\n"), f"{command} {beside}", source="help")
     other = changed(result(), result("rows\nmore\n"), f"{command} {option}", source="help", option=option)
-    assert contract.ruled([fixed, page, other], "")[2][1].kind == kind
+    assert excuses.ruled([fixed, page, other], "")[2][1].kind == kind
 
 
 @pytest.mark.parametrize(
@@ -117,14 +118,14 @@ def test_a_reworded_help_page_neither_excuses_nor_condemns_an_option(command, op
 def test_a_fix_may_let_a_refused_call_reach_a_crash_that_the_base_has(old, shorter, outcome, kind):
     fixed = changed(result("", "no -n", 2), result(), "list -n", outcome)
     other = changed(old, result("", TRACE, 1), "list -n bad", shorter=[shorter])
-    assert contract.ruled([fixed, other], "test_list")[1][1].kind == kind
+    assert excuses.ruled([fixed, other], "test_list")[1][1].kind == kind
 
 
 @pytest.mark.parametrize("lost, kind", [("bad line 4", "same-cause"), ("bad line 4\n5 more rows", "other")])
 def test_a_call_may_lose_only_the_messages_that_a_fixed_call_loses(lost, kind):
     fixed = changed(result("", "bad line 4"), result(), "get a", "fixed")
     other = changed(result(stderr=lost), result(), "list")
-    assert contract.ruled([fixed, other], "")[1][1].kind == kind
+    assert excuses.ruled([fixed, other], "")[1][1].kind == kind
 
 
 @pytest.mark.parametrize(
@@ -139,7 +140,7 @@ def test_a_call_may_lose_only_the_messages_that_a_fixed_call_loses(lost, kind):
 def test_a_change_is_excused_if_it_is_only_in_a_cache_that_a_fixed_call_makes(made, old, new, kind):
     fixed = changed(result(index=f"{made}+1"), result("more\n", index=f"{made}+2"), "list", "fixed")
     other = changed(result(**old), result(**new), "done 1")
-    assert contract.ruled([fixed, other], "")[1][1].kind == (kind or "other")
+    assert excuses.ruled([fixed, other], "")[1][1].kind == (kind or "other")
 
 
 @pytest.mark.parametrize(

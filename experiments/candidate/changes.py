@@ -14,11 +14,10 @@ from tooltrial.model.attempt import Attempt
 from tooltrial.model.base import digest
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.replay import KINDS, Change
-from tooltrial.router.replay import contract, helps
+from tooltrial.router.replay import excuses, helps
 from tooltrial.router.replay.contract import Changed, Replayed, Ruling
+from tooltrial.router.replay.excuses import Rulings
 from tooltrial.router.replay.sides import BothSides, identity
-
-Rulings = list[tuple[Changed, Ruling]]
 
 
 def ruled(
@@ -50,7 +49,7 @@ def ruled(
             ],
         )
 
-    return contract.ruled(builds.each(examine, by_call.values(), "Judging the changes"), tests)
+    return excuses.ruled(builds.each(examine, by_call.values(), "Judging the changes"), tests)
 
 
 def listed(lab: Lab, changed: Changed, ruling: Ruling) -> Iterator[Change]:

@@ -1,6 +1,5 @@
 """The contract: which changes of a call are allowed, and why."""
 
-import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
@@ -166,73 +165,5 @@ def _by_use(changed: Changed, ours: bool) -> Ruling:
     return Ruling("other", f"It changes the {' and '.join(names)} of a call that worked.")
 
 
-def ruled(changes: Sequence[Changed], tests: str) -> list[tuple[Changed, Ruling]]:
-    """Each change, in the light of the others. `tests` is the text of the branch's proofs."""
-    alone = [(changed, rule(changed)) for changed in changes]
-    caches = _caches(alone)
-    return [
-        (changed, _excused(changed, alone, caches, tests) or ruling)
-        if ruling.kind == "other" and not ruling.harmful
-        else (changed, ruling)
-        for changed, ruling in alone
-    ]
-
-
-def _excused(
-    changed: Changed, rulings: Sequence[tuple[Changed, Ruling]], caches: set[str], tests: str
-) -> Ruling | None:
-    """What speaks for a change that does no plain harm."""
-    if changed.meets_old_crash:
-        fixes = any(ruling.kind == "fixed" and other.command == changed.command for other, ruling in rulings)
-        return Ruling("same-cause", "It now gets as far as a crash that the base has too.") if fixes else None
-    if set(changed.both.parts) == {"state"} and set() < set(changed.both.files) <= caches:
-        return Ruling("same-cause", "It differs only in a cache, as a fixed call does.")
-    if changed.both.parts == ("stderr",) and any(
-        ruling.kind == "fixed" and set() < changed.both.lost_messages <= other.both.lost_messages
-        for other, ruling in rulings
-    ):
-        return Ruling("same-cause", "It only loses a message that a fixed call loses too.")
-    plain_changed = any(
-        other.command == changed.command and any(c.source == "help" and not c.option for c in other.cases)
-        for other, ruling in rulings
-        if other.effects and ruling.kind != "help"
-    )
-    option = "" if plain_changed else next((case.option for case in changed.cases if case.option), "")
-    if not any(case.attempt for case in changed.cases):
-        for other, ruling in rulings:
-            by_option = option and ruling.kind in ("fixed", "pairs") and option in options(other.argv)
-            by_command = not option and ruling.kind == "fixed" and other.command == changed.command
-            if (by_option or by_command) and set() < changed.effects <= other.effects:
-                return Ruling("same-cause")
-            refusal = other.both.new.stderr if ruling.kind == "guided" and other.stops_short else None
-            if refusal and changed.stops_short and changed.both.new.stderr == refusal:
-                return Ruling("same-cause", "It is refused in the same words as a guided call.")
-    if tests and all(_mentions(tests, word) for word in (*changed.command, option) if word):
-        return Ruling("tested")
-    return None
-
-
-def _caches(rulings: Sequence[tuple[Changed, Ruling]]) -> set[str]:
-    """What a fixed call makes from nothing, just as another command does, and so holds nothing of its own."""
-    return {
-        name
-        for fixed, ruling in rulings
-        if ruling.kind == "fixed"
-        for name in fixed.both.files
-        if fixed.both.new.files.get(name, "").startswith("made")
-        if any(
-            other.command != fixed.command
-            and other.both.old.files.get(name) == fixed.both.old.files.get(name)
-            for other, _ in rulings
-        )
-    }
-
-
 def options(argv: Argv) -> Collection[str]:
     return {word.partition("=")[0] for word in argv if word.startswith("-")}
-
-
-def _mentions(text: str, word: str) -> bool:
-    """`drop-index` may be `drop_index` in a test, or a part of its name."""
-    spelt = "[-_]".join(map(re.escape, word.lstrip("-").split("-")))
-    return bool(re.search(rf"(?i)(?<![a-z0-9]){spelt}(?![a-z0-9])", text))

@@ -1,14 +1,13 @@
 """The guards: what a maintainer would refuse, whatever the agent gains."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 from tooltrial.model.call import Call
 from tooltrial.model.replay import Objection
-from tooltrial.router.replay.contract import Changed, Ruling
+from tooltrial.router.replay.excuses import Rulings
 from tooltrial.router.replay.sides import Argv, BothSides, Side, Sides, like
 
 Line = Callable[[Argv], str]
-Rulings = Sequence[tuple[Changed, Ruling]]
 
 FACTOR = 2
 """A call is slow, or floods, if it takes or prints this many times as much, and also this much more:"""
