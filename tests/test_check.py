@@ -384,6 +384,15 @@ def test_a_refusal_that_names_the_command_that_does_the_task_is_guided(tmp_path)
     assert "no longer passes the check of drop" in check(study, refusing.format("")).faults
 
 
+def test_the_base_is_run_without_an_option_to_see_if_it_has_the_crash(tmp_path):
+    script = """[ "$2" = -n ] && { echo no -n >&2; exit 2; }
+    [ "$1" = bad ] && { printf 'Traceback (most recent call last):\\nKeyError' >&2; exit 1; }
+    echo 123"""
+    bank = "- {id: a, question: How many?, expect: 123, starts: [t good -n, t bad -n]}"
+    study = study_of(tmp_path, script, bank, "fixture = 'data'", files={"data/rows": "a\n"})
+    assert kinds(check(study, "sed -i '/no -n/d' t")) == {"fixed", "same-cause"}
+
+
 RAISING = """
 import sys
 class NoSuchPart(Exception): pass

@@ -12,12 +12,14 @@ from tooltrial.experiments.candidate.replays import Builds
 from tooltrial.experiments.lab import Lab
 from tooltrial.model.attempt import Attempt
 from tooltrial.model.base import digest
+from tooltrial.model.call import Call
 from tooltrial.model.errors import TooltrialError
 from tooltrial.model.replay import KINDS, Change
 from tooltrial.router.replay import excuses, helps
 from tooltrial.router.replay.contract import Changed, Replayed, Ruling
 from tooltrial.router.replay.excuses import Rulings
-from tooltrial.router.replay.sides import BothSides, identity
+from tooltrial.router.replay.results import Result
+from tooltrial.router.replay.sides import BothSides, identity, like
 
 
 def ruled(
@@ -31,25 +33,28 @@ def ruled(
 
     def examine(group: list[Replayed]) -> Changed:
         call, tool = group[0].call, builds.lab.config.tool
-        raised = compared[identity(call)].new.exception
+        both = compared[identity(call)]
+        raised, commit = both.new.exception, builds.tried.build.commit
         return Changed(
             cases=group,
             outcomes=[case.outcome() for case in group],
-            both=compared[identity(call)],
+            both=both,
             command=builds.command(call.argv),
             read_only=builds.base.read_only(call.argv),
             novel=cases.is_novel(builds, call.argv),
             suite=bool(tool.programs),
-            own_error=bool(raised)
-            and builds.lab.repository.has_words(builds.tried.build.commit, f"class {raised}"),
-            shorter=[
-                compared[identity(other)].old
-                for other in (case.call for case in every)
-                if other.before == call.before and set(other.argv) < set(call.argv)
-            ],
+            own_error=bool(raised) and builds.lab.repository.has_words(commit, f"class {raised}"),
+            shorter=_shorter(builds, call) if both.new.exit_code and both.new.crashed and not both.old.crashed else (),
         )
 
     return excuses.ruled(builds.each(examine, by_call.values(), "Judging the changes"), tests)
+
+
+def _shorter(builds: Builds, call: Call) -> list[Result]:
+    """What the base gives without each option of a call, with and without the word after it."""
+    argv = call.argv if builds.lab.config.kind == "fixture" else ()  # elsewhere it is not safe to drop one
+    forms = {(*argv[:at], *argv[at + n :]) for at, word in enumerate(argv) if word[:1] == "-" for n in (1, 2)}
+    return [result for form in sorted(forms) for result in builds.sides.on_base(like(call, form))]
 
 
 def listed(lab: Lab, changed: Changed, ruling: Ruling) -> Iterator[Change]:

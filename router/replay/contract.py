@@ -65,7 +65,7 @@ class Changed:
     own_error: bool = False
     """It ends in an exception that the tool defines, which is how some tools refuse."""
     shorter: Sequence[Result] = ()
-    """What the base gives for the replayed calls that have only some of its words."""
+    """What the base gives without one of its options."""
 
     @property
     def argv(self) -> Argv:
@@ -85,7 +85,7 @@ class Changed:
 
     @property
     def meets_old_crash(self) -> bool:
-        """The base stopped at one of its words, and without that crashes just as the branch does."""
+        """The base stopped at one of its options, and without that crashes just as the branch does."""
         old, new = self.both.old, self.both.new
         stopped = (old.exit_code or helps.describes(self.argv, self.suite)) and not old.files
         alike = (
