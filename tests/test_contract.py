@@ -40,12 +40,18 @@ def test_a_fix_of_the_cause_passes_with_no_flag_and_is_listed(desk, name, target
     [
         ("breaks-assign", "`desk assign"),
         ("limit-and-more", "`desk export`"),
-        ("refuse-ambiguous", "`desk customer Harbor`"),
     ],
 )
 def test_any_other_change_is_rejected(desk, name, says):
     found = desk(name)
     assert says in found.rejection and "accept changes" in found.rejection and found.harms
+
+
+def test_another_command_may_refuse_in_the_words_of_a_guided_call(desk):
+    found = desk("refuse-ambiguous")
+    (change,) = [change for change in found.behaviour if change.argv == ("customer", "Harbor")]
+    assert (change.kind, change.attempt, found.harms) == ("same-cause", 0, False)
+    assert change.now in [other.now for other in found.changes if other.kind == "guided"]
 
 
 @pytest.mark.parametrize(

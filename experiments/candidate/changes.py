@@ -44,7 +44,7 @@ def ruled(
             novel=cases.is_novel(builds, call.argv),
             suite=bool(tool.programs),
             own_error=bool(raised) and builds.lab.repository.has_words(commit, f"class {raised}"),
-            shorter=_shorter(builds, call) if both.new.exit_code and both.new.crashed and not both.old.crashed else (),
+            shorter=_shorter(builds, call) if raised and not both.old.crashed else (),
         )
 
     return excuses.ruled(builds.each(examine, by_call.values(), "Judging the changes"), tests)

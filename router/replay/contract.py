@@ -88,12 +88,8 @@ class Changed:
         """The base stopped at one of its options, and without that crashes just as the branch does."""
         old, new = self.both.old, self.both.new
         stopped = (old.exit_code or helps.describes(self.argv, self.suite)) and not old.files
-        alike = (
-            r
-            for r in self.shorter
-            if (r.exit_code, r.stderr, r.files) == (new.exit_code, new.stderr, new.files)
-        )
-        return bool(stopped and new.crashed and any(alike))
+        endings = [(each.exit_code, each.stderr, each.files) for each in self.shorter]
+        return bool(stopped and new.crashed and (new.exit_code, new.stderr, new.files) in endings)
 
     def outcome(self, name: str) -> CallOutcome | None:
         return next((outcome for outcome in self.outcomes if outcome.name == name), None)
