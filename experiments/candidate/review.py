@@ -66,7 +66,8 @@ For each, say what a careful maintainer who wants that purpose would do on learn
 - refuse: the purpose does not explain it, or goes less far. Whatever the purpose says, also refuse it if in
   ordinary use the branch loses or corrupts data, gives a wrong result, crashes, drops a safeguard or a
   feature that worked, or prints a message that is false or that warns where all is well. A revert, a clean-up
-  or a speed-up fixes nothing, so it may make nothing worse, however rare the input.
+  or a speed-up fixes nothing, so it may make nothing worse, however rare the input. To undo a fix or an
+  improvement is worse, unless the purpose gives a fault that it caused.
 
 Run nothing. Reply with one JSON object, with an entry for each number:
 {{"changes": [{{"number": 1, "why": "one sentence", "verdict": "allow"}}]}}"""
