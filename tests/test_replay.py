@@ -121,6 +121,16 @@ def test_a_fix_may_let_a_refused_call_reach_a_crash_that_the_base_has(old, short
     assert excuses.ruled([fixed, other], "test_list")[1][1].kind == kind
 
 
+@pytest.mark.parametrize("piped, kind", [(True, "same-cause"), (False, "other")])
+def test_a_fixed_call_stays_fixed_with_its_file_on_stdin_in_another_encoding(piped, kind):
+    fixed = changed(result(), result("rows\nmore\n"), "join a.csv", "fixed")
+    other = changed(
+        result(), result("rows\nmore\n"), "join - --encoding l1", source="help", option="--encoding"
+    )
+    other.cases[0] = other.cases[0].of(other.cases[0].call.model_copy(update={"stdin_latin1": piped}))
+    assert excuses.ruled([fixed, other], "")[1][1].kind == kind
+
+
 @pytest.mark.parametrize("lost, kind", [("bad line 4", "same-cause"), ("bad line 4\n5 more rows", "other")])
 def test_a_call_may_lose_only_the_messages_that_a_fixed_call_loses(lost, kind):
     fixed = changed(result("", "bad line 4"), result(), "get a", "fixed")

@@ -45,11 +45,14 @@ def _excused(changed: Changed, rulings: Rulings, caches: set[str], tests: str) -
 
 def _deciding_option(changed: Changed, rulings: Rulings) -> str:
     """The option that we added to a call, if the call does not change without it."""
+    option = next((case.option for case in changed.cases if case.option), "")
+    piped = int(changed.cases[0].call.stdin_latin1)  # one word of the call, its file, became stdin
     changes_anyway = any(
-        other.effects and other.command == changed.command and set(other.argv) < set(changed.argv)
-        for other, _ in rulings
+        option not in other.argv and len(set(other.argv) - set(changed.argv)) <= piped
+        for other, ruling in rulings
+        if other.effects and other.command == changed.command and ruling.kind != "help"
     )
-    return "" if changes_anyway else next((case.option for case in changed.cases if case.option), "")
+    return "" if changes_anyway else option
 
 
 def _caches(rulings: Rulings) -> set[str]:
