@@ -22,7 +22,7 @@ from tooltrial.experiments.running.lock import Report
 from tooltrial.model.checked import Checked
 from tooltrial.model.errors import BuildError
 from tooltrial.model.experiment import Refusal
-from tooltrial.model.replay import Change, OwnTests, Replay
+from tooltrial.model.replay import Change, ChangeKind, OwnTests, Replay
 from tooltrial.model.results import Limits, Progress
 from tooltrial.model.trap import Trap
 from tooltrial.router import replay
@@ -220,24 +220,23 @@ def _proof(lab: Lab, commit: str, paths: Sequence[str], tests: OwnTests | None) 
 def _settled(
     change: Change, opinion: Opinion | None, approved: set[str], terms: _Terms, proven: bool
 ) -> Change:
-    """The user has the last word, and the reviewer the one before. Only a `proven` fix may have a cost."""
+    """The user has the last word, and the reviewer the one before."""
     kind, why = change.kind, change.why
     if opinion and (opinion.verdict != "allow" or kind in ("other", "same-cause", "tested")):
-        kind, why = (
-            "intended" if opinion.verdict == "allow" else "other",
-            f"The reviewer: {opinion.why[:600]}",
-        )
-        if (
-            opinion.verdict == "side-effect"
-            and proven
-            and (change.allowed or change.source in ("help", "reviewer"))
-        ):
-            kind = "side-effect"
+        kind, why = _judged(change, opinion, proven), f"The reviewer: {opinion.why[:600]}"
     if change.id in approved:
         kind, why = "approved", "You approved it."
     elif kind == "other" and terms.changes_stdout and set(change.parts) - {"stderr"} == {"stdout"}:
         kind = "declared"
     return change.model_copy(update={"kind": kind, "allowed": kind != "other", "why": why})
+
+
+def _judged(change: Change, opinion: Opinion, proven: bool) -> ChangeKind:
+    """Only a `proven` fix may have a side effect, and only on a made-up call or one that is allowed."""
+    if opinion.verdict == "allow":
+        return "intended"
+    bearable = proven and (change.allowed or change.source in ("help", "reviewer"))
+    return "side-effect" if opinion.verdict == "side-effect" and bearable else "other"
 
 
 def _rejections(found: Replay, terms: _Terms) -> Iterator[str]:
