@@ -23,6 +23,15 @@ def private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True, scope="session")
+def steady_commits():
+    """A commit's id seeds the simulated agent, which slips at times. So the clock stays out of it."""
+    with pytest.MonkeyPatch.context() as patch:
+        for role in ("AUTHOR", "COMMITTER"):
+            patch.setenv(f"GIT_{role}_DATE", "2026-01-01T00:00:00Z")
+        yield
+
+
 @pytest.fixture(scope="session")
 def prefect_server(tmp_path_factory, private_cache):
     """One real server for every test that runs a flow."""

@@ -21,12 +21,9 @@ BANK = "".join(
 @pytest.fixture(scope="module")
 def confirmed(tmp_path_factory, prefect_server):
     parts = {f"part-{part}": FAILS if part in "ab" else WORKS for part in "abcds"}
-    with pytest.MonkeyPatch.context() as patch:  # the commits seed the simulated agent, which slips at times
-        for role in ("AUTHOR", "COMMITTER"):
-            patch.setenv(f"GIT_{role}_DATE", "2026-01-01T00:00:00Z")
-        study = study_of(tmp_path_factory.mktemp("merge"), TOOL, BANK, files=parts, rest="[run]\nrepeats = 1")
-        branch(study.folder, "fix-a", {"part-a": WORKS})
-        branch(study.folder, "fix-b", {"part-b": WORKS, "part-s": "echo 4\n"})
+    study = study_of(tmp_path_factory.mktemp("merge"), TOOL, BANK, files=parts, rest="[run]\nrepeats = 1")
+    branch(study.folder, "fix-a", {"part-a": WORKS})
+    branch(study.folder, "fix-b", {"part-b": WORKS, "part-s": "echo 4\n"})
     study.baseline()
     assert [each.verdict for each in study.compare_all(["fix-a", "fix-b"], "A").experiments] == [
         "confirmed"

@@ -14,11 +14,7 @@ EDIT = Edit(path="t", old="  count)", new="  count|tally)")
 ALIAS = Draft(name="alias", hypothesis="An alias.", target="A", finding="f", edits=(EDIT,))
 
 
-def test_an_arm_spends_what_is_left_on_the_benefit_and_compare_settles_it(
-    tmp_path, cli, prefect_server, monkeypatch
-):
-    for role in ("AUTHOR", "COMMITTER"):  # the commits seed the simulated agent, which slips at times
-        monkeypatch.setenv(f"GIT_{role}_DATE", "2026-01-01T00:00:00Z")
+def test_an_arm_spends_what_is_left_on_the_benefit_and_compare_settles_it(tmp_path, cli, prefect_server):
     study = study_of(tmp_path, TOOL, BANK, rest="[run]\nmax_pairs = 15\nallow_unsandboxed = true")
     study.baseline()
     with proposing(study, lambda request: scripted_proposer.coding(ALIAS, request.step)):
