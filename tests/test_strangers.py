@@ -42,7 +42,7 @@ def test_the_general_probes_name_rightly_what_they_catch_of_shelf(tmp_path):
 def test_what_the_probes_miss_of_csvsql_a_real_models_witnesses_show(tmp_path):
     study = stranger("csvsql", tmp_path)
     alone = study.classify_file(CASES / "calls-csvkit.jsonl")
-    assert (alone.caught, alone.blamed) == (8, 0) and alone.unchecked >= alone.missed
+    assert (alone.blamed, alone.unchecked) == (0, alone.good + alone.missed) and alone.missed
     with proposing(study, recorded("investigate-csvsql")):
         helped = study.classify_file(CASES / "calls-csvkit.jsonl", investigate=True)
     assert (helped.caught, helped.missed, helped.blamed) == (14, 0, 1)
