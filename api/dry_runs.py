@@ -90,13 +90,12 @@ class DryRuns(Opened):
     def compare_all(self, refs: Sequence[str], target: str, **options: Unpack[Comparing]) -> DryRun:
         lab = self._lab_for_attempts()
         candidates, choices = chosen_candidates(lab, refs, target, options)
-        with checking.reviewing(lab, bool(choices.review), given := compare_limits(options)):
+        with checking.reviewing(lab, bool(choices.review), given := compare_limits(options)) as account:
             records = [
                 screen.prepare(lab, c, choices, given.seed, len(refs), self._report) for c in candidates
             ]
-        return estimates.dry_run(
-            [_with_replay(estimates.experiment_outlay(lab, r), r.experiment) for r in records]
-        )
+        outlays = [_with_replay(estimates.experiment_outlay(lab, r), r.experiment) for r in records]
+        return estimates.dry_run(outlays).model_copy(update={"spent": account.spend().cost if account else 0})
 
     def replicate(self, id: int, **spending: Unpack[Spending]) -> DryRun:
         lab = self._lab_for_attempts()

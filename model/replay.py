@@ -149,9 +149,11 @@ class Replay(Frozen):
         found = {change.id or (change.argv, change.kind): change for change in self.changes}
         return tuple(sorted(found.values(), key=lambda c: (not c.in_behaviour, list(KINDS).index(c.kind))))
 
-    def shown_by(self, change: Change) -> Change:
-        """The first with the same before and after, so that a reader gets those once."""
-        return next(c for c in self.distinct if (c.was, c.now, c.why) == (change.was, change.now, change.why))
+    @property
+    def shown_by(self) -> dict[str, str]:
+        """For each id, the first with the same before and after, so that a reader gets those once."""
+        firsts: dict[object, str] = {}
+        return {c.id: firsts.setdefault((c.was, c.now, c.why), c.id) for c in self.distinct}
 
     @property
     def behaviour(self) -> tuple[Change, ...]:

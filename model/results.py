@@ -270,6 +270,8 @@ class DryRun(Frozen):
     cost_range: CostRange | None = None
     seconds: float | None
     attempts_spent: Literal[0] = 0
+    spent: float | None = 0
+    """On a review, if one was asked for."""
 
 
 class Validated(Frozen):

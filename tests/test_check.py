@@ -197,6 +197,22 @@ def test_only_a_proven_fix_may_have_a_side_effect(pantry, cli, tmp_path, name, k
     assert ("Side effects" in shown, cli.code) == ((False, 5) if kind == "other" else (True, 0))
 
 
+def test_a_review_is_advised_only_where_a_model_may_allow_the_change(pantry):
+    assert "--review" in pantry.check("moves-all").faults
+    for final in ("wipes", "drops-last"):
+        assert "accept changes" in (faults := pantry.check(final).faults) and "--review" not in faults
+
+
+def test_a_dry_run_with_a_review_says_what_it_paid(demo, cli):
+    words = ("compare", "fix", "--target", "c-truncated", "--dry-run", "--format", "text")
+    with ScriptedModel(lambda _: json.dumps({"commands": [], "changes": []})) as model:
+        with (demo.folder / "tooltrial.toml").open("a") as config:
+            config.write(f"\n[agents.real]\n{scripted(model)}")
+        assert "nothing was spent" in cli(demo.folder, *words) and not model.requests
+        shown = cli(demo.folder, *words, "--review")
+    assert model.requests and f"only the review was paid, ${1.1 * len(model.requests):.2f}" in shown
+
+
 def test_the_reviewers_commands_are_shown_with_their_changes_or_named_as_not_run(
     pantry, tmp_path, monkeypatch
 ):
@@ -384,9 +400,10 @@ def test_a_refusal_that_names_the_command_that_does_the_task_is_guided(tmp_path)
     assert "no longer passes the check of drop" in check(study, refusing.format("")).faults
 
 
-def test_the_base_is_run_without_an_option_to_see_if_it_has_the_crash(tmp_path):
-    script = """[ "$2" = -n ] && { echo no -n >&2; exit 2; }
-    [ "$1" = bad ] && { printf 'Traceback (most recent call last):\\nKeyError' >&2; exit 1; }
+@pytest.mark.parametrize("crash", ["Traceback (most recent call last):\\nKeyError", "panic: nil map"])
+def test_the_base_is_run_without_an_option_to_see_if_it_has_the_crash(tmp_path, crash):
+    script = f"""[ "$2" = -n ] && {{ echo no -n >&2; exit 2; }}
+    [ "$1" = bad ] && {{ printf '{crash}' >&2; exit 1; }}
     echo 123"""
     bank = "- {id: a, question: How many?, expect: 123, starts: [t good -n, t bad -n]}"
     study = study_of(tmp_path, script, bank, "fixture = 'data'", files={"data/rows": "a\n"})

@@ -33,7 +33,7 @@ def summary(replay: Replay) -> list[tuple[str, object]]:
 
 def changes(replay: Replay, program: str, most: int | None, rest: str) -> View:
     """With `most`, each is kept short. `rest` is what shows those past it."""
-    every = replay.distinct
+    every, shown_by = replay.distinct, replay.shown_by
     shown = [change for at, change in enumerate(every) if not most or at < most or not change.allowed]
     for change in shown:
         moved = f", {change.before} to {change.after}" * (change.before != change.after)
@@ -48,8 +48,8 @@ def changes(replay: Replay, program: str, most: int | None, rest: str) -> View:
         if (change.was or change.now) and (change.in_behaviour or not most):
             rows = [("why", change.why or KINDS[change.kind])]
             rows += [(n, _short(getattr(change, n), most)) for n in ("was", "now")]
-            if (first := replay.shown_by(change)).id != change.id:
-                rows = [("same as", first.id)]
+            if (first := shown_by[change.id]) != change.id:
+                rows = [("same as", first)]
             yield Padding(table((), rows), (0, 0, 0, 2), expand=False)
     if len(every) > len(shown):
         yield text(f"And {len(every) - len(shown):,} more: {rest} has them all.")

@@ -169,7 +169,8 @@ def detail(result: Detail) -> View:
 @view.register
 def dry_run(result: DryRun) -> View:
     rows = [(part.what, part.plan, ", ".join(part.questions)) for part in result.parts]
-    yield table(("What", "Plan", "Questions"), rows, "Dry run: nothing was spent")
+    spent = "nothing was spent" if result.spent == 0 else f"only the review was paid, {money(result.spent)}"
+    yield table(("What", "Plan", "Questions"), rows, f"Dry run: {spent}")
     for part in result.parts:
         if part.replay:
             yield table((), checks.summary(part.replay), part.what)

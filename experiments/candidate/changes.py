@@ -35,6 +35,7 @@ def ruled(
         call, tool = group[0].call, builds.lab.config.tool
         both = compared[identity(call)]
         raised, commit = both.new.exception, builds.tried.build.commit
+        newly_crashes = both.new.exit_code and both.new.crashed and not both.old.crashed
         return Changed(
             cases=group,
             outcomes=[case.outcome() for case in group],
@@ -44,7 +45,7 @@ def ruled(
             novel=cases.is_novel(builds, call.argv),
             suite=bool(tool.programs),
             own_error=bool(raised) and builds.lab.repository.has_words(commit, f"class {raised}"),
-            shorter=_shorter(builds, call) if raised and not both.old.crashed else (),
+            shorter=_shorter(builds, call) if newly_crashes else (),
         )
 
     return excuses.ruled(builds.each(examine, by_call.values(), "Judging the changes"), tests)

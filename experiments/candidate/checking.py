@@ -1,6 +1,6 @@
 """The gate and the replay of one commit. They need no target, baseline or agent, and suit any thread."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -203,9 +203,8 @@ def _replay(builds: Builds, tests: OwnTests | None, terms: _Terms, report: Repor
     )
     unreached = cases.unreached(builds, listed, [case.call for case in (*recorded, *studied, *reviewed)])
     not_run = (*_not_run(builds, result), *dict.fromkeys(reviewer.faults), *idle, *unreached)
-    return result.model_copy(
-        update={"not_run": not_run, "rejection": " ".join(_rejections(result, terms)) or None}
-    )
+    rejection = " ".join(_rejections(result, terms, open_.keys())) or None
+    return result.model_copy(update={"not_run": not_run, "rejection": rejection})
 
 
 def _proof(lab: Lab, commit: str, paths: Sequence[str], tests: OwnTests | None) -> str:
@@ -239,7 +238,8 @@ def _judged(change: Change, opinion: Opinion, proven: bool) -> ChangeKind:
     return "side-effect" if opinion.verdict == "side-effect" and bearable else "other"
 
 
-def _rejections(found: Replay, terms: _Terms) -> Iterator[str]:
+def _rejections(found: Replay, terms: _Terms, open_: Collection[str]) -> Iterator[str]:
+    """A model may judge only the changes that are `open_`."""
     if found.tests and (broken := found.tests.broken):
         named = f": {', '.join(broken[:NAMED])}{_more(broken)}."
         yield f"It fails the repository's own tests{f', {found.tests.output}' if WHOLE in broken else named}"
@@ -249,7 +249,8 @@ def _rejections(found: Replay, terms: _Terms) -> Iterator[str]:
         shown = (f"`{c.subject[:200]}` ({c.id}): {c.why.removesuffix('.')}" for c in refused_[:NAMED])
         yield f"Not allowed: {'; '.join(shown)}{_more(refused_)}."
         if not terms.by_model:
-            other_way = "" if found.reviewer else ", or have a model judge them with --review"
+            may_help = not found.reviewer and all(change.id in open_ for change in refused_)
+            other_way = ", or have a model judge them with --review" * may_help
             yield f"Approve each one that you mean with `tooltrial accept changes ID`{other_way}."
 
 
