@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from tooltrial.candidates import runners
 from tooltrial.candidates.build import run_in
 from tooltrial.candidates.exam import is_test
 from tooltrial.candidates.repository import Repository
@@ -12,6 +13,7 @@ from tooltrial.model.base import Frozen
 from tooltrial.model.config import Config
 from tooltrial.model.errors import BuildError
 from tooltrial.model.replay import OwnTests
+from tooltrial.model.version import VERSION
 from tooltrial.system import places
 from tooltrial.system.kept import Kept
 
@@ -20,18 +22,6 @@ WHOLE = "the tests"
 _NAMING = "export PYTEST_ADDOPTS='-rfEp --continue-on-collection-errors --maxfail=0 --color=no'; "
 _AUTHOR = 'export EMAIL="${EMAIL:-tests@example.invalid}"; '
 """Git's last resort. Tests that commit count on an author, and their home folder is new."""
-_OUTCOMES = [
-    re.compile(pattern, re.MULTILINE)
-    for pattern in (
-        r"^(?:(?P<ok>PASSED)|FAILED|ERROR) (?P<name>[^\s(]+\.\w+(?:::.*?)?)(?: - .*)?$",  # pytest
-        r"^\w+ \((?P<name>[\w.]+)\)(?:\n.*)? \.\.\. (?:(?P<ok>ok)|FAIL|ERROR)$",  # unittest -v
-        r"^\s*--- (?:(?P<ok>PASS)|FAIL): (?P<name>\S+)",  # go test -v
-        r"^FAIL\s+(?P<name>\S+) \[\w+ failed\](?P<ok>)??$",  # a Go package that does not compile
-        r"^test (?P<name>.+?)(?: \(line \d+\))? \.\.\. (?:(?P<ok>ok)|FAILED)$",  # cargo
-        r"^\s*(?:(?P<ok>ok)|not ok) \d+ (?:- )?(?P<name>[^#\n]+)$",  # TAP
-        r"^\s*(?:(?P<ok>[✓✔])|[✕✖×]) (?P<name>.+?)(?: \(?[\d.]+ ?m?s\)?)?$",  # node, jest, mocha, vitest
-    )
-]
 
 
 class SuiteRun(Frozen):
@@ -55,14 +45,12 @@ class Suite:
 
         def make() -> SuiteRun:
             ran = run_in(config, self.built(commit), command)
-            found = [match for pattern in _OUTCOMES for match in pattern.finditer(ran.stdout)]
-            failed = {match["name"] for match in found if not (ran.ok or match["ok"])}
-            passed = {match["name"] for match in found if match["ok"]} - failed
+            passed, failed = runners.named(ran.stdout)
             if ran.ok:
                 return SuiteRun(passed=passed or {WHOLE}, failed=())
-            return SuiteRun(passed=passed, failed=failed or {WHOLE}, complaint=ran.complaint)
+            return SuiteRun(passed=passed - failed, failed=failed or {WHOLE}, complaint=ran.complaint)
 
-        kept = Kept(places.kept(config), "tests", tool.build, command, tool.env)
+        kept = Kept(places.kept(config), "tests", VERSION, tool.build, command, tool.env)
         return kept.once(SuiteRun, (self.content(commit), again), make)
 
     def judge(self, base: str, commit: str) -> OwnTests | None:

@@ -203,6 +203,7 @@ def page(text):
         "USAGE\n  t CMD\n\nCORE COMMANDS\n  get:     Gets\n  schema:  S\n\nHELP TOPICS\n  exit:  Codes\n",
         "usage: t <command>\n\nThese are common commands:\n\nread things\n   get   Gets\n   schema   S\n",
         "Usage: t [command]\n\nRead:\n  g, get     Gets\n             more\n     schema  S\n",
+        ' Usage: t action\n\n Built-in Actions:\n  get|g NR [NR ...]\n    gets it\n  schema "A NAME"',
         "t <command>\n\nAll commands:\n\n    get, schema\n",
         " Usage: t COMMAND\n╭─ Options ─╮\n│ a  P │\n╰──╯\n╭─ Read ─╮\n│ get     G │\n│ schema  S │\n╰──╯",
     ],

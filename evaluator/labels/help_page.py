@@ -9,7 +9,8 @@ from tooltrial.model.call import Call
 
 _WIDTH = 500
 _NAME = r"[a-z][\w:-]*?"
-_ENTRY = re.compile(rf"({_NAME}(?:(?:\||, ){_NAME})*):?(?: [<\[(][^ ]+| [A-Z_]{{2,}})*(\s{{2,}}|\t|$)")
+_OPERAND = r'(?:[<\[(][^ ]+|[A-Z_]{2,}|\.{3}\]+|"[^"]*(?:"|$))'
+_ENTRY = re.compile(rf"({_NAME}(?:(?:\||, ){_NAME})*):?(?: {_OPERAND})*(\s{{2,}}|\t|$)")
 _NO_COMMANDS = re.compile(r"option|flag|argument|positional|example|usage|environ|topic|alias|exit", re.I)
 _ALIASES = re.compile(r" ?\((?:alias(?:es)?: ?)?([a-z][\w-]*(?:, ?[a-z][\w-]*)*)\)(?=\s\s|\t|$)")
 
@@ -50,7 +51,7 @@ class Page:
         ]
         grouped = bool(re.search(r"(?i:usage):?\s.*(COMMAND|[<\[](sub)?command[>\]])", self.text))
         for heading, lines in self._sections():
-            about_commands = bool(re.search(r"(?i)commands\b", heading))
+            about_commands = bool(re.search(r"(?i)commands\b|\bactions:", heading))
             grouped |= about_commands
             if heading == "positional arguments:":  # argparse nests subcommands under a placeholder
                 lines = [line for line in lines if _indent(line) == 4]
@@ -89,7 +90,7 @@ class Page:
     def _sections(self) -> list[tuple[str, list[str]]]:
         sections: list[tuple[str, list[str]]] = []
         for line in (re.sub(r"^(\s*)[*•-] ", r"\1  ", line) for line in self._lines):  # a bullet indents
-            if not _indent(line) or not sections or re.fullmatch(r"\s*[A-Z][\w ]{0,30}:", line):
+            if not _indent(line) or not sections or re.fullmatch(r"\s*[A-Z][\w -]{0,30}:", line):
                 sections.append((line.strip(), []))
             else:
                 sections[-1][1].append(line)

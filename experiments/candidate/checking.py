@@ -260,9 +260,8 @@ def _more(items: Sequence[object]) -> str:
 
 def _not_run(builds: Builds, found: Replay) -> Iterator[str]:
     if not found.tests:
-        why = (
-            "none of them passes on the base" if builds.lab.config.tool.test else "the study has no tool.test"
-        )
+        unnamed = "tool.test fails on the base, and its output names no test that passes"
+        why = unnamed if builds.lab.config.tool.test else "the study has no tool.test"
         yield f"The repository's own tests do not count, since {why}."
     elif found.tests.failing:
         yield f"{found.tests.failing} of the repository's tests fail on the base too, and so guard nothing."
