@@ -13,7 +13,7 @@ from demo_branches import before, make
 from studies import branch, edit, git, scripted, study_of, write
 
 from tooltrial import Study, TooltrialError
-from tooltrial.experiments.candidate import cases, checking
+from tooltrial.experiments.candidate import cases, checking, replays
 from tooltrial.experiments.lab import Lab
 from tooltrial.standins.scripted_model import ScriptedModel
 
@@ -304,6 +304,12 @@ def test_tests_have_an_author_to_commit_as_and_those_that_fail_on_the_base_are_c
     case = "git init -q r && git -C r commit -q --allow-empty -m x && echo PASSED tests/cases.sh::commits"
     replay = check(tested, f"echo '{case}' >> tests/cases.sh").replay
     assert replay.tests.gained == 1 and "1 of the repository's tests fail" in " ".join(replay.not_run)
+
+
+def test_a_call_that_no_longer_ends_is_refused_and_not_timed_as_well(tested, monkeypatch):
+    monkeypatch.setattr(replays.Builds.run, "__defaults__", (3,))
+    found = check(tested, "sed -i 's/upper) /upper) [ $# = 1 ] \\&\\& sleep 60; /' t")
+    assert "It no longer ends" in found.faults and not found.replay.objections
 
 
 def test_a_command_with_no_help_of_its_own_is_run_as_the_root_lists_it(tmp_path):

@@ -17,11 +17,15 @@ TIMED, TIMINGS = 3, 4
 
 
 def slow(compared: Iterable[tuple[Call, BothSides]], sides: Sides, line: Line) -> Objection | None:
-    """A call that misled may take as long as its witness, and one that used to fail as long as it needs."""
+    """A call that misled may take as long as its witness, and one that used to fail as long as it needs.
+
+    One that no longer ends is a change, which is ruled on. It is not waited for again here.
+    """
     suspects = [
         (both.new.seconds - both.old.seconds, call)
         for call, both in compared
-        if both.old.exit_code is not None and not (both.old.exit_code and both.new.exit_code == 0)
+        if None not in (both.old.exit_code, both.new.exit_code)
+        if not (both.old.exit_code and both.new.exit_code == 0)
         if both.new.seconds > max(both.old.seconds + SECONDS / 2, both.old.seconds * FACTOR**0.5)
     ]
     for _, call in sorted(suspects, key=lambda suspect: -suspect[0])[:TIMED]:
