@@ -35,13 +35,18 @@ def read(bench: Bench) -> Pages:
                 break
             continue
         page, parent = Page(call), pages.get(" ".join(words[:-1]))
-        if parent and parent.text == page.text:
+        if parent and _repeats(page, parent, words[-1]):
             continue
         pages[" ".join(words)] = page
         listed = [(*words, name) for name in page.commands]
         pages |= dict.fromkeys(map(" ".join, listed))
         waiting += [each for each in listed if len(each) <= deepest and each[-1] != "help"]
     return pages
+
+
+def _repeats(page: Page, parent: Page, name: str) -> bool:
+    """It is the parent's page again, or lists the command among its siblings, as a short help does."""
+    return parent.text == page.text or {name} < {*page.commands} & {*parent.commands}
 
 
 def of_each(bench: Bench) -> dict[str, Page]:

@@ -28,7 +28,7 @@ def test_b_c_and_e_are_shown_the_evidence(tmp_path, prefect_server):
     assert "$ botmap categories" in evidence and "label: c-truncated." in evidence
     assert "witness, a call that gives what the agent was after: botmap categories" in evidence
 
-    assert f"Change only {SKILL}" in section(prompts["B"][0], "rules")
+    assert f"Change only the agent's skill: {SKILL}" in section(prompts["B"][0], "rules")
     base, *grown = results["B"].frontiers["B"].points
     assert grown and all(point.skill_size > base.skill_size for point in grown)
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import compress
 
 from tooltrial.evaluator import labels, traps
+from tooltrial.evaluator.labels.help_page import Page
 from tooltrial.experiments.candidate import cases, exam_changes, replays
 from tooltrial.experiments.candidate.replays import Builds
 from tooltrial.experiments.lab import Lab
@@ -19,7 +20,7 @@ from tooltrial.router.replay import excuses, helps
 from tooltrial.router.replay.contract import Changed, Replayed, Ruling
 from tooltrial.router.replay.excuses import Rulings
 from tooltrial.router.replay.results import Result
-from tooltrial.router.replay.sides import BothSides, identity, like
+from tooltrial.router.replay.sides import Argv, BothSides, identity, like
 
 
 def ruled(
@@ -44,11 +45,19 @@ def ruled(
             read_only=builds.base.read_only(call.argv),
             novel=cases.is_novel(builds, call.argv),
             suite=bool(tool.programs),
+            prints_help=all(map(_is_help, (both.old, both.new), builds.help)),
             own_error=bool(raised) and builds.lab.repository.has_words(commit, f"class {raised}"),
             shorter=_shorter(builds, call) if newly_crashes else (),
         )
 
     return excuses.ruled(builds.each(examine, by_call.values(), "Judging the changes"), tests)
+
+
+def _is_help(result: Result, pages: Mapping[Argv, Page]) -> bool:
+    """It opens with the usage line of the tool's own page."""
+    first = result.stdout.strip().partition("\n")[0]
+    usage = result.exit_code == 0 and first.lower().startswith("usage: ")
+    return usage and () in pages and first in pages[()].text
 
 
 def _shorter(builds: Builds, call: Call) -> list[Result]:

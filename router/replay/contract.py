@@ -62,6 +62,8 @@ class Changed:
     novel: bool = False
     """It holds a command or an option that only the candidate's help lists."""
     suite: bool = False
+    prints_help: bool = False
+    """On both sides, whatever it is named."""
     own_error: bool = False
     """It ends in an exception that the tool defines, which is how some tools refuse."""
     shorter: Sequence[Result] = ()
@@ -122,11 +124,8 @@ def rule(changed: Changed) -> Ruling:
         )
     if proof := changed.outcome("fixed") or guided:
         return Ruling("fixed" if proof.name == "fixed" else "guided", proof.why, final=True)
-    if (
-        helps.describes(changed.argv, changed.suite)
-        and "state" not in parts
-        and (old.exit_code or not new.exit_code)
-    ):
+    describes = helps.describes(changed.argv, changed.suite) or changed.prints_help
+    if describes and "state" not in parts and (old.exit_code or not new.exit_code):
         return Ruling("help", final=True)
     if old.exit_code and changed.novel:
         return Ruling("new")
