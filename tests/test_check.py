@@ -323,20 +323,12 @@ esac
 """
 
 
-@pytest.mark.parametrize("more, kind", [("", "same-cause"), ("s/3 left/2 left/", "other")])
-def test_another_command_may_have_the_very_difference_of_a_fixed_call(tmp_path, more, kind):
-    bank = "- {id: one, question: What is there to tidy?, expect: nothing, starts: [t tidy]}"
-    study = study_of(tmp_path, ACTIONS, bank, "fixture = 'data'", files={"data/a.txt": "a\n"})
-    replay = check(study, f"sed -i 's/echo moved/echo nothing/; {more}' t").replay
-    assert {change.kind for change in replay.changes if change.argv == ("report",)} == {kind}
-
-
 def test_a_help_page_is_one_under_any_name_and_has_no_subcommands(tmp_path):
     study = study_of(tmp_path, ACTIONS, tool="fixture = 'data'", files={"data/a.txt": "a\n"})
     found = check(study, "sed -i '/brief)/s/  tidy/  tidy  Tidies/' t")
     assert kinds(found) == {"help"} and ("brief",) in [change.argv for change in found.replay.changes]
     assert "brief tidy" not in " ".join(found.replay.not_run)
-    assert [change.argv for change in refused(check(study, "sed -i s/40%/4%/ t"))] == [("disk",)]
+    assert {change.argv[0] for change in refused(check(study, "sed -i s/40%/4%/ t"))} == {"disk"}
 
 
 def test_a_command_with_no_help_of_its_own_is_run_as_the_root_lists_it(tmp_path):

@@ -33,8 +33,6 @@ def _excused(changed: Changed, rulings: Rulings, caches: set[str], tests: str) -
     for other, ruling in () if any(case.attempt for case in changed.cases) else rulings:
         by_option = option and ruling.kind in ("fixed", "pairs") and option in options(other.argv)
         by_command = not option and ruling.kind == "fixed" and other.command == changed.command
-        if ruling.kind == "fixed" and other.both.difference == both.difference:
-            return Ruling("same-cause", "It has the very difference that a fixed call has.")
         if (by_option or by_command) and set() < changed.effects <= other.effects:
             return Ruling("same-cause")
         refusal = other.both.new.stderr if ruling.kind == "guided" and other.stops_short else None
