@@ -24,6 +24,6 @@ _FILE_LINE = re.compile(r"(?m)^( [✓❯↓] .*?) \(\d+ tests?\b.*(?:\n {3}.*)*"
 
 def named(output: str) -> tuple[set[str], set[str]]:
     """The tests that it shows as passed, and as failed."""
-    text = _FILE_LINE.sub(r"\1", Text.from_ansi(output).plain)
+    text = _FILE_LINE.sub(r"\1", Text.from_ansi(output.replace("\r\n", "\n")).plain)
     found = [match for pattern in _OUTCOMES for match in pattern.finditer(text)]
     return {each["name"] for each in found if each["ok"]}, {each["name"] for each in found if not each["ok"]}

@@ -29,4 +29,4 @@ SORTS = "b.test.js > list > sorts"
     ],
 )
 def test_no_name_holds_a_colour_a_time_or_a_count(runner, passed, failed):
-    assert named(PRINTED[runner]) == (passed, failed)
+    assert named(PRINTED[runner]) == named(PRINTED[runner].replace("\n", "\r\n")) == (passed, failed)
